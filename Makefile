@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: serve test test-integration lint openapi bench pin
+
+serve: .venv/runtime.installed
+	$(BIN)/classmetrics serve $(ARGS)
+
+test: .venv/dev.installed
+	$(BIN)/pytest --ignore tests/integration $(ARGS)
+
+test-integration: .venv/dev.installed .venv/integration.installed
+	$(BIN)/pytest tests/integration $(ARGS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+openapi: .venv/runtime.installed
+	$(BIN)/python -m classmetrics.api.spec > openapi/openapi.json
+
+bench: .venv/dev.installed .venv/bench.installed
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+pin: .venv/dev.installed
+	$(COMPILE) pyproject.toml -o requirements/runtime.txt $(ARGS)
+	$(COMPILE) --group dev -c requirements/runtime.txt -o requirements/dev.txt $(ARGS)
+	$(COMPILE) --group integration -c requirements/runtime.txt -c requirements/dev.txt -o requirements/integration.txt $(ARGS)
+	$(COMPILE) --group bench -c requirements/runtime.txt -c requirements/dev.txt -o requirements/bench.txt $(ARGS)
+
+.venv/runtime.installed: requirements/runtime.txt pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r $<
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+.venv/%.installed: requirements/%.txt .venv/runtime.installed
+	$(BIN)/pip install --quiet -r $<
+	touch $@
