@@ -1,0 +1,1 @@
+"""From a tally to numbers, in NumPy alone."""

@@ -1,0 +1,60 @@
+"""Array types, and the few operations that every formula shares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[Any]
+Ints = NDArray[Any]
+Bools = NDArray[Any]
+Range = tuple[Floats, Floats]
+Label = str | int | bool
+
+
+def divide(top: Floats | float, bottom: Floats) -> Floats:
+    """The one division. NaN stands for undefined until the reply turns it into null."""
+    quotient: Floats = top / np.where(bottom, bottom, np.nan)
+    return quotient
+
+
+def fill(values: Floats, undefined: Floats | float) -> Floats:
+    return np.where(np.isnan(values), undefined, values)
+
+
+@dataclass(frozen=True)
+class Segments:
+    """Which group each item is in, so that a formula runs once for all groups."""
+
+    index: Ints
+    count: int
+
+    @classmethod
+    def one(cls, items: int) -> "Segments":
+        return cls(np.zeros(items, np.intp), 1)
+
+    def sum(self, values: Floats) -> Floats:
+        """Sum the last axis within each group."""
+        if self.count == 1:
+            total: Floats = np.add.reduce(values, axis=-1, dtype=np.float64, keepdims=True)
+            return total
+        if values.ndim == 1:
+            return np.bincount(self.index, values, self.count).astype(np.float64, copy=False)
+        return np.array([self.sum(row) for row in values])
+
+    def max(self, values: Floats) -> Floats:
+        """The largest of each group's values, which must not be negative."""
+        largest = np.zeros(self.count)
+        np.maximum.at(largest, self.index, values)
+        return largest
+
+    def take(self, items: Ints | Bools) -> "Segments":
+        return Segments(self.index[items], self.count)
+
+    @cached_property
+    def slices(self) -> list[slice]:
+        """Where each group's items stand, if they are in group order."""
+        edges = self.index.searchsorted(np.arange(self.count + 1)).tolist()
+        return list(map(slice, edges, edges[1:]))

@@ -1,0 +1,159 @@
+"""Cells reduce to per-class counts, in the same way for one label a row and for label sets.
+
+A *slot* is one class in one group. An *entry* says that a cell names a slot's class, and its *state* says
+where: bit 0 in the truth, bit 1 in the prediction, bit 2 in the baseline. State 0, the true negatives,
+has no entries; that keeps memory linear in the cells.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from classmetrics.core.arrays import Bools, Floats, Ints, Segments
+from classmetrics.core.evidence import Evidence, LabelSets
+from classmetrics.core.metrics import FN, FP, TN, TP
+
+
+class Outcomes:
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self.cells = evidence.groups
+        self.mass = evidence.mass
+        self.states = 2 << len(evidence.predictions)
+        width = len(evidence.labels) + 1
+        columns = [evidence.truth, *evidence.predictions]
+        sets = [column for column in columns if isinstance(column, LabelSets)]
+        self.cell, label, self.state = (
+            _set_entries(sets, width)
+            if sets
+            else _label_entries([column for column in columns if isinstance(column, np.ndarray)])
+        )
+        if evidence.grouped:
+            keys, self.slot = np.unique(self.cells.index[self.cell] * width + label, return_inverse=True)
+            self.slots, self.label = Segments(keys // width, self.cells.count), keys % width
+        else:
+            self.slot, self.slots, self.label = label, Segments.one(width), np.arange(width)
+
+        # The baseline has no say in which classes exist.
+        occurs = np.zeros(len(self.label), bool)
+        occurs[self.slot[self.state & 3 > 0]] = True
+        self.exists: Bools = occurs & (self.label < width - 1)
+        self.shown = self.exists
+        if evidence.listed is not None:
+            listed = self.label < evidence.listed
+            self.shown = listed & occurs if evidence.grouped else listed
+            self.exists = self.exists | self.shown
+        self.models = [Model(self, position) for position in range(len(evidence.predictions))]
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.by_state(self.mass.weight)
+
+    @cached_property
+    def squares(self) -> Floats:
+        return self.by_state(self.mass.square) if self.mass.weighted else self.weights
+
+    def by_state(self, values: Floats) -> Floats:
+        """Sum a value of each cell into [states, slots]."""
+        size = len(self.label)
+        index = self.slot + size * self.state.astype(np.intp)
+        sums = np.bincount(index, values[self.cell], self.states * size).astype(float, copy=False)
+        sums = sums.reshape(self.states, size)
+        if self.mass.weighted:
+            sums[0] = self._untouched(values)
+        else:
+            sums[0] = self.cells.sum(values)[self.slots.index] - sums.sum(axis=0)
+        return sums
+
+    def by_cell(self, effect: Floats) -> Floats:
+        """Sum an effect of each [state, slot] over all the slots of each cell's group."""
+        named = effect[self.state, self.slot] - effect[0, self.slot]
+        base: Floats = self.slots.sum(effect[0])[self.cells.index]
+        return base + np.bincount(self.cell, named, len(base))
+
+    def _untouched(self, values: Floats) -> Floats:
+        """The mass of the cells that do not name each slot's class.
+
+        Total minus the rest would round, and could turn a 0 into noise or a negative count. So the values
+        are cut into layers, each on a grid coarse enough for its sums to be exact.
+        """
+        untouched = np.zeros(len(self.label))
+        while (total := values.sum()) > 0:
+            step = 2 * np.spacing(total)
+            layer = np.floor(values / step) * step
+            named = np.bincount(self.slot, layer[self.cell], len(untouched))
+            untouched += self.cells.sum(layer)[self.slots.index] - named
+            if not layer.any():  # what is left is too small for a float to cut
+                break
+            values = values - layer
+        return untouched
+
+
+@dataclass(frozen=True)
+class Model:
+    """The outcomes as one of the two models sees them."""
+
+    outcomes: Outcomes
+    position: int  # 0 for the model, 1 for the baseline
+
+    @cached_property
+    def kind(self) -> Ints:
+        """TN, FN, FP or TP for each state."""
+        state = np.arange(self.outcomes.states, dtype=np.uint8)
+        return (state & 1) | (state >> self.position & 2)
+
+    def by_kind(self, by_state: Floats) -> Floats:
+        if self.outcomes.states == 4:
+            return by_state
+        summed: Floats = by_state.reshape(2, 2, 2, -1).sum(axis=self.position)
+        return summed.reshape(4, -1)
+
+    @cached_property
+    def counts(self) -> Floats:
+        """[4, slots]"""
+        return self.by_kind(self.outcomes.weights)
+
+    @cached_property
+    def correct(self) -> Bools:
+        """Which cells the model got wholly right."""
+        outcomes = self.outcomes
+        kind = self.kind[outcomes.state]
+        correct = outcomes.evidence.answered[self.position].copy()
+        correct[outcomes.cell[(kind == FP) | (kind == FN)]] = False
+        return correct
+
+    def cell_counts(self, members: Bools) -> Ints:
+        """[4, cells]: each cell's own TN, FN, FP and TP over the given slots."""
+        outcomes = self.outcomes
+        kind = np.where(members[outcomes.slot], self.kind[outcomes.state], TN)
+        counts = np.zeros((4, len(outcomes.cells.index)), np.int32)
+        for position in (FN, FP, TP):
+            counts[position] = np.bincount(outcomes.cell[kind == position], minlength=counts.shape[1])
+        counts[TN] = outcomes.slots.sum(members)[outcomes.cells.index] - counts.sum(axis=0)
+        return counts
+
+
+def _label_entries(columns: list[Ints]) -> tuple[Ints, Ints, Ints]:
+    """Each label of a cell once, with the columns that hold it."""
+    labels = np.array(columns)
+    same = labels[:, None] == labels
+    state = np.packbits(same, axis=1, bitorder="little")[:, 0]
+    earlier_columns = (1 << np.arange(len(columns), dtype=np.uint8)[:, None]) - 1
+    first = state & earlier_columns == 0
+    return first.nonzero()[1], labels[first], state[first]
+
+
+def _set_entries(columns: list[LabelSets], width: int) -> tuple[Ints, Ints, Ints]:
+    # The column's bit rides in the key, so that one sort in place brings a pair's mentions together.
+    keys = np.concatenate(
+        [(sets.row.astype(np.int64) * width + sets.label) << 3 | 1 << bit for bit, sets in enumerate(columns)]
+    )
+    keys.sort()
+    bits = keys.astype(np.uint8) & 7
+    keys >>= 3
+    starts = np.ones(len(keys), bool)
+    starts[1:] = keys[1:] != keys[:-1]
+    state = np.bitwise_or.reduceat(bits, starts.nonzero()[0])
+    keys = keys[starts]
+    return (keys // width).astype(np.int32), (keys % width).astype(np.int32), state

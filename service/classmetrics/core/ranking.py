@@ -1,0 +1,129 @@
+"""How well a score ranks one class against the rest: AUC, average precision, thresholds and curves."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from classmetrics.core.arrays import Bools, Floats, Ints
+
+CURVE_POINTS = 200
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Side:
+    """The scores of the positive rows, or of the negative ones, in rising order."""
+
+    scores: Floats
+    weights: Floats | None  # None if every row weighs 1, which sorts several times faster
+
+    @classmethod
+    def of(cls, scores: Floats, weights: Floats | None, rows: Bools) -> "Side":
+        scores = scores.compress(rows)
+        if weights is None:
+            scores.sort()
+            return cls(scores, None)
+        order = scores.argsort()
+        return cls(scores[order], weights[rows][order])
+
+    def negated(self) -> "Side":
+        return Side(-self.scores[::-1], None if self.weights is None else self.weights[::-1])
+
+    def weight_from(self, positions: Ints) -> Floats:
+        """The weight of the rows at each position and above."""
+        return float(len(self.scores)) - positions if self.weights is None else self._tails[positions]
+
+    def weight_at_least(self, thresholds: Floats) -> Floats:
+        return self.weight_from(self.scores.searchsorted(thresholds))
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.weight_from(np.zeros(1, int))[0])
+
+    @cached_property
+    def _tails(self) -> Floats:
+        assert self.weights is not None
+        return np.append(np.cumsum(self.weights[::-1])[::-1], 0)
+
+
+class Ranking:
+    """Only a positive row's score can be a threshold that matters, so only those are visited."""
+
+    def __init__(self, positives: Side, negatives: Side) -> None:
+        self.positives, self.negatives = positives, negatives
+        scores = positives.scores
+        edges = np.ones(len(scores) + 1, bool)
+        edges[1:-1] = scores[1:] != scores[:-1]
+        self.thresholds = scores[edges[:-1]]
+        reached = positives.weight_from(edges.nonzero()[0])
+        self.tp, self.gained = reached[:-1], reached[:-1] - reached[1:]
+        self.below = negatives.scores.searchsorted(self.thresholds)
+        self.fp = negatives.weight_from(self.below)
+        self.precision = self.tp / (self.tp + self.fp)
+
+    def roc_auc(self) -> float:
+        """The chance that a positive outranks a negative, with half the credit for a tie."""
+        negatives = self.negatives
+        if not (self.positives.total and negatives.total):
+            return np.nan
+        tied = (negatives.scores.take(self.below, mode="clip") == self.thresholds).nonzero()[0]
+        above = negatives.weight_from(negatives.scores.searchsorted(self.thresholds[tied], "right"))
+        lost = _dot(self.gained, self.fp) - _dot(self.gained[tied], self.fp[tied] - above) / 2
+        return max(1 - lost / self.positives.total / negatives.total, 0.0)
+
+    def average_precision(self) -> float:
+        total = self.positives.total
+        return min(_dot(self.gained, self.precision) / total, 1.0) if total else np.nan
+
+    def best_threshold(self, target_precision: float | None, target_recall: float | None) -> dict[str, Any] | None:
+        total = self.positives.total
+        if not total:
+            return None
+        f1 = 2 * self.tp / (self.tp + self.fp + total)
+        if target_precision is not None:  # the lowest threshold has the most recall
+            best = (self.precision >= target_precision - _ROUNDING).nonzero()[0][:1]
+        elif target_recall is not None:
+            precision = np.where(self.tp / total >= target_recall - _ROUNDING, self.precision, -1)
+            best = (precision >= precision.max() - _ROUNDING).nonzero()[0][:1]
+        else:
+            best = (f1 >= f1.max() - _ROUNDING).nonzero()[0][-1:]
+        if not len(best):
+            return None
+        return {
+            "threshold": self.thresholds[best].item() + 0.0,  # adding 0 turns -0.0 into 0.0
+            "precision": self.precision[best].item(),
+            "recall": self.tp[best].item() / total,
+            "f1": f1[best].item(),
+        }
+
+    def curves(self) -> dict[str, Any]:
+        """Exact points of each curve, spread evenly along it. The areas never come from these."""
+        positives, negatives = self.positives, self.negatives
+        if not positives.total:
+            return {"roc": None, "precision_recall": None}
+        thresholds = np.union1d(positives.scores, negatives.scores)[::-1] + 0.0
+        tp, fp = positives.weight_at_least(thresholds), negatives.weight_at_least(thresholds)
+        recall = tp / positives.total
+        roc = None
+        if negatives.total:
+            points = _thinned(CURVE_POINTS - 1, thresholds, fpr=fp / negatives.total, tpr=recall)
+            roc = {name: [None if name == "threshold" else 0.0, *values] for name, values in points.items()}
+        return {
+            "roc": roc,
+            "precision_recall": _thinned(CURVE_POINTS, thresholds, recall=recall, precision=tp / (tp + fp)),
+        }
+
+
+def _dot(left: Floats, right: Floats) -> float:
+    return float(np.einsum("i,i", left, right))  # not BLAS, whose threads cost more than they save here
+
+
+def _thinned(most: int, thresholds: Floats, **axes: Floats) -> dict[str, list[float]]:
+    kept = np.arange(len(thresholds))
+    if len(kept) > most:
+        travelled = np.cumsum(sum(np.abs(np.diff(axis, prepend=axis[0])) for axis in axes.values()))
+        marks = travelled.searchsorted(np.linspace(0, travelled[-1], most)[:-1])
+        kept = np.union1d(marks, kept[-1:])
+    return {name: axis[kept].tolist() for name, axis in {**axes, "threshold": thresholds}.items()}
