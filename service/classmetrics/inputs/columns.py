@@ -1,0 +1,77 @@
+"""Columns that come under their own names, as in a JSON object or a Python call."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.inputs.cells import BadCell, whole_numbers
+from classmetrics.inputs.layout import uses_time
+from classmetrics.inputs.table import GROUP, Batch, Coded, Column, Table
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.options import Options
+
+
+def table_of_columns(columns: dict[str, Iterator[Column]], options: Options, is_json: bool = False) -> Table:
+    """Each column comes in pieces, of any lengths."""
+    groups = [key.removeprefix(GROUP) for key in columns if key.startswith(GROUP)]
+    if options.group_by is not None and sorted(options.group_by) != sorted(groups):
+        raise invalid("group_by names a table's columns. Here, send the values themselves in group_values.")
+    if len(groups) > 16:
+        raise invalid(f"group_values has {len(groups):,} columns. It takes at most 16.")
+    order = [GROUP + name for name in options.group_by or groups]
+    keys = [key for key in columns if key not in order and (key != "timestamp" or uses_time(options))] + order
+    names = {key: key.removeprefix(GROUP) for key in keys}
+    return Table(options, names, _aligned({key: columns[key] for key in keys}), has_header=False, is_json=is_json)
+
+
+def _aligned(columns: dict[str, Iterator[Column]]) -> Iterator[Batch]:
+    held: Batch = {key: [] for key in columns}
+    done = 0
+    while True:
+        held = {key: piece if len(piece) else next(columns[key], []) for key, piece in held.items()}
+        rows = min(map(len, held.values()))
+        if not rows:
+            break
+        yield {key: piece if len(piece) == rows else piece[:rows] for key, piece in held.items()}
+        held = {key: piece[rows:] for key, piece in held.items()}
+        done += rows
+    if any(map(len, held.values())):
+        lengths = {key: done + len(piece) + sum(map(len, columns[key])) for key, piece in held.items()}
+        other = next(key for key in lengths if lengths[key] != lengths["y_true"])
+        called = f"the group column {quote(other.removeprefix(GROUP))}" if other.startswith(GROUP) else other
+        raise ClassmetricsError(
+            "length_mismatch",
+            f"y_true has {lengths['y_true']:,} rows, but {called} has {lengths[other]:,}. "
+            "Each column needs one item a row.",
+        )
+
+
+def matrix_table(rows: Iterable[Any], other_columns: list[str], options: Options, limits: Limits) -> Table:
+    """A confusion matrix is a tally already: its occupied cells are the rows."""
+    labels = options.labels
+    if other_columns:
+        raise invalid(f"confusion_matrix stands in place of the columns, so it cannot go with {other_columns[0]}.")
+    if labels is None:
+        raise invalid("confusion_matrix needs labels, to name its rows and columns in order.")
+    limits.check(
+        "max_matrix_classes", len(labels), "classes in a dense matrix", "Send y_true, y_pred and count instead."
+    )
+    matrix, shape = (
+        [],
+        f"With {len(labels):,} labels, confusion_matrix needs {len(labels):,} rows of {len(labels):,} counts",
+    )
+    for number, row in enumerate(rows, 1):
+        if number > len(labels) or not isinstance(row, list | tuple | np.ndarray) or len(row) != len(labels):
+            raise ClassmetricsError("length_mismatch", f"{shape}. Row {number:,} does not fit.")
+        try:
+            matrix.append(whole_numbers(row if isinstance(row, np.ndarray) else list(row), None))
+        except BadCell as cell:
+            raise cell.at(f"Row {number:,}, column {cell.row + 1:,} of confusion_matrix") from None
+    if len(matrix) != len(labels):
+        raise ClassmetricsError("length_mismatch", f"{shape}, but has {len(matrix):,} rows.")
+    counts = np.array(matrix)
+    truth, prediction = counts.nonzero()
+    columns = {"y_true": Coded(labels, truth), "y_pred": Coded(labels, prediction), "count": counts[truth, prediction]}
+    return table_of_columns({key: iter([column]) for key, column in columns.items()}, options)

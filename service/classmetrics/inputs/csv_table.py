@@ -1,0 +1,98 @@
+"""CSV and TSV: finds the header and the separator, then streams the rows. Every cell stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO
+
+from classmetrics.errors import ClassmetricsError, quote, unreadable
+from classmetrics.inputs.csv_blocks import LONGEST_ROW, BlockReader
+from classmetrics.inputs.layout import find_columns, fold, needed_names, wanted_names
+from classmetrics.inputs.table import GROUP, LABEL_COLUMNS, Batch, Table
+from classmetrics.schemas.options import Options
+
+BLOCK = 1 << 22  # characters
+_SEPARATORS = ",;\t|"
+_MOST_TITLE_LINES = 100
+_LINE = re.compile(r"(?=\S)[^\r\n]*+")
+
+
+def read_csv(stream: IO[bytes], charset: str, options: Options, multilabel: bool) -> Table:
+    blocks = _text_blocks(stream, charset)
+    text = next(blocks, "").removeprefix("\ufeff")
+    separator, header, end = _find_header(text, options)
+    positions = find_columns(header, options)
+    repeats = {position for key, position in positions.items() if key in LABEL_COLUMNS or key.startswith(GROUP)}
+    reader = BlockReader(separator, header, {p: p in repeats for p in positions.values()}, multilabel)
+
+    def batches(text: str) -> Iterator[Batch]:
+        more: str | None = ""
+        while more is not None:
+            more = next(blocks, None)
+            columns, text = reader.read(text, is_last=more is None)
+            yield {key: columns[position] for key, position in positions.items()}
+            if len(text) > LONGEST_ROW:
+                raise (
+                    reader.never_closed() if '"' in text else unreadable("A row is over 16 million characters long.")
+                )
+            text += more or ""
+
+    names = {key: header[position].strip() for key, position in positions.items()}
+    return Table(options, names, batches(text[end:]), separator=separator)
+
+
+def _text_blocks(stream: IO[bytes], charset: str) -> Iterator[str]:
+    try:
+        decoder = io.TextIOWrapper(stream, encoding=charset, newline="")
+    except (LookupError, ValueError):
+        raise ClassmetricsError("unsupported_media_type", f"The charset {quote(charset)} is not known.") from None
+    try:
+        while block := decoder.read(BLOCK):
+            yield block
+    except UnicodeError:
+        raise not_text(charset) from None
+    finally:
+        if not stream.closed:
+            decoder.detach()  # the stream is its opener's to close
+
+
+def not_text(charset: str) -> ClassmetricsError:
+    return unreadable(
+        f"The table is not {quote(charset)} text. Save it as UTF-8, or name its charset: "
+        '"Content-Type: text/csv; charset=cp1252", or --charset on the command line. Compressed bodies need '
+        '"Content-Encoding: gzip".'
+    )
+
+
+def _find_header(text: str, options: Options) -> tuple[str, list[str], int]:
+    """The first line that some separator splits into the needed names; failing that, the likeliest header."""
+    wanted = set(map(fold, wanted_names(options).values()))
+    likeliest: tuple[tuple[int, int], str, list[str], int] | None = None
+    for match in islice(_LINE.finditer(text, 0, BLOCK), _MOST_TITLE_LINES):
+        # Leading tabs are empty cells.
+        start = max(text.rfind("\n", 0, match.start()), text.rfind("\r", 0, match.start())) + 1
+        for separator in _SEPARATORS:
+            header, end = _first_row(text, start, match.end(), separator)
+            present = set(map(fold, header))
+            if present >= set(map(fold, needed_names(options, header).values())) and (len(header) > 1):
+                return separator, header, end
+            likelihood = len(present & wanted), sum(bool(name.strip()) for name in header)
+            if likeliest is None or likelihood > likeliest[0]:
+                likeliest = likelihood, separator, header, end
+    if likeliest is None:
+        raise ClassmetricsError("no_rows", "The table is empty. It needs a header and at least one row.")
+    if "\0" in text[:100]:
+        raise not_text("utf-8")
+    return likeliest[1:]
+
+
+def _first_row(text: str, start: int, end: int, separator: str) -> tuple[list[str], int]:
+    """The cells of the line, or of the next few if a quoted name holds a line break; and where they end."""
+    if text.count('"', start, end) % 2:
+        cell = rf'(?: *+"(?:[^"]++|""){{0,99}}+"|[^"{separator}\r\n][^{separator}\r\n]*+|)'
+        whole = re.compile(rf"{cell}(?:[{separator}]{cell})*+(?![^\r\n])").match(text, start, end + 1000)
+        end = max(end, whole.end()) if whole else end
+    lines = io.StringIO(text[start:end], newline="")
+    return next(csv.reader(lines, delimiter=separator, skipinitialspace=True), []), end

@@ -1,0 +1,64 @@
+"""A JSON object of columns and options."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from classmetrics.errors import invalid, quote
+from classmetrics.inputs import json_text
+from classmetrics.inputs.cells import as_list
+from classmetrics.inputs.columns import matrix_table, table_of_columns
+from classmetrics.inputs.table import GROUP, LABEL_COLUMNS, Column, Table
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.options import OPTION_NAMES, Options, combine, from_values
+from classmetrics.schemas.request import COLUMN_NAMES
+
+_MEMBERS = dict[str, msgspec.Raw]
+_NULL = msgspec.Raw(b"null")
+
+
+def read_json_object(data: bytes, outside: Options, limits: Limits) -> Table:
+    with json_text.reading("The body", "If it has one object a line, send it as application/x-ndjson."):
+        members = {
+            name: memoryview(raw)
+            for name, raw in json_text.decode(data, _MEMBERS).items()
+            if name not in (*COLUMN_NAMES, *OPTION_NAMES) or raw != _NULL
+        }
+        columns = {name: members.pop(name) for name in COLUMN_NAMES if name in members}
+        inside = {name: _option(name, raw, limits) for name, raw in members.items()}
+        options = combine(outside, from_values(inside, others=COLUMN_NAMES))
+        if "confusion_matrix" in columns:
+            rows = (
+                row for piece in _pieces("confusion_matrix", columns.pop("confusion_matrix")) for row in as_list(piece)
+            )
+            return matrix_table(rows, list(columns), options, limits)
+        if groups := columns.pop("group_values", None):
+            if groups[0] != ord("{"):
+                raise invalid('group_values should be an object of lists, such as {"region": ["EU", "US"]}.')
+            columns |= {
+                GROUP + name: memoryview(raw) for name, raw in msgspec.json.decode(groups, type=_MEMBERS).items()
+            }
+    return table_of_columns({name: _pieces(name, raw) for name, raw in columns.items()}, options, is_json=True)
+
+
+def _option(name: str, raw: memoryview, limits: Limits) -> Any:
+    if name not in OPTION_NAMES:
+        return None  # it is refused by name, so it need not be read
+    if len(raw) <= json_text.PIECE:
+        return msgspec.json.decode(raw)
+    if raw[0] != ord("["):
+        raise invalid(f"{name} is too long for an option.")
+    items: list[Any] = []
+    for piece in json_text.pieces(raw):
+        items += as_list(piece)
+        limits.check("max_classes", len(items), f"items in {name}")
+    return items
+
+
+def _pieces(name: str, raw: memoryview) -> Iterator[Column]:
+    called = name if name in COLUMN_NAMES else f"The group column {quote(name.removeprefix(GROUP))}"
+    if raw[0] != ord("["):
+        raise invalid(f"{called} should be a list, with one item a row.")
+    with json_text.reading(called):
+        yield from json_text.pieces(raw, repeats=name in LABEL_COLUMNS or name.startswith(GROUP))

@@ -1,0 +1,61 @@
+"""What one raw value means, before any rule compares it with another."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from classmetrics.schemas.fields import Spelling
+from classmetrics.schemas.options import Options
+
+Value = str | int | bool | float | None  # a float here has a fraction
+
+# No leading zeros: "01" is a code. An exponent needs its sign: "2E10" is a well on a plate.
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+][0-9]{1,3})?")
+_BOOLEANS = {"true": True, "false": False}
+_WIDTHS = {
+    point: unicodedata.normalize("NFKC", chr(point))
+    for point in (0x3000, *range(0xFF00, 0xFFEF))
+    if unicodedata.decomposition(chr(point)).startswith(("<wide>", "<narrow>"))
+}
+
+
+def spelled_value(text: str) -> int | bool | float | None:
+    """The number or boolean that the text spells, if any."""
+    if not _NUMBER.fullmatch(text):
+        return _BOOLEANS.get(text.lower())
+    if text.isdigit():
+        return int(text)
+    number = Decimal(text)
+    return int(number) if number == number.to_integral_value() else float(number)
+
+
+def folded(text: str) -> str:
+    """The text without what people vary by accident: letter case, character width and a final period."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_WIDTHS).casefold())
+    return (text.rstrip(".。 ") or text).casefold()
+
+
+def cleaned(values: list[Value], options: Options) -> list[Value]:
+    """Text is trimmed and normalised, 2.0 becomes 2, and what is missing becomes None."""
+    exact = options.label_match == "exact"
+    missing = {"", *(text if exact else _tidy(text) for text in options.na_values or ())}
+    missing_numbers = {str(number) for number in map(spelled_value, missing) if number is not None}
+
+    def clean(value: Value) -> Value:
+        if isinstance(value, str):
+            text = value if exact else _tidy(value)
+            if text in missing:
+                return None
+            if not isinstance(value, Spelling):
+                return text
+            return None if missing_numbers and str(spelled_value(text)) in missing_numbers else Spelling(text)
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        return None if missing_numbers and str(value) in missing_numbers else value
+
+    return [clean(value) for value in values]
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())

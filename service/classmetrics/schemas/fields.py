@@ -1,0 +1,57 @@
+"""Building blocks that the schemas share."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema
+from typing_extensions import TypeAliasType
+
+
+class Spelling(str):
+    """Text from a place that has no types: a CSV cell, a query string, a flag. It may spell a number."""
+
+    __slots__ = ()
+
+
+def _scalar(value: object) -> object:
+    # Values pass untouched: the label rules run later, once, on these and the columns together.
+    if not isinstance(value, str | int | float):
+        raise ValueError("should be text, an integer or a boolean")
+    return value
+
+
+if TYPE_CHECKING:
+    Label = str | int | bool
+else:
+    _LABEL_SCHEMA = {
+        "type": ["string", "integer", "boolean"],
+        "description": "A class. The labels of one request are all text, all integers or all booleans.",
+        "examples": ["cat"],
+    }
+    Label = TypeAliasType(
+        "Label", Annotated[Any, PlainValidator(_scalar), PlainSerializer(_scalar), WithJsonSchema(_LABEL_SCHEMA)]
+    )
+
+
+def required(description: str, example: object, **rules: Any) -> Any:
+    return Field(description=description, examples=[example], **rules)
+
+
+def optional(description: str, example: object, default: object = None, **rules: Any) -> Any:
+    """None in Python, and left out of the JSON."""
+    return Field(default, description=description, examples=[example], json_schema_extra=_never_null, **rules)
+
+
+def optional_or_null(description: str, example: object) -> Any:
+    """Left out unless it was asked for, and then null where it is undefined."""
+    return Field(None, description=description, examples=[example], json_schema_extra=_no_default)
+
+
+def _no_default(schema: dict[str, Any]) -> None:
+    if schema.get("default") is None:
+        schema.pop("default", None)
+
+
+def _never_null(schema: dict[str, Any]) -> None:
+    _no_default(schema)
+    if members := [member for member in schema.pop("anyOf", ()) if member != {"type": "null"}]:
+        schema.update(members[0] if len(members) == 1 else {"anyOf": members})

@@ -1,0 +1,206 @@
+"""Each option, declared once: JSON, the query string, the spec and the command line all read these models."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, FiniteFloat, ValidationError, WithJsonSchema
+
+from classmetrics.errors import invalid, quote, suggest
+from classmetrics.schemas.fields import Label, Spelling, optional
+
+Format = Literal["json", "text", "html", "prometheus"]
+Include = Literal["counts", "confusion_matrix", "curves"]
+
+
+def _spell_zero_division(value: object) -> object:
+    return (
+        f"{value:g}" if isinstance(value, int | float) and not isinstance(value, bool) and not abs(value) > 1 else value
+    )
+
+
+ZeroDivision = Annotated[
+    Literal["0", "1", "nan"],
+    BeforeValidator(_spell_zero_division),
+    WithJsonSchema({"type": ["string", "integer"], "enum": ["0", "1", "nan", 0, 1]}),
+]
+
+
+class CommonOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    labels: list[Label] | None = optional(
+        "The classes that `per_class` and the averages cover, in this order. By default every class seen, sorted.",
+        ["cat", "dog"],
+        min_length=1,
+        fail_fast=True,
+    )
+    zero_division: ZeroDivision = optional(
+        "The value of a 0/0 ratio. `nan` gives null and leaves it out of averages.", "nan", "0"
+    )
+    beta: float | None = optional("Adds `fbeta`, which weighs recall beta times as much as precision.", 2, ge=0, le=1e6)
+    missing_truth: Literal["error", "drop"] = optional(
+        "`drop` leaves out rows that have no true label yet, and counts them in `rows_dropped`.", "drop", "error"
+    )
+    missing_prediction: Literal["error", "wrong", "drop"] = optional(
+        "`wrong` counts a row with no answer as a miss; `drop` leaves it out.", "wrong", "error"
+    )
+    na_values: list[str] | None = optional(
+        "Spellings that mean missing. An empty list says that none does.", ["NA"], fail_fast=True
+    )
+    label_match: Literal["strict", "loose", "exact"] = optional(
+        "`strict` trims text, and refuses labels that differ only in case, width or a final period. "
+        "`loose` merges those. `exact` leaves text untouched.",
+        "loose",
+        "strict",
+    )
+    include: list[Include] | None = optional(
+        "Extra parts: the tally, the dense confusion matrix, and curves of the scores.", ["counts"], fail_fast=True
+    )
+    format: Format | None = optional("The reply's format. By default the Accept header decides, else JSON.", "json")
+    confidence_level: float | None = optional("Adds confidence intervals at this level.", 0.95, gt=0, lt=1)
+    gates: list[str] | None = optional(
+        "Conditions, each `<path> >= <number>` or `<path> <= <number>`. Adds `verdict` and `gates`.",
+        ["macro.f1 >= 0.8", "per_class[dog].recall >= 0.5"],
+        min_length=1,
+        max_length=100,
+        fail_fast=True,
+    )
+    score_labels: list[Label] | None = optional(
+        "The class of each position in a list of scores.", ["cat", "dog"], min_length=1, fail_fast=True
+    )
+    threshold: FiniteFloat | list[FiniteFloat] | None = optional(
+        "Without `y_pred`, predict a class where its score is at least this: 0.5 by default, if all scores lie "
+        "in [0, 1]. For label sets, it may be one number for each score column.",
+        0.7,
+    )
+    target_precision: float | None = optional(
+        "`best_threshold` is the one with the most recall at this precision.", 0.9, gt=0, le=1
+    )
+    target_recall: float | None = optional(
+        "`best_threshold` is the one with the most precision at this recall.", 0.9, gt=0, le=1
+    )
+    group_by: list[str] | None = optional(
+        "Columns whose values, crossed, split the rows into groups.",
+        ["region"],
+        min_length=1,
+        max_length=16,
+        fail_fast=True,
+    )
+    min_group_rows: int | None = optional("Groups with fewer rows are not gated. 1 by default.", 30, ge=0)
+    window: str | None = optional(
+        "Splits the rows by `timestamp` into calendar windows: 15m, 1h, 1d, 1w, 1mo, 1y and the like.", "1d"
+    )
+    timezone: str | None = optional(
+        "The IANA zone of the windows, and of times that have no offset. UTC by default.", "Europe/Berlin"
+    )
+    since: str | None = optional("Keeps the rows at or after this ISO 8601 time.", "2025-03-01")
+    until: str | None = optional("Keeps the rows before this ISO 8601 time.", "2025-04-01")
+    timestamp_unit: Literal["s", "ms", "us", "ns"] | None = optional("The unit of epoch times.", "ms")
+    timestamp_format: str | None = optional(
+        "A strptime pattern for times that are not ISO 8601.", "%d/%m/%Y %H:%M", max_length=100
+    )
+
+
+class SingleLabelOptions(BaseModel):
+    unknown_prediction: Literal["class", "wrong"] = optional(
+        "`wrong` counts a prediction that is not in `labels` (without them, in `y_true`) as no answer, and makes "
+        "`wrong` the default of `missing_prediction`. For models that answer in free text.",
+        "wrong",
+        "class",
+    )
+    pos_label: Label | None = optional(
+        "The class that one score a row is for. It has a default only for 0/1, -1/1 and booleans.", "dog"
+    )
+    top_k: int | None = optional("Adds `top_k_accuracy`, from one list of scores a row.", 2, ge=1, le=10**9)
+
+
+class MultilabelOptions(BaseModel):
+    label_format: Literal["sets", "indicator"] | None = optional(
+        "`indicator` reads each cell as 0s and 1s whose positions `labels` names; `sets` as a list of labels.", "sets"
+    )
+    label_separator: str | None = optional("What joins the labels in a text cell. `|` by default.", ";", min_length=1)
+
+
+def _column(name: str) -> Any:
+    return optional(f"The table's name for `{name}`. An empty name turns the column off.", name)
+
+
+class TableOptions(BaseModel):
+    y_true_column: str | None = _column("y_true")
+    y_pred_column: str | None = _column("y_pred")
+    y_baseline_column: str | None = _column("y_baseline")
+    y_score_column: str | None = _column("y_score")
+    y_confidence_column: str | None = _column("y_confidence")
+    count_column: str | None = _column("count")
+    sample_weight_column: str | None = _column("sample_weight")
+    sample_weight_squared_column: str | None = _column("sample_weight_squared")
+    timestamp_column: str | None = _column("timestamp")
+    y_score_prefix: str | None = optional(
+        "Reads each class's score from the column `<prefix><label>`.", "p_", min_length=1
+    )
+
+
+class Options(TableOptions, MultilabelOptions, SingleLabelOptions, CommonOptions):
+    """Every option of both routes."""
+
+    def includes(self, part: Include) -> bool:
+        return part in (self.include or ())
+
+    def given(self) -> dict[str, Any]:
+        """The options that were set, in declared order."""
+        return {name: value for name, value in self.__dict__.items() if name in self.__pydantic_fields_set__}
+
+
+OPTION_NAMES = frozenset(Options.model_fields)
+
+
+def takes_list(name: str) -> bool:
+    return any(get_origin(member) is list for member in get_args(Options.model_fields[name].annotation))
+
+
+def from_values(values: Mapping[str, Any], others: Iterable[str] = ()) -> Options:
+    """Options that come with types, as in JSON. `others` are further names to suggest for a wrong one."""
+    _refuse_unknown(values, others)
+    return _validated({name: value for name, value in values.items() if value is not None}, strict=True)
+
+
+def from_text(pairs: Iterable[tuple[str, str]]) -> Options:
+    """Options that come as text, as in a query string. A list is a repeated name."""
+    texts: dict[str, list[str]] = {}
+    for name, text in pairs:
+        texts.setdefault(name, []).append(Spelling(text) if name.endswith(("label", "labels")) else text)
+    _refuse_unknown(texts)
+    values: dict[str, Any] = {}
+    for name, items in texts.items():
+        if takes_list(name) and not (name == "threshold" and len(items) == 1):
+            values[name] = [] if items == [""] else items
+        elif len(items) == 1:
+            values[name] = items[0]
+        else:
+            raise invalid(f"{name} is given {len(items)} times. It takes one value.")
+    return _validated(values, strict=False)
+
+
+def combine(outside: Options, inside: Options) -> Options:
+    """The options from beside a JSON object with those in it."""
+    if not outside.model_fields_set:
+        return inside
+    if twice := outside.model_fields_set & inside.model_fields_set:
+        raise invalid(f"{min(twice)} is set both in the JSON object and beside it (query string or flag). Keep one.")
+    return outside.model_copy(update=inside.given())
+
+
+def _refuse_unknown(names: Iterable[str], others: Iterable[str] = ()) -> None:
+    for name in names:
+        if name not in OPTION_NAMES:
+            raise invalid(f"{quote(name)} is not known.{suggest(name, [*OPTION_NAMES, *others])}")
+
+
+def _validated(values: Mapping[str, Any], strict: bool) -> Options:
+    try:
+        return Options.model_validate(values, strict=strict)
+    except ValidationError as error:
+        first = error.errors(include_url=False)[0]
+        place = str(first["loc"][0]) + "".join(f"[{step}]" for step in first["loc"] if isinstance(step, int))
+        reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise invalid(f"{place} is {quote(first['input'])}: {reason[0].lower()}{reason[1:]}.") from None
