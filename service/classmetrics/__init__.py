@@ -1,0 +1,18 @@
+"""Per-class and averaged classification metrics, in process or over HTTP."""
+
+from classmetrics.client import AsyncClient, Client, ServiceError, ServiceUnavailable
+from classmetrics.errors import ClassmetricsError
+from classmetrics.library import evaluate, evaluate_files
+from classmetrics.report import Report, merge_counts
+
+__all__ = [
+    "AsyncClient",
+    "ClassmetricsError",
+    "Client",
+    "Report",
+    "ServiceError",
+    "ServiceUnavailable",
+    "evaluate",
+    "evaluate_files",
+    "merge_counts",
+]

@@ -1,0 +1,3 @@
+from classmetrics.cli import main
+
+main(prog_name="classmetrics")

@@ -1,0 +1,1 @@
+"""HTTP: the app, admission, workers and telemetry."""

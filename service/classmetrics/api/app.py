@@ -1,0 +1,106 @@
+"""The app factory and its routes."""
+
+import hashlib
+import hmac
+from collections.abc import Callable
+
+import msgspec
+from fastapi import FastAPI
+from prometheus_client import generate_latest
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+
+from classmetrics.api.admission import Admission
+from classmetrics.api.lanes import Lanes
+from classmetrics.api.negotiation import job_of
+from classmetrics.api.pages import add_pages
+from classmetrics.api.problems import on_refusal
+from classmetrics.api.spec import build_spec
+from classmetrics.api.telemetry import Metrics, Telemetry
+from classmetrics.api.transfer import ReportResponse, read_body
+from classmetrics.errors import ClassmetricsError
+from classmetrics.settings import Settings
+
+_OK = b'{"status":"ok"}'
+
+
+def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: False) -> FastAPI:
+    admission, lanes = Admission(settings), Lanes(settings)
+    metrics = Metrics(admission, lanes)
+    keys = [_digest(key.get_secret_value().encode()) for key in settings.api_keys]
+    spec = msgspec.json.encode(build_spec(settings.root_path))
+    app = FastAPI(
+        openapi_url=None,
+        root_path=settings.root_path,
+        redirect_slashes=False,
+        lifespan=lambda _: lanes.running(),
+        exception_handlers={ClassmetricsError: on_refusal, HTTPException: on_refusal},
+        # Spans would carry query strings, which hold labels, to an outside collector.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+
+    # The routes take the raw request: FastAPI's own parsing runs on the event loop and echoes input in errors.
+    async def answer(request: Request, multilabel: bool) -> Response:
+        if keys:
+            _authorize(request, keys)
+        job = job_of(request, multilabel)
+        ticket = admission.admit()
+        try:
+            reply = await lanes.run(job, await read_body(request, ticket, settings), ticket)
+        except BaseException:
+            ticket.close()
+            raise
+        request.scope["rows"] = reply.rows
+        return ReportResponse(reply, ticket, settings)
+
+    @app.post("/v1/evaluate")
+    async def evaluate(request: Request) -> Response:
+        return await answer(request, multilabel=False)
+
+    @app.post("/v1/evaluate/multilabel")
+    async def evaluate_multilabel(request: Request) -> Response:
+        return await answer(request, multilabel=True)
+
+    @app.get("/healthz")
+    async def health() -> Response:
+        return Response(_OK, media_type="application/json")
+
+    @app.get("/readyz")
+    async def readiness() -> Response:
+        if is_stopping():
+            raise ClassmetricsError("overloaded", "The service is shutting down. Try another instance.")
+        return Response(_OK, media_type="application/json")
+
+    @app.get("/metrics")
+    async def own_metrics() -> Response:
+        return Response(generate_latest(metrics.registry), media_type="text/plain; version=0.0.4")
+
+    @app.get("/openapi.json")
+    async def openapi() -> Response:
+        return Response(spec, media_type="application/json")
+
+    add_pages(app)
+    app.add_middleware(Telemetry, metrics=metrics)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization", "Content-Type", "Content-Encoding", "X-Request-ID"],
+            expose_headers=["Retry-After", "X-Request-ID"],
+        )
+    return app
+
+
+def _digest(key: bytes) -> bytes:
+    return hashlib.sha256(key).digest()  # of one length, so that timing tells nothing of a key's
+
+
+def _authorize(request: Request, keys: list[bytes]) -> None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    given = _digest(token.strip().encode("latin-1"))
+    if not sum(hmac.compare_digest(given, key) for key in keys) or scheme.lower() != "bearer":
+        cause = "The API key is not valid." if token else "This service needs an API key."
+        raise ClassmetricsError("unauthorized", f'{cause} Send it in the header "Authorization: Bearer <key>".')

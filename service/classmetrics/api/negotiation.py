@@ -1,0 +1,63 @@
+"""Reads a request's head into a job."""
+
+from email.message import Message
+from functools import lru_cache
+from urllib.parse import parse_qsl
+
+from starlette.requests import Request
+
+from classmetrics.api.jobs import Job
+from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.inputs.source import Encoding
+from classmetrics.schemas.options import Format, Options, from_text
+
+_NO_OPTIONS = Options()
+_FORMATS: dict[str, Format] = {"application/json": "json", "*/*": "json", "text/plain": "text", "text/html": "html"}
+
+
+def job_of(request: Request, multilabel: bool) -> Job:
+    headers = request.headers
+    encoding = _encoding(headers.get("content-type", ""), headers.get("content-encoding", ""))
+    return Job(encoding, _options(request.scope["query_string"]), multilabel, _accepted(headers.get("accept", "")))
+
+
+def _options(query: bytes) -> Options:
+    if not query:
+        return _NO_OPTIONS
+    try:
+        return from_text(parse_qsl(query.decode(), keep_blank_values=True, errors="strict"))
+    except UnicodeError:
+        raise invalid("The query string is not UTF-8. Percent-encode its text as UTF-8.") from None
+
+
+def _parsed(header: str) -> tuple[str, dict[str, str]]:
+    message = Message()
+    message["content-type"] = header[:200]
+    (value, _), *parameters = message.get_params([("", "")])
+    return value.lower(), {name: text for name, text in parameters if isinstance(text, str)}
+
+
+@lru_cache(maxsize=32)
+def _encoding(content_type: str, content_encoding: str) -> Encoding:
+    compression = content_encoding.lower()
+    if compression not in ("", "identity", "gzip", "x-gzip"):
+        detail = f"The Content-Encoding {quote(content_encoding)} is not supported. Use gzip, or none."
+        raise ClassmetricsError("unsupported_media_type", detail)
+    media_type, parameters = _parsed(content_type)
+    return Encoding(media_type, parameters.get("charset"), compression.endswith("gzip"))
+
+
+@lru_cache(maxsize=32)
+def _accepted(accept: str) -> Format:
+    """The caller's favourite among our formats; of equals, the first named."""
+    best: tuple[float, bool] = (0, True)
+    chosen: Format = "json"
+    for media_type, parameters in map(_parsed, accept.split(",")[:20]):
+        try:
+            liking = float(parameters.get("q", 1)), media_type != "*/*"
+        except ValueError:
+            continue
+        if media_type in _FORMATS and liking > best:
+            is_exposition = media_type == "text/plain" and parameters.get("version") == "0.0.4"
+            best, chosen = liking, "prometheus" if is_exposition else _FORMATS[media_type]
+    return chosen

@@ -1,0 +1,36 @@
+"""Runs the app on uvicorn: one server process, so that its metrics are whole. Scale with replicas."""
+
+from functools import partial
+from typing import Any
+
+import uvicorn
+
+from classmetrics.api.app import create_app
+from classmetrics.api.connections import GuardedConnection
+from classmetrics.api.logs import configure_logging
+from classmetrics.settings import Settings
+
+_KEEP_ALIVE_SECONDS = 75  # longer than proxies keep an idle connection, so that they close it first
+
+
+def serve(settings: Settings) -> None:
+    configure_logging(settings.log_level)
+    connection: Any = partial(GuardedConnection, settings)
+    server: uvicorn.Server = uvicorn.Server(
+        uvicorn.Config(
+            create_app(settings, is_stopping=lambda: server.should_exit),
+            host=settings.host,
+            port=settings.port,
+            http=connection,
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,  # it would print query strings, which hold labels
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_lame_duck=settings.shutdown_delay_seconds,
+            timeout_graceful_shutdown=settings.shutdown_timeout_seconds,
+        )
+    )
+    server.run()

@@ -1,0 +1,189 @@
+"""The OpenAPI spec, built from the schemas. `make openapi` writes it to openapi/openapi.json."""
+
+import json
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from classmetrics.errors import CODES, ClassmetricsError
+from classmetrics.inputs import source
+from classmetrics.outputs import formats
+from classmetrics.schemas import problem
+from classmetrics.schemas.options import MultilabelOptions, Options, SingleLabelOptions
+from classmetrics.schemas.report import Report
+from classmetrics.schemas.request import EvaluateRequest, MultilabelRequest
+
+Json = dict[str, Any]
+
+_DESCRIPTION = """\
+Send true labels and predictions; get per-class and averaged classification metrics. Nothing is stored.
+
+A JSON object holds columns and options. Any other body is a table, whose options go in the query string.
+Any body may have `Content-Encoding: gzip`."""
+_ERRORS = {
+    400: ("unreadable_body", "The body is not valid JSON: Input data was truncated."),
+    401: ("unauthorized", "This service needs an API key."),
+    408: ("request_timeout", "The body stopped, or came too slowly, after 1,024 bytes."),
+    413: ("limit_exceeded", "The request has over 100,000 classes."),
+    415: ("unsupported_media_type", "The Content-Type is missing."),
+    422: ("length_mismatch", "y_true has 3 rows, but y_pred has 2."),
+    500: ("internal_error", "This is a fault in the service."),
+    503: ("overloaded", "Every worker is busy and the queue is full."),
+}
+_REQUEST_ID = {
+    "description": "Names the request in the logs: the caller's own, or a new one.",
+    "schema": {"type": "string"},
+    "example": "7f3c",
+}
+_RETRY_AFTER = {"description": "Seconds to wait before trying again.", "schema": {"type": "integer"}, "example": 1}
+
+
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False  # generators would make a type of each
+
+
+def build_spec(root_path: str = "") -> Json:
+    models = (EvaluateRequest, MultilabelRequest, Report, problem.Problem)
+    _, definitions = models_json_schema(
+        [(model, "validation") for model in models],
+        ref_template="#/components/schemas/{model}",
+        schema_generator=_Untitled,
+    )
+    schemas = definitions["$defs"]
+    options = schemas["Options"]["properties"]
+    status = {"type": "object", "properties": {"status": {"type": "string"}}, "required": ["status"]}
+    up = {"description": "Yes.", "content": {source.JSON: {"schema": status, "example": {"status": "ok"}}}}
+    exposition = {
+        "text/plain": {"schema": {"type": "string"}, "example": "classmetrics_service_requests_in_flight 0.0"}
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "classmetrics", "version": version("classmetrics"), "description": _DESCRIPTION},
+        **({"servers": [{"url": root_path}]} if root_path else {}),
+        "paths": {
+            "/v1/evaluate": _evaluation(
+                "evaluate", "Score one label a row", EvaluateRequest, options, MultilabelOptions, ("cat", "dog")
+            ),
+            "/v1/evaluate/multilabel": _evaluation(
+                "evaluateMultilabel",
+                "Score a set of labels a row",
+                MultilabelRequest,
+                options,
+                SingleLabelOptions,
+                (["a", "c"], ["a"]),
+            ),
+            "/healthz": _probe("health", "Is the process alive?", {"200": up}),
+            "/readyz": _probe(
+                "readiness", "Is it taking requests? Not once it is shutting down.", {"200": up, "503": _error(503)}
+            ),
+            "/metrics": _probe(
+                "metrics",
+                "The service's own Prometheus metrics",
+                {"200": {"description": "Gauges, counters and histograms.", "content": exposition}},
+            ),
+        },
+        "components": {
+            "schemas": schemas,
+            "securitySchemes": {
+                "apiKey": {
+                    "type": "http",
+                    "scheme": "bearer",
+                    "description": "Needed only if the service sets API keys.",
+                }
+            },
+        },
+    }
+
+
+def _reference(model: type[BaseModel]) -> Json:
+    return {"$ref": f"#/components/schemas/{model.__name__}"}
+
+
+def _probe(name: str, summary: str, responses: Json) -> Json:
+    return {
+        "get": {
+            "operationId": name,
+            "tags": ["service"],
+            "summary": summary,
+            "description": "It needs no API key, and is never queued.",
+            "responses": responses,
+        }
+    }
+
+
+def _evaluation(
+    name: str, summary: str, request: type[BaseModel], options: Json, foreign: type[BaseModel], row: tuple[Any, Any]
+) -> Json:
+    record = dict(zip(("y_true", "y_pred"), row, strict=True))
+    cells = [cell if isinstance(cell, str) else "|".join(cell) for cell in row]
+    records = {
+        "type": "array",
+        "description": "A table, one object a row.",
+        "items": {"type": "object", "additionalProperties": True},
+    }
+    text = {"type": "string"}
+    lines = {"schema": text, "example": json.dumps(record) + "\n"}
+    bodies = {
+        source.JSON: {
+            "schema": {"anyOf": [_reference(request), records]},
+            "examples": {
+                "columns": {"summary": "Columns and options", "value": request.model_json_schema()["examples"][0]},
+                "records": {"summary": "One object a row", "value": [record]},
+            },
+        },
+        source.CSV: {"schema": text, "example": "y_true,y_pred\n" + ",".join(cells) + "\n"},
+        source.TSV: {"schema": text, "example": "y_true\ty_pred\n" + "\t".join(cells) + "\n"},
+        source.JSON_LINES: lines,
+        "application/jsonl": lines,
+        source.PARQUET: {"schema": {"type": "string", "format": "binary", "description": "A Parquet file."}},
+    }
+    replies = {media_type.partition(";")[0]: {"schema": text} for media_type in formats.MEDIA_TYPES.values()}
+    return {
+        "post": {
+            "operationId": name,
+            "tags": ["evaluate"],
+            "summary": summary,
+            "description": "Gives the per-class table, its averages, and findings on what those hide. "
+            "A failed gate is still a 200.",
+            "security": [{}, {"apiKey": []}],
+            "parameters": [
+                _parameter(option, options[option])
+                for option in Options.model_fields
+                if option not in foreign.model_fields
+            ],
+            "requestBody": {"description": "Columns and options, or a table.", "required": True, "content": bodies},
+            "responses": {
+                "200": {
+                    "description": "The report, in the format asked for.",
+                    "headers": {"X-Request-ID": _REQUEST_ID},
+                    "content": replies | {source.JSON: {"schema": _reference(Report)}},
+                },
+                **{str(status): _error(status) for status in _ERRORS},
+            },
+        }
+    }
+
+
+def _parameter(name: str, field: Json) -> Json:
+    # The example goes in the description, not in `example`, which explorers would send with every try.
+    description = f"{field['description']} Example: `{json.dumps(field['examples'][0])}`"
+    schema = {key: value for key, value in field.items() if key not in ("description", "default", "examples")}
+    return {"name": name, "in": "query", "description": description, "schema": schema}
+
+
+def _error(status: int) -> Json:
+    code, detail = _ERRORS[status]
+    codes = ", ".join(f"`{name}`" for name, (own, _) in CODES.items() if own == status)
+    example = problem.Problem.of(ClassmetricsError(code, detail)).model_dump()
+    return {
+        "description": f"{CODES['invalid_request' if status == 422 else code][1]}: {codes}.",
+        "headers": {"X-Request-ID": _REQUEST_ID} | ({"Retry-After": _RETRY_AFTER} if status == 503 else {}),
+        "content": {problem.MEDIA_TYPE: {"schema": _reference(problem.Problem), "example": example}},
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(build_spec(), indent=2))

@@ -1,0 +1,6 @@
+SwaggerUIBundle({
+  url: "openapi.json",
+  dom_id: "#explorer",
+  deepLinking: true,
+  validatorUrl: null, // the default sends the spec's address to an outside service
+});

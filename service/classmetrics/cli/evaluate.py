@@ -1,0 +1,115 @@
+"""`classmetrics evaluate`"""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+
+from classmetrics import pipeline
+from classmetrics.cli.failure import reported
+from classmetrics.cli.flags import option_flags, read_flags
+from classmetrics.cli.pushgateway import push
+from classmetrics.client import Client
+from classmetrics.client.payloads import Payload
+from classmetrics.errors import invalid
+from classmetrics.inputs.files import INPUT_FORMATS, Files
+from classmetrics.inputs.plan import NO_WINDOWS_IN_PROMETHEUS
+from classmetrics.outputs.formats import render
+from classmetrics.schemas.options import Format
+from classmetrics.settings import local_limits
+
+EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
+_EXTENSIONS: dict[str, Format] = {".json": "json", ".html": "html", ".prom": "prometheus"}
+_QUIET_SECONDS = 0.5
+
+
+@click.command()
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True)
+@click.option("--multilabel", is_flag=True, help="Each cell holds a set of labels.")
+@click.option("--input-format", type=click.Choice(list(INPUT_FORMATS)), help="By default the extension says, else CSV.")
+@click.option("--charset", help="The encoding of CSV files.  [default: utf-8]")
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the report to this file.")
+@click.option("--url", help="Ask this service, sending only the tally wherever that is enough.")
+@click.option("--api-key", envvar="CLASSMETRICS_TOKEN", show_envvar=True, help="The key for --url.")
+@click.option("--push-gateway", metavar="URL", help="Also replace the metrics of --job on this Pushgateway.")
+@click.option("--job", help="The Pushgateway job: one for each model.")
+def evaluate(
+    paths: tuple[str, ...],
+    multilabel: bool,
+    input_format: str | None,
+    charset: str | None,
+    output: Path | None,
+    url: str | None,
+    api_key: str | None,
+    push_gateway: str | None,
+    job: str | None,
+    **flags: Any,
+) -> None:
+    """Score CSV, TSV, JSON, JSON Lines or Parquet files, gzipped or not, as one table.
+
+    FILE is a path, a glob, or - for standard input. The exit status is 0 if all is well or the gates pass, 1 if a
+    gate fails, 2 for bad input or no service, and 3 if a gate is inconclusive.
+
+    \b
+    Examples:
+      classmetrics evaluate predictions.csv
+      classmetrics evaluate 'logs/*.parquet' --y-true-column label --y-pred-column guess
+      classmetrics evaluate test.csv --confidence-level 0.95 --gate 'macro.f1 >= 0.8'
+      classmetrics evaluate log.csv --group-by region --window 1d --output report.html
+    """
+    with reported():
+        options = read_flags(flags)
+        format = options.format or _EXTENSIONS.get(output.suffix.lower() if output else "", "text")
+        if bool(push_gateway) != bool(job):
+            raise invalid("--push-gateway and --job go together.")
+        files = Files.find(paths, input_format, charset)
+        if output and output.exists() and any(path != "-" and output.samefile(path) for path in files.paths):
+            raise invalid(f"--output would overwrite {output}, which is being scored.")
+        if push_gateway and options.window:
+            raise invalid(NO_WINDOWS_IN_PROMETHEUS)
+        limits = local_limits()
+        tables = files.tables(options.model_copy(update={"format": format}), multilabel, limits)
+        with _progress() as progress:
+            collector = pipeline.collect(tables, multilabel, limits, progress)
+        if url is None:
+            report = pipeline.report(collector)
+        else:
+            with Client(url, api_key=api_key) as client:
+                report = client.send(Payload.of(collector))
+        content = render(report, format) + b"\n" * (format == "json")
+        if output:
+            output.write_bytes(content)
+        else:
+            with suppress(BrokenPipeError):  # as in `| head`; the verdict still stands
+                click.echo(content, nl=False)
+        if push_gateway and job:
+            push(report, push_gateway, job)
+    sys.exit(EXIT_STATUS[report.get("verdict")])
+
+
+@contextmanager
+def _progress() -> Iterator[pipeline.Progress]:
+    """Shows the rows read so far, on a terminal, once the work has proved long."""
+    console, started, rows = Console(stderr=True), time.monotonic(), 0
+    status = console.status("")
+
+    def advance(more: int) -> None:
+        nonlocal rows
+        rows += more
+        seconds = time.monotonic() - started
+        if seconds > _QUIET_SECONDS and sys.stderr.isatty():
+            status.update(f"{rows:,} rows read in {seconds:.0f} s")
+            status.start()
+
+    try:
+        yield advance
+    finally:
+        status.stop()
+
+
+evaluate.params += option_flags()

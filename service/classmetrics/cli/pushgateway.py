@@ -1,0 +1,28 @@
+"""Hands a report to a Prometheus Pushgateway. Only the command line does this; the service calls nobody."""
+
+from base64 import urlsafe_b64encode
+
+import httpx
+
+from classmetrics.client import ServiceUnavailable
+from classmetrics.outputs.formats import MEDIA_TYPES, render
+from classmetrics.schemas.report import Document
+
+
+def push(report: Document, gateway: str, job: str) -> None:
+    """PUT replaces all of the job's metrics, so that a class that is gone does not linger."""
+    address = gateway if "://" in gateway else f"http://{gateway}"
+    name = urlsafe_b64encode(job.encode()).decode()  # so that it may hold a slash
+    url = f"{address.rstrip('/')}/metrics/job@base64/{name}"
+    try:
+        reply = httpx.put(
+            url, content=render(report, "prometheus"), headers={"content-type": MEDIA_TYPES["prometheus"]}, timeout=30
+        )
+    except (httpx.RequestError, httpx.InvalidURL) as error:
+        raise ServiceUnavailable(
+            "unavailable", f"The Pushgateway gave no answer: {error or type(error).__name__}"
+        ) from None
+    if not reply.is_success:
+        raise ServiceUnavailable(
+            "unavailable", f"The Pushgateway answered {reply.status_code}: {reply.text[:300].strip()}"
+        )

@@ -1,0 +1,86 @@
+"""One call to a service, without the waiting: what both clients send, retry and raise."""
+
+import random
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+import msgspec
+
+from classmetrics.client.payloads import Payload
+from classmetrics.errors import ClassmetricsError
+from classmetrics.schemas.report import Document
+
+_RETRIED = (408, 429, 502, 503, 504)  # the service keeps no state, so any request may be sent again
+_LONGEST_WAIT = 30.0
+
+
+class ServiceError(ClassmetricsError):
+    """The service refused the request. `code` and `detail` are its own."""
+
+    def __init__(self, code: str, detail: str, status: int | None = None, request_id: str | None = None) -> None:
+        super().__init__(code, detail)
+        self.status, self.request_id = status, request_id
+
+
+class ServiceUnavailable(ServiceError):
+    """No answer came, or the service stayed too busy, through every retry."""
+
+
+class Call:
+    def __init__(self, payload: Payload, retries: int) -> None:
+        self._payload, self._retries, self._failures = payload, retries, 0
+
+    def request(self, client: httpx.Client | httpx.AsyncClient) -> httpx.Request:
+        payload = self._payload
+        headers = {"content-type": "application/json", "accept": "application/json"}
+        headers |= {"content-encoding": "gzip"} if payload.gzipped else {}
+        path = "/v1/evaluate/multilabel" if payload.multilabel else "/v1/evaluate"
+        return client.build_request("POST", path, content=payload.content, headers=headers)
+
+    def outcome(self, answer: httpx.Response | httpx.RequestError) -> Document | float:
+        """The report, or the seconds to wait before the next try."""
+        if isinstance(answer, httpx.RequestError):
+            place = answer.request.url.copy_with(userinfo=b"", query=None)
+            error: ServiceError = ServiceUnavailable(
+                "unavailable", f"No answer from {place}: {answer or type(answer).__name__}"
+            )
+            asked = None
+        else:
+            body = _json_object(answer)
+            if answer.status_code == 200 and "per_class" in body:
+                return body | {"options": self._payload.options}
+            kind = ServiceUnavailable if answer.status_code in _RETRIED else ServiceError
+            detail = f"The answer, of status {answer.status_code}, is not from classmetrics. Is the address right?"
+            code, detail = (
+                str(body.get("code", "unexpected_reply")),
+                str(body["detail"]) if "code" in body and "detail" in body else detail,
+            )
+            error, asked = (
+                kind(code, detail, answer.status_code, answer.headers.get("x-request-id")),
+                _retry_after(answer),
+            )
+        self._failures += 1
+        if not isinstance(error, ServiceUnavailable) or self._failures > self._retries or (asked or 0) > _LONGEST_WAIT:
+            raise error
+        # Jitter keeps callers that were refused together from coming back together.
+        backoff = min(0.25 * 2.0 ** min(self._failures, 10), _LONGEST_WAIT) * random.uniform(0.5, 1)
+        return backoff if asked is None else asked + backoff / 2
+
+
+def _json_object(response: httpx.Response) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(response.content, type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeError):
+        return {}
+
+
+def _retry_after(response: httpx.Response) -> float | None:
+    text = response.headers.get("retry-after", "")
+    if text.isdecimal():
+        return float(text)
+    with suppress(ValueError, TypeError):
+        return max((parsedate_to_datetime(text) - datetime.now(UTC)).total_seconds(), 0)
+    return None

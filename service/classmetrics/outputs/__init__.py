@@ -1,0 +1,1 @@
+"""From a report to bytes: one file a format."""

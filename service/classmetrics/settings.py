@@ -1,0 +1,99 @@
+"""Settings, from `CLASSMETRICS_*` variables."""
+
+import os
+import sys
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from classmetrics.errors import invalid, suggest
+from classmetrics.schemas.limits import MIB, Limits
+
+PREFIX = "CLASSMETRICS_"
+_Loaded = TypeVar("_Loaded", bound=BaseSettings)
+
+
+class LimitSettings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, allow_inf_nan=False)
+
+
+class Settings(LimitSettings):
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+    port: int = Field(8000, ge=0, le=65535, description="The port to listen on.")
+    root_path: str = Field(
+        "", pattern=r"^(/[\w.~-]+)*$", description="The path prefix behind a proxy, such as `/metrics-api`."
+    )
+    api_keys: Annotated[list[SecretStr], NoDecode] = Field(
+        [], description="Comma-separated keys. If set, `/v1` needs one as a bearer token."
+    )
+    cors_origins: Annotated[list[str], NoDecode] = Field(
+        [], description="Comma-separated origins whose pages may call the service."
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="`warning` leaves out the line for each request."
+    )
+    workers: PositiveInt = Field(2, description="Processes for large requests. One more is kept for mid-sized ones.")
+    worker_memory_bytes: int = Field(
+        640 * MIB, ge=256 * MIB, description="Memory at which a worker is stopped and its request refused."
+    )
+    work_timeout_seconds: PositiveFloat = Field(60, description="Time that a worker may spend on one request.")
+    max_queue: NonNegativeInt = Field(32, description="Requests that may wait for each kind of worker.")
+    queue_timeout_seconds: PositiveFloat = Field(10, description="Time that one may wait.")
+    max_buffered_bytes: PositiveInt = Field(192 * MIB, description="Bytes of all large bodies and replies in flight.")
+    max_connections: int = Field(
+        512, ge=8, description="Open connections. Three quarters of them may be requests to `/v1`."
+    )
+    stall_timeout_seconds: PositiveFloat = Field(10, description="Time that a request or reply may make no progress.")
+    transfer_timeout_seconds: PositiveFloat = Field(120, description="Time for a whole body or reply to travel.")
+    shutdown_delay_seconds: NonNegativeInt = Field(
+        0, description="Time from SIGTERM, with `/readyz` failing, until the port closes."
+    )
+    shutdown_timeout_seconds: PositiveInt = Field(25, description="Time after that for accepted requests to finish.")
+
+    @field_validator("api_keys", "cors_origins", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        items = [item.strip() for item in value.split(",")]
+        # An empty secret must not quietly open the service.
+        if not all(items):
+            raise ValueError("it is set, but is or holds an empty item; unset it to turn it off")
+        return items
+
+
+def load_settings(**overrides: object) -> Settings:
+    known = [PREFIX + name.upper() for name in Settings.model_fields]
+    for name in os.environ:
+        # A mistyped CLASSMETRICS_API_KEYS would leave the service open.
+        # Kubernetes sets the others for a Service of this name.
+        if (
+            name.startswith(PREFIX)
+            and name not in (*known, "CLASSMETRICS_TOKEN")
+            and not name.startswith((f"{PREFIX}SERVICE_", f"{PREFIX}PORT_"))
+        ):
+            raise invalid(f"{name} is not a setting.{suggest(name, known)}")
+    settings = _load(Settings, overrides)
+    if settings.max_buffered_bytes < settings.max_body_bytes:
+        raise invalid(
+            f"{PREFIX}MAX_BUFFERED_BYTES must be at least {PREFIX}MAX_BODY_BYTES, or the largest body could never "
+            "come in."
+        )
+    return settings
+
+
+@cache
+def local_limits() -> Limits:
+    """Local data has no limit on bytes or values. The others still catch an id column sent as labels."""
+    return _load(LimitSettings, dict.fromkeys(("max_body_bytes", "max_values", "max_rich_values"), sys.maxsize))
+
+
+def _load(model: type[_Loaded], overrides: dict[str, Any]) -> _Loaded:
+    try:
+        return model(**overrides)
+    except ValidationError as error:
+        # The value stays out of the message, because it may be a key.
+        faults = (f"{PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+        raise invalid(" ".join(faults)) from None
