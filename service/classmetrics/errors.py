@@ -32,11 +32,12 @@ _MAX_DETAIL_BYTES = 1800  # JSON escapes at most double printable text, so a pro
 class ClassmetricsError(Exception):
     """A refusal. `code` is stable; `detail` names the cause, the place and the way out."""
 
-    def __init__(self, code: str, detail: str) -> None:
+    def __init__(self, code: str, detail: str, columns: Sequence[str] | None = None) -> None:
         detail = printable(detail[:_MAX_DETAIL_BYTES]).encode()[:_MAX_DETAIL_BYTES].decode(errors="ignore")
         super().__init__(code, detail)
         self.code = code
         self.detail = detail
+        self.columns = columns  # for column_not_found: the names that are there
 
     def __str__(self) -> str:
         return f"{self.code}: {self.detail}"

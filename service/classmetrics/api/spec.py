@@ -177,7 +177,7 @@ def _parameter(name: str, field: Json) -> Json:
 def _error(status: int) -> Json:
     code, detail = _ERRORS[status]
     codes = ", ".join(f"`{name}`" for name, (own, _) in CODES.items() if own == status)
-    example = problem.Problem.of(ClassmetricsError(code, detail)).model_dump()
+    example = problem.Problem.of(ClassmetricsError(code, detail)).model_dump(exclude_none=True)
     return {
         "description": f"{CODES['invalid_request' if status == 422 else code][1]}: {codes}.",
         "headers": {"X-Request-ID": _REQUEST_ID} | ({"Retry-After": _RETRY_AFTER} if status == 503 else {}),

@@ -30,7 +30,7 @@ def _answer(job: Job, limits: Limits, body: bytes) -> tuple[object, bytes | byte
     try:
         reply = run(job, body, limits)
     except ClassmetricsError as error:
-        return ClassmetricsError(error.code, error.detail), b""
+        return ClassmetricsError(error.code, error.detail, error.columns), b""
     except Exception as error:
         return Failure.of(error), b""
     return replace(reply, content=b""), reply.content

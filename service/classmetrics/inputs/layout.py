@@ -80,8 +80,9 @@ def not_found(key: str, name: str, header: Sequence[str]) -> ClassmetricsError:
 
 
 def _lacking(cause: str, header: Sequence[str], way_out: str) -> ClassmetricsError:
-    there = quote_some([name.strip() for name in header if name.strip()], most=20) or "none"
-    return ClassmetricsError("column_not_found", f"{cause} {way_out} The columns are: {there}.")
+    names = [name.strip() for name in header if name.strip()]
+    detail = f"{cause} {way_out} The columns are: {quote_some(names, most=20) or 'none'}."
+    return ClassmetricsError("column_not_found", detail, names[:1000])
 
 
 def _score_columns(header: Sequence[str], prefix: str, used: set[int]) -> dict[str, list[int]]:

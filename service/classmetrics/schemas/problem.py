@@ -1,11 +1,15 @@
 """The shape of every error: RFC 9457."""
 
+from itertools import accumulate
+
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from classmetrics.errors import CODES, ClassmetricsError
-from classmetrics.schemas.fields import required
+from classmetrics.schemas.fields import optional, required
 
 MEDIA_TYPE = "application/problem+json"
+_MOST_BYTES = 3990
 
 
 class Problem(BaseModel):
@@ -16,9 +20,17 @@ class Problem(BaseModel):
     title: str = required("The code in words.", "The columns differ in length")
     code: str = required("What programs should branch on.", "length_mismatch", json_schema_extra={"enum": list(CODES)})
     detail: str = required("The cause, the place and the way out.", "y_true has 3 rows, but y_pred has 2.")
+    columns: list[str] | None = optional(
+        "For `column_not_found`: the table's column names, as many as fit.", ["label", "prediction"]
+    )
 
     @classmethod
     def of(cls, error: ClassmetricsError) -> "Problem":
         status, title = CODES[error.code]
         uri = f"urn:classmetrics:problem:{error.code}"
-        return cls(type=uri, status=status, title=title, code=error.code, detail=error.detail)
+        problem = cls(type=uri, status=status, title=title, code=error.code, detail=error.detail)
+        if error.columns is not None:
+            room = _MOST_BYTES - len(problem.model_dump_json().encode())
+            sizes = accumulate(len(to_json(name)) + 1 for name in error.columns)
+            problem.columns = [name for name, size in zip(error.columns, sizes, strict=True) if size <= room]
+        return problem
