@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from classmetrics.errors import invalid
 from classmetrics.outputs.formats import render
+from classmetrics.outputs.html import embed_html
 from classmetrics.schemas import report as schema
 from classmetrics.schemas.options import Format
 
@@ -50,6 +51,9 @@ class Report(schema.Report):
         return self.render("text").rstrip("\n")
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return embed_html(self.to_dict())
 
 
 def _flat(row: schema.Document) -> dict[str, Any]:

@@ -7,13 +7,19 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from classmetrics.errors import ClassmetricsError
+from classmetrics.outputs.html import SCRIPT_HASH, STYLE_HASH, THEME, policy
 
-REPORT_POLICY = "default-src 'none'"
+REPORT_POLICY = f"{policy()}; frame-ancestors 'none'"
+# The upload page shows the report in a frame, which inherits this policy.
+_HOME_POLICY = (
+    policy(scripts=f"'self' {SCRIPT_HASH}", styles=f"'self' {STYLE_HASH}")
+    + "; connect-src 'self'; frame-ancestors 'none'"
+)
 _DOCS_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
-_MEDIA_TYPES = {"js": "text/javascript", "css": "text/css"}
+_MEDIA_TYPES = {"js": "text/javascript", "css": "text/css", "csv": "text/csv"}
 
 
 def add_pages(app: FastAPI) -> None:
@@ -24,7 +30,12 @@ def add_pages(app: FastAPI) -> None:
         for file in folder.iterdir()
         if (suffix := file.name.rpartition(".")[2]) in _MEDIA_TYPES
     }
-    docs_page = (own / "docs.html").read_bytes()
+    assets["theme.css"] = THEME.encode(), _MEDIA_TYPES["css"]
+    home_page, docs_page = (own / "home.html").read_bytes(), (own / "docs.html").read_bytes()
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> Response:
+        return Response(home_page, headers={"content-security-policy": _HOME_POLICY}, media_type="text/html")
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:

@@ -1,0 +1,74 @@
+"""Fills the template. The page's one style and one script are constants, so its policy can name them by hash."""
+
+import base64
+import hashlib
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from classmetrics.outputs.html import curves, groups, heatmap, sections, timeline, words
+from classmetrics.schemas.report import Document
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+THEME = _asset("theme.css")
+_STYLE, _SCRIPT = THEME + _asset("report.css"), _asset("report.js")
+STYLE_HASH, SCRIPT_HASH = _hash(_STYLE), _hash(_SCRIPT)
+
+
+def policy(scripts: str = SCRIPT_HASH, styles: str = STYLE_HASH) -> str:
+    """A Content-Security-Policy that allows these scripts and styles, and no request at all."""
+    return (
+        f"default-src 'none'; script-src {scripts}; style-src {styles}; img-src data:; "
+        "base-uri 'none'; form-action 'none'"
+    )
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {"label": words.label, "short": words.short, "count": words.count, "heading": words.title}
+_TEMPLATES.get_template("parts.html")  # compiled now, and not on the event loop during the first request
+_PAGE = _TEMPLATES.get_template(
+    "report.html", globals={"policy": policy(), "style": Markup(_STYLE), "script": Markup(_SCRIPT)}
+)
+_FRAME = Markup(
+    '<iframe title="Classification report" sandbox="allow-scripts" srcdoc="{}" '
+    'style="width: 100%; height: 44rem; border: 0; resize: vertical"></iframe>'
+)
+
+
+def render_html(report: Document) -> str:
+    return _PAGE.render(
+        report=report,
+        headline=sections.headline(report),
+        gates=sections.gates(report),
+        classes=sections.classes(report),
+        averages=sections.averages(report),
+        overall=sections.overall(report),
+        changes=sections.changes(report),
+        thresholds=sections.thresholds(report),
+        confusions=sections.confusions(report),
+        heatmap=heatmap.heatmap(report),
+        curves=list(curves.charts(report)),
+        timeline=list(timeline.charts(report)),
+        groups=groups.side_by_side(report),
+    )
+
+
+def embed_html(report: Document) -> str:
+    """The page in a frame, so that neither it nor the notebook around it can restyle the other."""
+    return str(_FRAME.format(render_html(report)))
