@@ -20,7 +20,7 @@ def push(report: Document, gateway: str, job: str) -> None:
         )
     except (httpx.RequestError, httpx.InvalidURL) as error:
         raise ServiceUnavailable(
-            "unavailable", f"The Pushgateway gave no answer: {error or type(error).__name__}"
+            "unavailable", f"The Pushgateway gave no answer: {str(error) or type(error).__name__}"
         ) from None
     if not reply.is_success:
         raise ServiceUnavailable(

@@ -13,7 +13,9 @@ from classmetrics.schemas.report import Document
 
 Labels = dict[str, str]
 Sample = tuple[str, str, Labels, float | None]  # name, help, labels, value
+Undefined = dict[int | str, set[str]]  # names of ratios, by a class's position or an average's name
 
+_INVALID = re.compile(r"[^a-zA-Z0-9_]")
 _AVERAGES = ("macro", "micro", "weighted", "samples")
 _FIELDS = {
     name: field.description or name
@@ -54,8 +56,9 @@ def render_prometheus(report: Document) -> str:
 def _label_names(columns: list[str]) -> dict[str, str]:
     """Valid and distinct, whatever the columns are called."""
     names: dict[str, str] = {}
-    for column in columns:
-        name = stem = "group_" + re.sub(r"[^a-zA-Z0-9_]", "_", column)
+    # Columns with valid names choose first, and the request's order never decides which label means what.
+    for column in sorted(columns, key=lambda column: (bool(_INVALID.search(column)), column)):
+        name = stem = "group_" + _INVALID.sub("_", column)
         number = 1
         while name in names.values():
             number += 1
@@ -69,13 +72,15 @@ def _text(value: Any) -> str:
 
 
 def _samples(section: Document) -> Iterator[Sample]:
-    for name in ("rows", "rows_dropped", "rows_unanswered"):
+    for name in ("rows", "rows_dropped"):
         yield name, _FIELDS[name], {}, section[name]
-    yield from _model(section, "", _undefined(section))
+    ours = _undefined(section)
+    yield from _model(section, ours)
     if "baseline" in section:
-        ours, theirs = _undefined(section), _undefined(section["baseline"])
-        yield from _model(section["baseline"], "baseline_", theirs)
-        yield from _model(section["delta"], "delta_", {scope: ours[scope] | theirs[scope] for scope in ours})
+        theirs = _undefined(section["baseline"])
+        either = {scope: ours[scope] | theirs[scope] for scope in ours}
+        yield from _prefixed("baseline", "Of the baseline.", _model(section["baseline"], theirs))
+        yield from _prefixed("delta", "The model minus the baseline.", _model(section["delta"], either))
         for name, value in section["comparison"].items():
             yield f"comparison_{name}", _FIELDS[name], {}, value
     for gate in {gate["gate"]: gate for gate in section.get("gates", ())}.values():
@@ -96,24 +101,32 @@ def _verdict(name: str, labels: Labels, verdict: str | None) -> Iterator[Sample]
         )
 
 
-def _undefined(model: Document) -> dict[int | str, set[str]]:
-    """The ratios that only stand for 0/0: in each class, by position; and in the averages, if they do in all."""
-    by_class = [set(row["undefined"]) for row in model["per_class"]]
-    in_all = set.intersection(*by_class) if by_class else set(schema.Ratios.model_fields)
-    if in_all & {"precision", "recall"}:
-        in_all.add("f1_of_averages")
-    return {**dict(enumerate(by_class)), "averages": in_all}
+def _prefixed(prefix: str, note: str, samples: Iterator[Sample]) -> Iterator[Sample]:
+    return ((f"{prefix}_{name}", f"{note} {help}", labels, value) for name, help, labels, value in samples)
 
 
-def _model(model: Document, prefix: str, undefined: dict[int | str, set[str]]) -> Iterator[Sample]:
+def _undefined(model: Document) -> Undefined:
+    """The ratios that only stand for 0/0: in a class, and in an average if they do in every class that it weighs."""
+    rows = model["per_class"]
+    undefined: Undefined = {position: set(row["undefined"]) for position, row in enumerate(rows)}
+    occurring = [row for row in rows if row["support"]]
+    for average in _AVERAGES:
+        weighed = occurring if average == "weighted" and occurring else rows
+        in_all = set(schema.Ratios.model_fields).intersection(*(row["undefined"] for row in weighed))
+        undefined[average] = in_all | {"f1_of_averages"} if in_all & {"precision", "recall"} else in_all
+    return undefined
+
+
+def _model(model: Document, undefined: Undefined) -> Iterator[Sample]:
+    yield "rows_unanswered", _FIELDS["rows_unanswered"], {}, model.get("rows_unanswered")
     for position, row in enumerate(model["per_class"]):
         labels = {"class": _text(row["label"])}
-        yield from _numbers(row, f"{prefix}class_", _CLASS_FIELDS, labels, undefined[position])
+        yield from _numbers(row, "class_", _CLASS_FIELDS, labels, undefined[position])
         if row.get("best_threshold"):
-            yield ("class_best_threshold", _CLASS_FIELDS["best_threshold"], labels, row["best_threshold"]["threshold"])
+            yield "class_best_threshold", _CLASS_FIELDS["best_threshold"], labels, row["best_threshold"]["threshold"]
     for average in _AVERAGES:
-        yield from _numbers(model.get(average, {}), prefix, _FIELDS, {"average": average}, undefined["averages"])
-    yield from _numbers(model["overall"], prefix, _FIELDS, {}, set())
+        yield from _numbers(model.get(average, {}), "", _FIELDS, {"average": average}, undefined[average])
+    yield from _numbers(model["overall"], "", _FIELDS, {}, set())
 
 
 def _numbers(
