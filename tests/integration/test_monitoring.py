@@ -1,0 +1,191 @@
+"""From a prediction log to a firing alert, with a real Pushgateway and Prometheus and the files in deploy/."""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+import httpx
+import pytest
+import yaml
+
+import classmetrics
+from tests.serving import EXAMPLES, ROOT, free_port, listening, wait_until
+
+MONITORING = ROOT / "deploy/monitoring"
+LOG = EXAMPLES / "prediction_log.csv"
+GATE = "per_class.recall >= 0.8"
+OPTIONS = ["--group-by=region", "--missing-truth=drop", "--confidence-level=0.95", f"--gate={GATE}"]
+GOOD_DAY, BAD_DAY = ["--since=2025-03-05", "--until=2025-03-06"], ["--since=2025-03-06"]
+
+
+@dataclass
+class Stack:
+    gateway: str
+    prometheus: str
+
+    def push(self, job, *arguments):
+        """Returns the exit status, once Prometheus has scraped this push."""
+        before = time.time()
+        status = evaluate(*arguments, "--push-gateway", self.gateway, "--job", job).returncode
+        assert status != 2
+        wait_until(lambda: self.query(f"push_time_seconds{{job={json.dumps(job)}}} > {before}"))
+        return status
+
+    def query(self, query):
+        reply = httpx.get(f"{self.prometheus}/api/v1/query", params={"query": query})
+        assert reply.is_success, reply.text
+        return reply.json()["data"]["result"]
+
+    def values(self, query, by):
+        return {series["metric"].get(by): float(series["value"][1]) for series in self.query(query)}
+
+    def firing(self, job):
+        alerts = [series["metric"] for series in self.query(f'ALERTS{{job="{job}", alertstate="firing"}}')]
+        return {(alert["alertname"], alert.get("group_region"), alert.get("class")) for alert in alerts}
+
+
+def evaluate(*arguments):
+    command = [sys.executable, "-m", "classmetrics", "evaluate", *arguments]
+    return subprocess.run(command, stdout=subprocess.PIPE)
+
+
+def promtool(*arguments, text=None):
+    check = subprocess.run(["promtool", *arguments], input=text, capture_output=True, text=True)
+    assert check.returncode == 0, check.stdout + check.stderr
+
+
+def write_log(path, header, rows):
+    with open(path, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+@pytest.fixture(scope="module")
+def stack(service, tmp_path_factory):
+    """The shipped configuration, with loopback addresses and a faster clock."""
+    folder, port = tmp_path_factory.mktemp("prometheus"), free_port()
+    command = ["prometheus-pushgateway", f"--web.listen-address=127.0.0.1:{port}", "--persistence.file="]
+    with listening(command, port, "/-/ready") as gateway:
+        config = yaml.safe_load((MONITORING / "prometheus.yml").read_text())
+        config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+        config["rule_files"] = [str(MONITORING / name) for name in config["rule_files"]]
+        ports = {"classmetrics": service.port, "pushgateway": gateway.port}
+        for job in config["scrape_configs"]:
+            job["static_configs"] = [{"targets": [f"127.0.0.1:{ports[job['job_name']]}"]}]
+        (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
+        port = free_port()
+        command = ["prometheus", f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"]
+        with listening([*command, f"--web.listen-address=127.0.0.1:{port}"], port, "/-/ready") as prometheus:
+            yield Stack(gateway.url, prometheus.url)
+
+
+def test_the_configuration_is_valid_and_every_rule_passes_a_unit_test():
+    promtool("check", "config", MONITORING / "prometheus.yml")
+    promtool("test", "rules", MONITORING / "alerts.test.yml")
+    rules, tests = ((MONITORING / name).read_text() for name in ("alerts.yml", "alerts.test.yml"))
+    assert set(re.findall(r"alert: (\w+)", rules)) == set(re.findall(r"alertname: (\w+)", tests))
+
+
+def test_a_class_that_degrades_fires_alerts_until_it_recovers(stack):
+    assert stack.push("digits", LOG, *OPTIONS, *GOOD_DAY) == 0
+    assert not stack.firing("digits")
+
+    assert stack.push("digits", LOG, *OPTIONS, *BAD_DAY) == 1
+    with open(LOG) as file:
+        rows = [row for row in csv.DictReader(file) if row["timestamp"] >= "2025-03-06"]
+    found = [row["y_pred"] == "seven" for row in rows if (row["region"], row["y_true"]) == ("us", "seven")]
+    recalls = stack.values('classmetrics_class_recall{job="digits", group_region="us"}', "class")
+    assert recalls["seven"] == pytest.approx(sum(found) / len(found))
+    expected = {
+        ("ModelGateFailed", None, None),
+        ("ModelGateFailed", "us", None),
+        ("ModelRecallDropped", None, "seven"),
+        ("ModelRecallDropped", "us", "seven"),
+    }
+    wait_until(lambda: stack.firing("digits") == expected)
+
+    stack.push("digits", LOG, *OPTIONS, *GOOD_DAY)
+    wait_until(lambda: not stack.firing("digits"))
+
+
+def test_too_few_true_labels_fire_an_alert(stack, tmp_path):
+    log = write_log(tmp_path / "log.csv", ["y_true", "y_pred"], [["a", "a"], ["", "a"], ["", "b"]])
+    stack.push("unlabelled", log, "--missing-truth=drop")
+    wait_until(lambda: stack.firing("unlabelled") == {("ModelTruthMissing", None, None)})
+
+
+def test_a_push_replaces_all_of_the_last_one(stack, tmp_path):
+    log = tmp_path / "log.csv"
+    stack.push("shrinking", write_log(log, ["y_true", "y_pred"], ["aa", "bb"]), "--gate=macro.f1 >= 0.5")
+    assert stack.query('{job="shrinking", class="b"}')
+    assert stack.query('classmetrics_verdict{job="shrinking"}')
+    stack.push("shrinking", write_log(log, ["y_true", "y_pred"], ["aa"]))
+    assert not stack.query('{job="shrinking", class="b"}')
+    assert not stack.query('classmetrics_verdict{job="shrinking"}')  # a POST would keep this one
+
+
+def test_awkward_labels_and_names_come_back_as_sent(stack, tmp_path):
+    texts = ['say "hi"', "back\\slash", "a\\nb", "two\nlines", "car\rriage", 'x"} 1\nup{a="', "# HELP", "猫 🐈"]
+    columns = ["class", "job", "instance", "scope", "__name__", "le", "a b", "a-b", "国"]
+    rows = [[text] * (2 + len(columns)) for text in texts] + [[texts[0]] * 2 + [""] * len(columns)]
+    log = write_log(tmp_path / "log.csv", ["y_true", "y_pred", *columns], rows)
+    job = 'team/model "ü"?'
+    stack.push(job, log, *(f"--group-by={column}" for column in columns))
+    ours = f"job={json.dumps(job)}"
+    assert stack.values(f'classmetrics_class_recall{{{ours}, scope="all"}}', "class") == dict.fromkeys(texts, 1)
+    for label in ("group_class", "group_job", "group___name__", "group_a_b", "group_a_b_2", "group__"):
+        assert stack.values(f'classmetrics_rows{{{ours}, scope="group"}}', label) == dict.fromkeys([*texts, None], 1)
+
+
+def test_a_push_that_is_refused_is_an_error(stack):
+    assert evaluate(LOG, *OPTIONS, "--push-gateway", f"{stack.gateway}/elsewhere", "--job=lost").returncode == 2
+
+
+def test_every_dashboard_query_returns_data(stack, http):
+    stack.push("shown", LOG, *OPTIONS, *BAD_DAY)
+    dashboard = json.loads((MONITORING / "grafana/dashboards/classmetrics.json").read_text())
+    [jobs] = [variable["query"] for variable in dashboard["templating"]["list"] if variable["name"] == "job"]
+    assert "shown" in stack.values(*re.fullmatch(r"label_values\((.+), (\w+)\)", jobs).groups())
+
+    def has_data(query):
+        # Rates need traffic between two scrapes.
+        http.post("/v1/evaluate", json={"y_true": [0, 1], "y_pred": [0, 0]})
+        http.post("/v1/evaluate", json={"y_true": [0, 1], "y_pred": [0]})
+        found = stack.query(query.replace("$job", "shown").replace("$__rate_interval", "1m"))
+        return found and all(series["value"][1] != "NaN" for series in found)
+
+    panels = [panel for panel in dashboard["panels"] if panel["type"] != "row"]
+    assert panels
+    for query in (target["expr"] for panel in panels for target in panel["targets"]):
+        print(query)  # shown if it fails
+        wait_until(lambda query=query: has_data(query))
+
+
+def test_the_rules_name_only_series_that_exist(stack, http):
+    http.post("/v1/evaluate", json={"y_true": [0], "y_pred": [0]})
+    stack.push("named", LOG, *OPTIONS)
+    for name in set(re.findall(r"classmetrics_\w+|push_\w+", (MONITORING / "alerts.yml").read_text())):
+        assert stack.query(name), name
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"y_true": [0, 1, 1], "y_pred": [0, 1, 0], "y_baseline": [1, 1, 0], "gates": ["delta.macro.f1 >= 0"]},
+        {"y_true": [0, 1, 1], "y_score": [[0.8, 0.2], [0.3, 0.7], [0.6, 0.4]], "score_labels": [0, 1], "top_k": 1},
+        {"y_true": [["a"], ["a", "b"], []], "y_pred": [["a"], ["b"], ["b"]], "multilabel": True},
+    ],
+    ids=["baseline", "scores", "multilabel"],
+)
+def test_reports_follow_the_naming_conventions(request_):
+    report = classmetrics.evaluate(**request_, beta=2, confidence_level=0.95, group_values={"region": [1, 1, 2]})
+    promtool("check", "metrics", text=report.render("prometheus"))
+
+
+def test_the_services_own_metrics_follow_them_too(http):
+    http.post("/v1/evaluate", json={"y_true": [0], "y_pred": [0]})
+    promtool("check", "metrics", text=http.get("/metrics").text)
