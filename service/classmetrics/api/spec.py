@@ -1,6 +1,7 @@
 """The OpenAPI spec, built from the schemas. `make openapi` writes it to openapi/openapi.json."""
 
 import json
+from copy import deepcopy
 from importlib.metadata import version
 from typing import Any
 
@@ -9,11 +10,10 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from classmetrics.errors import CODES, ClassmetricsError
 from classmetrics.inputs import source
-from classmetrics.outputs import formats
 from classmetrics.schemas import problem
 from classmetrics.schemas.options import MultilabelOptions, Options, SingleLabelOptions
 from classmetrics.schemas.report import Report
-from classmetrics.schemas.request import EvaluateRequest, MultilabelRequest
+from classmetrics.schemas.request import EvaluateRequest, LabelColumns, MultilabelRequest
 
 Json = dict[str, Any]
 
@@ -32,6 +32,7 @@ _ERRORS = {
     500: ("internal_error", "This is a fault in the service."),
     503: ("overloaded", "Every worker is busy and the queue is full."),
 }
+_TEXT_REPLIES = {"text/plain": "rows 7  zero_division 0\n...", "text/html": "<!doctype html>..."}
 _REQUEST_ID = {
     "description": "Names the request in the logs: the caller's own, or a new one.",
     "schema": {"type": "string"},
@@ -53,8 +54,12 @@ def build_spec(root_path: str = "") -> Json:
         schema_generator=_Untitled,
     )
     schemas = definitions["$defs"]
+    _split_reports(schemas)
+    for schema in schemas.values():
+        _add_example(schema, schemas)
     options = schemas["Options"]["properties"]
-    status = {"type": "object", "properties": {"status": {"type": "string"}}, "required": ["status"]}
+    ok = {"type": "string", "description": "Always `ok`.", "examples": ["ok"]}
+    status = {"type": "object", "properties": {"status": ok}, "required": ["status"]}
     up = {"description": "Yes.", "content": {source.JSON: {"schema": status, "example": {"status": "ok"}}}}
     exposition = {
         "text/plain": {"schema": {"type": "string"}, "example": "classmetrics_service_requests_in_flight 0.0"}
@@ -65,12 +70,19 @@ def build_spec(root_path: str = "") -> Json:
         **({"servers": [{"url": root_path}]} if root_path else {}),
         "paths": {
             "/v1/evaluate": _evaluation(
-                "evaluate", "Score one label a row", EvaluateRequest, options, MultilabelOptions, ("cat", "dog")
+                "evaluate",
+                "Score one label a row",
+                EvaluateRequest,
+                "Report",
+                options,
+                MultilabelOptions,
+                ("cat", "dog"),
             ),
             "/v1/evaluate/multilabel": _evaluation(
                 "evaluateMultilabel",
                 "Score a set of labels a row",
                 MultilabelRequest,
+                "MultilabelReport",
                 options,
                 SingleLabelOptions,
                 (["a", "c"], ["a"]),
@@ -98,8 +110,31 @@ def build_spec(root_path: str = "") -> Json:
     }
 
 
-def _reference(model: type[BaseModel]) -> Json:
-    return {"$ref": f"#/components/schemas/{model.__name__}"}
+def _reference(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def _split_reports(schemas: Json) -> None:
+    """Gives each route's `counts` the label columns of its own request, so that typed clients can post them back."""
+    for name in ("Counts", "Report"):
+        schemas[f"Multilabel{name}"] = deepcopy(schemas[name]) | {"title": f"Multilabel{name}"}
+    for counts, request in (("Counts", "EvaluateRequest"), ("MultilabelCounts", "MultilabelRequest")):
+        for name in LabelColumns.model_fields:
+            column = schemas[request]["properties"][name]
+            schemas[counts]["properties"][name] |= {"items": column["items"], "examples": column["examples"]}
+    example = {"y_true": [["a", "c"]], "y_pred": [["a"]], "count": [40]}
+    schemas["MultilabelReport"]["properties"]["counts"] |= _reference("MultilabelCounts") | {"examples": [example]}
+
+
+def _add_example(schema: Json, schemas: Json) -> None:
+    """An object's example is made of those of its required properties, or else of its first."""
+    properties = schema.get("properties", {})
+    for field in properties.values():
+        if "examples" not in field:  # Pydantic drops one that repeats the referenced schema's
+            field["examples"] = schemas[field["$ref"].rpartition("/")[2]]["examples"]
+    if "examples" not in schema:
+        names = schema.get("required") or list(properties)[:1]
+        schema["examples"] = [{name: properties[name]["examples"][0] for name in names}]
 
 
 def _probe(name: str, summary: str, responses: Json) -> Json:
@@ -115,7 +150,13 @@ def _probe(name: str, summary: str, responses: Json) -> Json:
 
 
 def _evaluation(
-    name: str, summary: str, request: type[BaseModel], options: Json, foreign: type[BaseModel], row: tuple[Any, Any]
+    name: str,
+    summary: str,
+    request: type[BaseModel],
+    report: str,
+    options: Json,
+    foreign: type[BaseModel],
+    row: tuple[Any, Any],
 ) -> Json:
     record = dict(zip(("y_true", "y_pred"), row, strict=True))
     cells = [cell if isinstance(cell, str) else "|".join(cell) for cell in row]
@@ -128,7 +169,7 @@ def _evaluation(
     lines = {"schema": text, "example": json.dumps(record) + "\n"}
     bodies = {
         source.JSON: {
-            "schema": {"anyOf": [_reference(request), records]},
+            "schema": {"anyOf": [_reference(request.__name__), records]},
             "examples": {
                 "columns": {"summary": "Columns and options", "value": request.model_json_schema()["examples"][0]},
                 "records": {"summary": "One object a row", "value": [record]},
@@ -140,7 +181,7 @@ def _evaluation(
         "application/jsonl": lines,
         source.PARQUET: {"schema": {"type": "string", "format": "binary", "description": "A Parquet file."}},
     }
-    replies = {media_type.partition(";")[0]: {"schema": text} for media_type in formats.MEDIA_TYPES.values()}
+    replies = {media_type: {"schema": text, "example": start} for media_type, start in _TEXT_REPLIES.items()}
     return {
         "post": {
             "operationId": name,
@@ -159,7 +200,7 @@ def _evaluation(
                 "200": {
                     "description": "The report, in the format asked for.",
                     "headers": {"X-Request-ID": _REQUEST_ID},
-                    "content": replies | {source.JSON: {"schema": _reference(Report)}},
+                    "content": replies | {source.JSON: {"schema": _reference(report)}},
                 },
                 **{str(status): _error(status) for status in _ERRORS},
             },
@@ -169,7 +210,8 @@ def _evaluation(
 
 def _parameter(name: str, field: Json) -> Json:
     # The example goes in the description, not in `example`, which explorers would send with every try.
-    description = f"{field['description']} Example: `{json.dumps(field['examples'][0])}`"
+    default = f" Default: `{field['default']}`." if "default" in field else ""
+    description = f"{field['description']}{default} Example: `{json.dumps(field['examples'][0])}`"
     schema = {key: value for key, value in field.items() if key not in ("description", "default", "examples")}
     return {"name": name, "in": "query", "description": description, "schema": schema}
 
@@ -181,7 +223,7 @@ def _error(status: int) -> Json:
     return {
         "description": f"{CODES['invalid_request' if status == 422 else code][1]}: {codes}.",
         "headers": {"X-Request-ID": _REQUEST_ID} | ({"Retry-After": _RETRY_AFTER} if status == 503 else {}),
-        "content": {problem.MEDIA_TYPE: {"schema": _reference(problem.Problem), "example": example}},
+        "content": {problem.MEDIA_TYPE: {"schema": _reference("Problem"), "example": example}},
     }
 
 
