@@ -1,9 +1,10 @@
 """`classmetrics evaluate`"""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ def evaluate(
       classmetrics evaluate test.csv --confidence-level 0.95 --gate 'macro.f1 >= 0.8'
       classmetrics evaluate log.csv --group-by region --window 1d --output report.html
     """
-    with reported():
+    with reported(), Client(url, api_key=api_key) if url is not None else nullcontext() as client:
         options = read_flags(flags)
         format = options.format or _EXTENSIONS.get(output.suffix.lower() if output else "", "text")
         if bool(push_gateway) != bool(job):
@@ -70,26 +71,31 @@ def evaluate(
         files = Files.find(paths, input_format, charset)
         if output and output.exists() and any(path != "-" and output.samefile(path) for path in files.paths):
             raise invalid(f"--output would overwrite {output}, which is being scored.")
+        if output and not output.parent.is_dir():  # said now, not after the work
+            raise invalid(f"--output names the folder {output.parent}, which does not exist.")
         if push_gateway and options.window:
             raise invalid(NO_WINDOWS_IN_PROMETHEUS)
         limits = local_limits()
         tables = files.tables(options.model_copy(update={"format": format}), multilabel, limits)
         with _progress() as progress:
             collector = pipeline.collect(tables, multilabel, limits, progress)
-        if url is None:
-            report = pipeline.report(collector)
-        else:
-            with Client(url, api_key=api_key) as client:
-                report = client.send(Payload.of(collector))
+        report = client.send(Payload.of(collector)) if client else pipeline.report(collector)
         content = render(report, format) + b"\n" * (format == "json")
         if output:
             output.write_bytes(content)
         else:
-            with suppress(BrokenPipeError):  # as in `| head`; the verdict still stands
-                click.echo(content, nl=False)
+            _print(content)
         if push_gateway and job:
             push(report, push_gateway, job)
     sys.exit(EXIT_STATUS[report.get("verdict")])
+
+
+def _print(content: bytes) -> None:
+    try:
+        click.echo(content, nl=False)
+    except BrokenPipeError:
+        # As in `| head`. The verdict still stands, but Python's last flush would turn the exit status into 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

@@ -43,31 +43,34 @@ class Call:
     def outcome(self, answer: httpx.Response | httpx.RequestError) -> Document | float:
         """The report, or the seconds to wait before the next try."""
         if isinstance(answer, httpx.RequestError):
-            place = answer.request.url.copy_with(userinfo=b"", query=None)
-            error: ServiceError = ServiceUnavailable(
-                "unavailable", f"No answer from {place}: {answer or type(answer).__name__}"
-            )
-            asked = None
+            error, asked = _no_answer(answer), None
         else:
             body = _json_object(answer)
             if answer.status_code == 200 and "per_class" in body:
                 return body | {"options": self._payload.options}
-            kind = ServiceUnavailable if answer.status_code in _RETRIED else ServiceError
-            detail = f"The answer, of status {answer.status_code}, is not from classmetrics. Is the address right?"
-            code, detail = (
-                str(body.get("code", "unexpected_reply")),
-                str(body["detail"]) if "code" in body and "detail" in body else detail,
-            )
-            error, asked = (
-                kind(code, detail, answer.status_code, answer.headers.get("x-request-id")),
-                _retry_after(answer),
-            )
+            error, asked = _refusal(answer, body), _retry_after(answer)
         self._failures += 1
         if not isinstance(error, ServiceUnavailable) or self._failures > self._retries or (asked or 0) > _LONGEST_WAIT:
             raise error
         # Jitter keeps callers that were refused together from coming back together.
         backoff = min(0.25 * 2.0 ** min(self._failures, 10), _LONGEST_WAIT) * random.uniform(0.5, 1)
         return backoff if asked is None else asked + backoff / 2
+
+
+def _no_answer(error: httpx.RequestError) -> ServiceError:
+    place = error.request.url.copy_with(userinfo=b"", query=None)
+    return ServiceUnavailable("unavailable", f"No answer from {place}: {str(error) or type(error).__name__}")
+
+
+def _refusal(response: httpx.Response, body: dict[str, Any]) -> ServiceError:
+    status = response.status_code
+    if "code" in body and "detail" in body:
+        code, detail = str(body["code"]), str(body["detail"])
+    else:
+        doubt = "Is the service up behind its proxy?" if status in _RETRIED else "Is the address right?"
+        code, detail = "unexpected_reply", f"The answer, of status {status}, is not from classmetrics. {doubt}"
+    kind = ServiceUnavailable if status in _RETRIED else ServiceError
+    return kind(code, detail, status, response.headers.get("x-request-id"))
 
 
 def _json_object(response: httpx.Response) -> dict[str, Any]:

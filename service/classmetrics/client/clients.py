@@ -34,7 +34,7 @@ class Client:
     """Asks a service at `url`. Inputs are reduced to their tally before they are sent.
 
     A busy or unreachable service is tried `retries` more times, as late as its `Retry-After` asks. `timeout` is
-    the seconds that one try may wait. Further arguments go to `httpx.Client`.
+    the seconds that a try may make no progress. Further arguments go to `httpx.Client`.
     """
 
     def __init__(
