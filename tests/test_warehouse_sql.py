@@ -1,0 +1,90 @@
+"""The SQL in deploy/spark/, on DuckDB: its tally must have the report of the raw rows."""
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from classmetrics import evaluate
+from tests.helpers import assert_close, without
+from tests.serving import ROOT
+
+OPTIONS = {"confidence_level": 0.95, "missing_truth": "drop", "missing_prediction": "wrong"}
+MEDIA_TYPES = {"csv": "text/csv", "json": "application/x-ndjson", "parquet": "application/vnd.apache.parquet"}
+
+
+def predictions(rows=3000):
+    """With nulls in every label and group column, weights of 0, and a class that only such rows have."""
+    random = np.random.default_rng(0)
+
+    def draw(*values):
+        return random.choice(np.array([*values, None]), rows)
+
+    truth, weight = (
+        draw("cat", "cat", "dog", "émeu, large"),
+        random.exponential(size=rows) * (random.random(rows) > 0.2),
+    )
+    truth[0], weight[0] = "ghost", 0
+    guess, old = (np.where(random.random(rows) < skill, truth, draw("cat", "dog")) for skill in (0.7, 0.5))
+    return {"y_true": truth, "y_pred": guess, "y_baseline": old, "region": draw("EU", "US"), "weight": weight}
+
+
+def weighted_report(rows):
+    columns = {name: list(rows[name]) for name in ("y_true", "y_pred", "y_baseline")}
+    weights = np.asarray(rows["weight"], float)
+    return evaluate(**columns, sample_weight=weights, group_values={"region": list(rows["region"])}, **OPTIONS)
+
+
+def assert_same(actual, expected):
+    assert_close(without(actual, "options"), without(expected.to_dict(), "options"))
+
+
+@pytest.fixture
+def post_tally(http, tmp_path):
+    def post(script, rows, format="parquet", **options):
+        query, file = (ROOT / "deploy/spark" / script).read_text(), tmp_path / "tally"
+        with duckdb.connect() as warehouse:
+            warehouse.register("predictions", pa.table(rows))
+            warehouse.execute(f"COPY ({query}) TO '{file}' (FORMAT {format})")
+        headers, params = {"content-type": MEDIA_TYPES[format]}, {"count_column": "n", **OPTIONS, **options}
+        return http.post("/v1/evaluate", content=file.read_bytes(), headers=headers, params=params).json()
+
+    return post
+
+
+@pytest.mark.parametrize("format", MEDIA_TYPES)
+def test_plain_tally(post_tally, format):
+    rows = predictions()
+    assert_same(post_tally("tally.sql", rows, format), evaluate(rows["y_true"], rows["y_pred"], **OPTIONS))
+
+
+@pytest.mark.parametrize("format", MEDIA_TYPES)
+def test_weights_baseline_and_groups(post_tally, format):
+    rows = predictions()
+    report = post_tally("tally_weighted.sql", rows, format, group_by="region")
+    assert_same(report, weighted_report(rows))
+    assert report["rows_dropped"] > 0
+    assert report["delta"]["macro"]["intervals"]["f1"]["low"] > 0
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float32])
+def test_narrow_weights_neither_overflow_nor_round(post_tally, dtype):
+    rows = predictions()
+    rows["weight"] = (rows["weight"] * 1e6).astype(dtype)
+    assert_same(post_tally("tally_weighted.sql", rows, group_by="region"), weighted_report(rows))
+
+
+@pytest.mark.parametrize("bad", [None, -0.5, float("nan"), float("inf")])
+def test_a_bad_weight_is_refused_not_averaged_away(post_tally, bad):
+    rows = {name: ["a"] * 3 for name in ("y_true", "y_pred", "y_baseline", "region")} | {"weight": [1.0, 2.0, bad]}
+    problem = post_tally("tally_weighted.sql", rows)
+    assert problem["status"] == 422
+    assert "sample_weight" in problem["detail"]
+
+
+def test_rounded_scores(post_tally):
+    random = np.random.default_rng(0)
+    scores = random.random(20_000)
+    truth = random.random(len(scores)) < scores
+    report = post_tally("tally_scores.sql", {"y_true": truth, "y_score": scores})
+    assert_same(report, evaluate(truth, y_score=scores.round(4), **OPTIONS))
