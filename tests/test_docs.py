@@ -1,0 +1,122 @@
+"""Runs the `sh` and `python` blocks of the README and of every page in docs/.
+
+A `text` block right after one is its output, in which `...` stands for anything. The blocks of a page share a
+scratch folder and a Python namespace. Fence a command as `bash` if it cannot run here.
+"""
+
+import doctest
+import io
+import os
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from contextlib import chdir, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.serving import EXAMPLES, ROOT
+
+ADDRESS = "http://127.0.0.1:8000"
+FENCE = re.compile(r"^( *)```(\w*)[^\n]*\n(.*?)^\1``` *$", re.MULTILINE | re.DOTALL)
+
+
+@dataclass
+class Block:
+    place: str
+    language: str
+    code: str
+    output: str | None = None
+
+
+def blocks(page):
+    text, found, end = page.read_text(), [], 0
+    for fence in FENCE.finditer(text):
+        code, line = textwrap.dedent(fence[3]) if fence[1] else fence[3], text.count("\n", 0, fence.start()) + 1
+        if found and fence[2] == "text" and not text[end : fence.start()].strip():
+            found[-1].output = code
+        found.append(Block(f"{page.name}:{line}", fence[2], code))
+        end = fence.end()
+    return found
+
+
+def runnable(page):
+    return [block for block in blocks(page) if block.language in ("sh", "python")]
+
+
+def run_shell(code, folder):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", code],
+        cwd=folder,
+        env=os.environ | {"PATH": path},
+        input="",
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 0, f"exit status {done.returncode} from\n{code}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def run_python(code, folder, place, namespace):
+    with chdir(folder), redirect_stdout(io.StringIO()) as output:
+        exec(compile(code, place, "exec"), namespace)
+    return output.getvalue()
+
+
+def tidy(text):
+    return "".join(line.rstrip() + "\n" for line in text.strip("\n").splitlines())
+
+
+def run_page(page, url, folder):
+    shutil.copytree(EXAMPLES, folder / "examples", ignore=shutil.ignore_patterns("node_modules"))
+    shutil.copytree(ROOT / "deploy", folder / "deploy")
+    namespace = {"__name__": "__main__"}
+    for block in runnable(page):
+        elsewhere = re.search(r"https?://|localhost|127\.0\.0\.1|classmetrics serve", block.code.replace(ADDRESS, ""))
+        assert not elsewhere, f"{block.place} needs another server than {ADDRESS}; fence it as bash"
+        code = block.code.replace(ADDRESS, url)
+        output = run_shell(code, folder) if block.language == "sh" else run_python(code, folder, block.place, namespace)
+        if block.output is None:  # curl exits with 0 on a refusal
+            assert "urn:classmetrics:problem" not in output, f"{block.place} was refused: {output}"
+        else:
+            expected, actual = tidy(block.output), tidy(output.replace(url, ADDRESS))
+            if not doctest.OutputChecker().check_output(expected, actual, doctest.ELLIPSIS):
+                pytest.fail(f"{block.place} should print\n{expected}\nbut printed\n{actual}", pytrace=False)
+
+
+PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if runnable(page)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, service, tmp_path):
+    run_page(page, service.url, tmp_path)
+
+
+def test_the_typescript_block_is_the_example():
+    shown = [block.code for block in blocks(ROOT / "docs/clients.md") if block.language == "ts"]
+    assert shown == [(EXAMPLES / "typescript/example.ts").read_text()]
+
+
+def test_the_sql_blocks_are_the_tested_files():
+    shown = {block.code for block in blocks(ROOT / "docs/scale.md") if block.language == "sql"}
+    assert shown == {file.read_text() for file in ROOT.glob("deploy/spark/*.sql")}
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("```sh\nfalse | cat\n```\n", "exit status 1"),
+        ("```python\nx = 1\n```\n```python\nprint(x)\n```\n\n```text\n2\n```\n", "should print"),
+        (f"- Item\n  ```sh\n  curl -s {ADDRESS}/nothing\n  ```\n", "was refused"),
+        ("```sh\necho http://127.0.0.1:9091\n```\n", "fence it as bash"),
+    ],
+)
+def test_a_wrong_example_is_caught(service, tmp_path, text, complaint):
+    (page := tmp_path / "page.md").write_text(text)
+    with pytest.raises((AssertionError, pytest.fail.Exception), match=complaint):
+        run_page(page, service.url, tmp_path)
