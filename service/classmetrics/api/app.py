@@ -1,5 +1,6 @@
 """The app factory and its routes."""
 
+import asyncio
 import hashlib
 import hmac
 from collections.abc import Callable
@@ -49,8 +50,10 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         ticket = admission.admit()
         try:
             reply = await lanes.run(job, await read_body(request, ticket, settings), ticket)
-        except BaseException:
+        except BaseException as error:
             ticket.close()
+            if isinstance(error, asyncio.CancelledError) and is_stopping():  # the time to finish has run out
+                raise _stopping() from None
             raise
         request.scope["rows"] = reply.rows
         return ReportResponse(reply, ticket, settings)
@@ -70,7 +73,7 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
     @app.get("/readyz")
     async def readiness() -> Response:
         if is_stopping():
-            raise ClassmetricsError("overloaded", "The service is shutting down. Try another instance.")
+            raise _stopping()
         return Response(_OK, media_type="application/json")
 
     @app.get("/metrics")
@@ -92,6 +95,10 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
             expose_headers=["Retry-After", "X-Request-ID"],
         )
     return app
+
+
+def _stopping() -> ClassmetricsError:
+    return ClassmetricsError("overloaded", "The service is shutting down. Try another instance.")
 
 
 def _digest(key: bytes) -> bytes:

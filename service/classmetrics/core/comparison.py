@@ -7,8 +7,9 @@ import numpy as np
 from classmetrics.core.arrays import Floats, Range, divide, fill
 from classmetrics.core.intervals import (
     ClassMean,
-    ClassRatio,
-    RowRatio,
+    ClassRatios,
+    RowRatios,
+    Statistic,
     attach,
     of_shown_classes,
     statistics,
@@ -18,15 +19,14 @@ from classmetrics.core.metrics import RatioTable
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.results import Estimate, Scope, Scopes
 
-_DISAGREEING_STATES = (0b010, 0b011, 0b100, 0b101)
+_DISAGREEING_STATES = [0b010, 0b011, 0b100, 0b101]
 
 
 def deltas(model: Scopes, baseline: Scopes, table: RatioTable) -> Scopes:
-    ratios = [ratio.name for ratio in table.ratios]
     return {
         scope: {
             name: _minus(model[scope][name], estimates[name])
-            for name in (ratios if scope == "per_class" else estimates)
+            for name in (table.names if scope == "per_class" else estimates)
         }
         for scope, estimates in baseline.items()
     }
@@ -38,36 +38,29 @@ def _minus(ours: Estimate, theirs: Estimate) -> Estimate:
 
 
 def add_paired_intervals(delta: Scopes, outcomes: Outcomes, table: RatioTable, z: float) -> None:
-    model, baseline = (statistics(model, table) for model in outcomes.models)
-    for (scope, name, ours), (_, _, theirs) in zip(model, baseline, strict=True):
-        if isinstance(ours, ClassRatio) or isinstance(theirs, ClassRatio):
-            assert isinstance(ours, ClassRatio)
-            assert isinstance(theirs, ClassRatio)
-            interval = class_delta_interval(ours, theirs, z)
-        else:
-            interval = average_delta_interval(ours, theirs, z)
-        attach(delta[scope][name], interval, least=-1)
+    model, baseline = (statistics(model, table, z) for model in outcomes.models)
+    for (scope, names, ours), (_, _, theirs) in zip(model, baseline, strict=True):
+        attach(delta[scope], names, paired_interval(ours, theirs, z), least=-1)
 
 
-def class_delta_interval(ours: ClassRatio, theirs: ClassRatio, z: float | Floats) -> Range:
-    outcomes = ours.model.outcomes
-    effect = ours.gradient()[ours.model.kind] - theirs.gradient()[theirs.model.kind]
-    reach = _reach((outcomes.squares * effect**2).sum(axis=0), _unseen_in_class(ours, theirs), z)
-    delta = ours.value - theirs.value
-    return of_shown_classes((delta - reach, delta + reach), outcomes)
-
-
-def average_delta_interval(ours: ClassMean | RowRatio, theirs: ClassMean | RowRatio, z: float) -> Range:
-    outcomes = ours.outcomes
+def paired_interval(ours: Statistic, theirs: Statistic, z: float | Floats) -> Range:
+    """For the difference between the two models in one statistic."""
+    match ours, theirs:
+        case ClassRatios(), ClassRatios():
+            effect = ours.gradient[:, ours.model.kind] - theirs.gradient[:, theirs.model.kind]
+            variance = (ours.model.outcomes.squares * effect**2).sum(axis=1)
+            delta, reach = ours.value - theirs.value, _reach(variance, _unseen_in_class(ours, theirs), z)
+            return of_shown_classes((delta - reach, delta + reach), ours.model, theirs.model)
+        case ClassMean(), ClassMean():
+            # Imagined rows in every class would outnumber the real ones, so they go where they matter most.
+            by_class = ours.weight**2 * _unseen_in_class(ours.classes, theirs.classes)
+            unseen = np.array([ours.outcomes.slots.max(row) for row in by_class])
+        case RowRatios(), RowRatios():
+            unseen = 2 * (1 + (ours.floor - theirs.floor) ** 2) * (ours.grain / (ours.size + 1)) ** 2
+        case _:
+            raise TypeError("the two statistics must be of one kind")
+    reach = _reach(variance_of(ours.influence() - theirs.influence(), ours.outcomes), unseen, z)
     delta = ours.floor - theirs.floor
-    variance = variance_of(ours.influence() - theirs.influence(), outcomes)
-    if isinstance(ours, ClassMean) and isinstance(theirs, ClassMean):
-        # Imagined rows in every class would outnumber the real ones, so they go where they matter most.
-        unseen = outcomes.slots.max(ours.weight**2 * _unseen_in_class(ours.classes, theirs.classes))
-    else:
-        assert isinstance(ours, RowRatio)
-        unseen = ours.grain**2 * ((1 - delta) ** 2 + (1 + delta) ** 2) / (ours.size + 1) ** 2
-    reach = _reach(variance, unseen, z)
     return delta - theirs.slack - reach, delta + ours.slack + reach
 
 
@@ -77,20 +70,20 @@ def _reach(variance: Floats, unseen: Floats, z: float | Floats) -> Floats:
     return reach
 
 
-def _unseen_in_class(ours: ClassRatio, theirs: ClassRatio) -> Floats:
+def _unseen_in_class(ours: ClassRatios, theirs: ClassRatios) -> Floats:
     """The squared moves of each class's delta, if one more row disagreed in each possible way.
 
     Models that agree on every row so far have a variance of 0, and have still not been shown equal.
     """
-    row_weight = fill(divide(ours.trials @ ours.squares, ours.trials @ ours.model.counts), 0)
+    row_weight = divide(ours.square, ours.weight)[:, None]
 
-    def move(side: ClassRatio, state: int) -> Floats:
-        kind = side.model.kind[state]
-        hits, trials = side.ratio.hits[kind], side.ratio.hits[kind] + side.ratio.misses[kind]
-        return fill(divide(row_weight * (hits - side.value * trials), side.denominator + row_weight * trials), 0)
+    def moves(side: ClassRatios) -> Floats:
+        kinds = side.model.kind[_DISAGREEING_STATES]
+        hits, trials = side.table.hits[:, kinds, None], side.table.trials[:, kinds, None]
+        moved = row_weight * (hits - side.value[:, None] * trials)
+        return fill(divide(moved, side.denominator[:, None] + row_weight * trials), 0)
 
-    moves = np.array([move(ours, state) - move(theirs, state) for state in _DISAGREEING_STATES])
-    unseen: Floats = (moves**2).sum(axis=0)
+    unseen: Floats = ((moves(ours) - moves(theirs)) ** 2).sum(axis=1)
     return unseen
 
 
@@ -110,10 +103,10 @@ def mcnemar(fixed: int, broken: int) -> float:
     total, fewer = fixed + broken, min(fixed, broken)
     if total - 2 * fewer <= 1:
         return 1.0
-    # Each term of the tail follows from the one before. Past 5 sqrt(total) of them, none counts.
-    counts = np.arange(fewer, max(fewer - 5 * math.isqrt(total) - 5, 0), -1.0) if total <= 10**10 else None
-    if counts is None:  # here the normal limit is right to about nine digits
+    if total > 10**8:  # here the normal limit is right to about seven digits
         return math.erfc((total - 2 * fewer - 1) / math.sqrt(2 * total))
+    # Each term of the tail follows from the one before. Past 5 sqrt(total) of them, none counts.
+    counts = np.arange(fewer, max(fewer - 5 * math.isqrt(total) - 5, 0), -1.0)
     tail = 1 + np.cumprod(counts / (total - counts + 1)).sum()
     return min(1.0, 2 * _coin_chance(fewer, total) * float(tail))
 

@@ -24,7 +24,7 @@ class Ratio:
     hits: Floats
     misses: Floats
     averaged: bool = True
-    # Only for a proportion, or one whose hits count several times (F1): the misses must weigh 1.
+    # Only for an averaged ratio whose misses weigh 1: a proportion, or one whose hits count several times (F1).
     has_interval: bool = True
 
 
@@ -44,13 +44,15 @@ class RatioTable:
 
     def __init__(self, ratios: tuple[Ratio, ...]) -> None:
         self.ratios = ratios
-        self._hits = np.array([ratio.hits for ratio in ratios])
-        self._misses = np.array([ratio.misses for ratio in ratios])
+        self.names = [ratio.name for ratio in ratios]
+        self.hits = np.array([ratio.hits for ratio in ratios])
+        self.misses = np.array([ratio.misses for ratio in ratios])
+        self.trials = self.hits + self.misses
 
     def __call__(self, counts: Floats) -> Floats:
         """[4, items] -> [ratios, items], NaN where a ratio is 0/0."""
-        hits = self._hits @ counts
-        return divide(hits, hits + self._misses @ counts)
+        hits = self.hits @ counts
+        return divide(hits, hits + self.misses @ counts)
 
 
 @lru_cache(maxsize=16)

@@ -67,10 +67,11 @@ class Outcomes:
         return sums
 
     def by_cell(self, effect: Floats) -> Floats:
-        """Sum an effect of each [state, slot] over all the slots of each cell's group."""
-        named = effect[self.state, self.slot] - effect[0, self.slot]
-        base: Floats = self.slots.sum(effect[0])[self.cells.index]
-        return base + np.bincount(self.cell, named, len(base))
+        """Sum effects of each [metric, state, slot] over all the slots of each cell's group."""
+        sums = self.slots.sum(effect[:, 0])[:, self.cells.index]
+        for own, named in zip(sums, (effect - effect[:, :1])[:, self.state, self.slot], strict=True):
+            own += np.bincount(self.cell, named, len(own))
+        return sums
 
     def _untouched(self, values: Floats) -> Floats:
         """The mass of the cells that do not name each slot's class.

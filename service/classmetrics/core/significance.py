@@ -3,9 +3,9 @@
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, divide, fill
-from classmetrics.core.comparison import average_delta_interval, class_delta_interval
-from classmetrics.core.intervals import ClassMean, ClassRatio, effective_size, z_score
-from classmetrics.core.metrics import F1
+from classmetrics.core.comparison import paired_interval
+from classmetrics.core.intervals import ClassMean, ClassRatios, effective_size, z_score
+from classmetrics.core.metrics import F1, RatioTable
 from classmetrics.core.outcomes import Outcomes
 
 FALSE_ALARMS = 0.05  # the share of reports on which a finding may fire by chance
@@ -13,13 +13,12 @@ FALSE_ALARMS = 0.05  # the share of reports on which a finding may fire by chanc
 
 def regressed_classes(outcomes: Outcomes) -> Bools:
     """Shown classes whose F1 is clearly below the baseline's, in groups whose macro F1 is not."""
-    ours, theirs = (ClassRatio(model, F1) for model in outcomes.models)
+    z = z_score(1 - FALSE_ALARMS)
+    ours, theirs = (ClassRatios(model, RatioTable((F1,)), z) for model in outcomes.models)
     looked_at = np.maximum(outcomes.slots.sum(outcomes.shown), 1)
     bonferroni = np.array([z_score(1 - FALSE_ALARMS / count) for count in looked_at])
-    _, class_high = class_delta_interval(ours, theirs, bonferroni[outcomes.slots.index])
-    _, macro_high = average_delta_interval(
-        ClassMean(ours, outcomes.shown), ClassMean(theirs, outcomes.shown), z_score(1 - FALSE_ALARMS)
-    )
+    _, (class_high,) = paired_interval(ours, theirs, bonferroni[outcomes.slots.index])
+    _, (macro_high,) = paired_interval(ClassMean(ours, outcomes.shown), ClassMean(theirs, outcomes.shown), z)
     regressed: Bools = (class_high < 0) & ~(macro_high < 0)[outcomes.slots.index[outcomes.shown]]
     return regressed
 

@@ -15,6 +15,7 @@ from classmetrics.schemas.options import OPTION_NAMES, Options, combine, from_va
 from classmetrics.schemas.request import COLUMN_NAMES
 
 _MEMBERS = dict[str, msgspec.Raw]
+_LONG_OPTION = 1 << 20  # bytes
 _NULL = msgspec.Raw(b"null")
 
 
@@ -45,7 +46,7 @@ def read_json_object(data: bytes, outside: Options, limits: Limits) -> Table:
 def _option(name: str, raw: memoryview, limits: Limits) -> Any:
     if name not in OPTION_NAMES:
         return None  # it is refused by name, so it need not be read
-    if len(raw) <= json_text.PIECE:
+    if len(raw) <= _LONG_OPTION:
         return msgspec.json.decode(raw)
     if raw[0] != ord("["):
         raise invalid(f"{name} is too long for an option.")

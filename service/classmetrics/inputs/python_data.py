@@ -35,6 +35,8 @@ def read_options(options: Mapping[str, Any]) -> Options:
 
 def flatten(columns: dict[str, Any]) -> dict[str, Any]:
     groups = columns.get("group_values", {})
+    if hasattr(groups, "columns"):  # a data frame
+        groups = {name: groups[name] for name in groups.columns}
     if not isinstance(groups, Mapping):
         raise invalid('group_values should be a dict of columns, such as {"region": regions}.')
     others = {name: column for name, column in columns.items() if name != "group_values"}

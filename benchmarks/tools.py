@@ -1,0 +1,116 @@
+"""Data, timing and memory readings that the benchmarks share."""
+
+import http.client
+import io
+import json
+import statistics
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import psutil
+
+from classmetrics.inputs.source import CSV, JSON
+
+MIB = 2**20
+
+
+def predictions(rows: int, classes: int, text: bool = False, seed: int = 0) -> pl.DataFrame:
+    """A model that is right on about 80% of the rows."""
+    random = np.random.default_rng(seed)
+    truth = random.permutation(np.arange(rows) % classes)
+    predicted = np.where(random.random(rows) < 0.8, truth, random.integers(0, classes, rows))
+    frame = pl.DataFrame({"y_true": truth, "y_pred": predicted})
+    return frame.select(pl.format("class_{}", name).alias(name) for name in frame.columns) if text else frame
+
+
+def encoded(frame: pl.DataFrame, media_type: str) -> bytes:
+    if media_type == JSON:
+        return json.dumps(frame.to_dict(as_series=False)).encode()
+    file = io.BytesIO()
+    (frame.write_csv if media_type == CSV else frame.write_parquet)(file)
+    return file.getvalue()
+
+
+class Connection:
+    """The standard library's client, which adds less time of its own than httpx."""
+
+    def __init__(self, port: int) -> None:
+        self._http = http.client.HTTPConnection("127.0.0.1", port, timeout=300)
+
+    def ask(self, path: str, body: bytes | None = None, media_type: str = JSON) -> tuple[int, bytes]:
+        headers = {"Content-Type": media_type} | (
+            {"Content-Encoding": "gzip"} if body and body[:2] == b"\x1f\x8b" else {}
+        )
+        try:
+            self._http.request("GET" if body is None else "POST", path, body, headers)
+            reply = self._http.getresponse()
+            return reply.status, reply.read()
+        except OSError:
+            self._http.close()
+            raise
+
+    def post(self, path: str, body: bytes, media_type: str = JSON) -> bytes:
+        status, content = self.ask(path, body, media_type)
+        assert status == 200, content
+        return content
+
+
+def medians(tasks: dict[str, Callable[[], object]], rounds: int = 5, seconds: float = 0.3) -> dict[str, float]:
+    """Milliseconds for each task. They take turns, so that a slow spell of the machine falls on all alike."""
+    times: dict[str, list[float]] = {name: [] for name in tasks}
+    for _ in range(rounds):
+        for name, task in tasks.items():
+            end = time.perf_counter() + seconds
+            while (start := time.perf_counter()) < end:
+                task()
+                times[name].append(time.perf_counter() - start)
+    return {name: 1000 * statistics.median(values) for name, values in times.items()}
+
+
+def memory(pid: int) -> float:
+    """MiB resident in a process and its children. Pages that they share count once for each."""
+    total = 0
+    with suppress(psutil.Error):
+        for process in (parent := psutil.Process(pid), *parent.children()):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total / MIB
+
+
+@dataclass
+class Peak:
+    mib: float = 0
+
+
+@contextmanager
+def watching(pid: int) -> Iterator[Peak]:
+    peak, done = Peak(), threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.02):
+            peak.mib = max(peak.mib, memory(pid))
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield peak
+    finally:
+        done.set()
+        thread.join()
+
+
+def table(*header: str) -> None:
+    print(f"\n| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def ms(value: float) -> str:
+    return f"{value:,.0f} ms" if value >= 100 else f"{value:.3g} ms"

@@ -1,0 +1,174 @@
+"""Limits, overload, dying workers and shutdown. A stopped worker stands in for a busy one, so nothing here races."""
+
+import http.client
+import json
+import os
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+
+import httpx
+import numpy as np
+import psutil
+import pytest
+
+from classmetrics.inputs.source import PARQUET
+from tests.api.test_http import CSV, ROWS, own_metrics, problem
+from tests.helpers import parquet
+from tests.serving import serving, wait_until
+
+MIB = 2**20
+LARGE = b"y_true,y_pred\n" + b"a,a\n" * 400_000
+HEAD = b"POST /v1/evaluate HTTP/1.1\r\nHost: test\r\nContent-Type: text/csv\r\n"
+
+
+@pytest.fixture(scope="module")
+def small():
+    settings = {"max_body_bytes": 2 * MIB, "max_buffered_bytes": 4 * MIB, "max_connections": 16}
+    with serving(workers=1, max_queue=1, stall_timeout_seconds=2, worker_memory_bytes=256 * MIB, **settings) as service:
+        yield service
+        wait_until(lambda: own_metrics(service.url)["requests_in_flight",] == 0)
+        assert own_metrics(service.url)["buffered_bytes",] == 0
+
+
+def post(service, body=LARGE):
+    return httpx.post(f"{service.url}/v1/evaluate", content=body, headers=CSV, timeout=60)
+
+
+def wait_for(service, *key, value):
+    wait_until(lambda: own_metrics(service.url)[key] == value)
+
+
+def workers(service):
+    return psutil.Process(service.process.pid).children()
+
+
+@contextmanager
+def stopped_workers(service):
+    stopped = workers(service)
+    with ThreadPoolExecutor() as threads:
+        for worker in stopped:
+            worker.suspend()
+        try:
+            yield threads
+        finally:
+            for worker in stopped:
+                with suppress(psutil.NoSuchProcess):
+                    worker.resume()
+
+
+@contextmanager
+def connected(service, sent=b""):
+    with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
+        connection.sendall(sent)
+        yield connection
+
+
+def raw_reply(service, sent):
+    with connected(service, sent) as connection, http.client.HTTPResponse(connection) as reply:
+        reply.begin()
+        return reply.status, json.loads(reply.read())
+
+
+def test_an_announced_body_past_the_limit_is_refused_unsent(small):
+    status, body = raw_reply(small, HEAD + b"Content-Length: 9000000\r\n\r\n")
+    assert status == 413
+    assert "CLASSMETRICS_MAX_BODY_BYTES" in body["detail"]
+
+
+def test_a_chunked_body_past_the_limit(small):
+    problem(post(small, iter([LARGE] * 3)), 413, "limit_exceeded")
+
+
+@pytest.mark.parametrize("sent", [HEAD + b"Content-Length: 50\r\n\r\ny_true", HEAD], ids=["body", "head"])
+def test_a_request_that_stalls_gets_408(small, sent):
+    status, body = raw_reply(small, sent)
+    assert (status, body["code"]) == (408, "request_timeout")
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        (HEAD + b"X-Long: " + b"x" * 70_000, 413),
+        (HEAD + b"A: b\r\n" * 300 + b"\r\n", 413),
+        (b"GET /a b HTTP/1.1\r\n\r\n", 400),
+    ],
+)
+def test_a_head_that_is_too_large_or_not_http(small, sent, status):
+    assert raw_reply(small, sent)[1]["status"] == status
+
+
+def test_idle_connections_cannot_lock_out_a_probe(small):
+    with ExitStack() as stack:
+        for _ in range(40):
+            stack.enter_context(connected(small))
+        assert httpx.get(f"{small.url}/healthz").is_success
+
+
+def test_a_full_queue_sheds_large_requests_while_small_ones_and_probes_pass(small):
+    with stopped_workers(small) as threads:
+        accepted = [threads.submit(post, small, LARGE[: MIB + 6]) for _ in range(2)]
+        wait_for(small, "queued_requests", "large", value=1)
+        refusal = post(small, LARGE[: MIB + 6])
+        assert "CLASSMETRICS_MAX_QUEUE" in problem(refusal, 503, "overloaded")["detail"]
+        assert refusal.headers["retry-after"] == "1"
+        assert "MAX_BUFFERED_BYTES" in raw_reply(small, HEAD + b"Content-Length: 2097152\r\n\r\n")[1]["detail"]
+        assert httpx.post(f"{small.url}/v1/evaluate", json=ROWS).json()["rows"] == 7
+        assert httpx.get(f"{small.url}/readyz").is_success
+    assert [reply.result().status_code for reply in accepted] == [200, 200]
+
+
+def test_a_worker_that_dies_costs_one_request_and_is_replaced(small):
+    with stopped_workers(small) as threads:
+        doomed = threads.submit(post, small)
+        wait_for(small, "busy_workers", "large", value=1)
+        for worker in workers(small):
+            worker.kill()
+        assert "died" in problem(doomed.result(), 503, "overloaded")["detail"]
+    assert post(small).json()["rows"] == 400_000
+    assert post(small, LARGE[:100_002]).is_success, "the worker that died while idle cost nothing"
+
+
+def test_a_job_past_the_workers_memory_is_stopped(small):
+    zeros = np.zeros(6_000_000, np.int8)
+    body = parquet({"y_true": zeros, "y_pred": zeros, "y_score": zeros})
+    reply = httpx.post(f"{small.url}/v1/evaluate", content=body, headers={"content-type": PARQUET}, timeout=60)
+    assert "CLASSMETRICS_WORKER_MEMORY_BYTES" in problem(reply, 413, "limit_exceeded")["detail"]
+    assert post(small).is_success
+
+
+def test_waiting_and_working_are_bounded_in_time():
+    with (
+        serving(workers=1, work_timeout_seconds=3, queue_timeout_seconds=0.1) as service,
+        stopped_workers(service) as threads,
+    ):
+        stuck = threads.submit(post, service)
+        wait_for(service, "busy_workers", "large", value=1)
+        assert "QUEUE_TIMEOUT" in problem(post(service), 503, "overloaded")["detail"]
+        assert "WORK_TIMEOUT" in problem(stuck.result(), 413, "limit_exceeded")["detail"]
+
+
+def test_sigterm_fails_readiness_finishes_accepted_requests_and_leaves_no_process():
+    with serving(workers=1, shutdown_delay_seconds=3) as service:
+        children = workers(service)
+        with stopped_workers(service) as threads:
+            accepted = threads.submit(post, service)
+            wait_for(service, "busy_workers", "large", value=1)
+            for pid in (service.process.pid, *(child.pid for child in children)):
+                os.kill(pid, signal.SIGTERM)
+            wait_until(lambda: httpx.get(f"{service.url}/readyz").status_code == 503)
+            assert httpx.get(f"{service.url}/healthz").is_success
+            wait_until(lambda: "Waiting for connections" in service.log)
+        assert accepted.result().json()["rows"] == 400_000
+        service.process.wait(30)
+        assert not any(child.is_running() for child in children)
+
+
+def test_shutdown_does_not_wait_for_a_stuck_request_for_ever():
+    with serving(workers=1, shutdown_timeout_seconds=1) as service, stopped_workers(service) as threads:
+        stuck = threads.submit(post, service)
+        wait_for(service, "busy_workers", "large", value=1)
+        service.process.terminate()
+        problem(stuck.result(), 503, "overloaded")
+        service.process.wait(30)

@@ -1,0 +1,80 @@
+"""Ways into the product that skip HTTP, and ways to compare what comes out."""
+
+import io
+import json
+import math
+from contextlib import contextmanager
+from urllib.parse import parse_qsl
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from classmetrics import ClassmetricsError
+from classmetrics.api.jobs import Job, run
+from classmetrics.inputs.source import CSV, JSON, Encoding
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.options import from_text
+from classmetrics.schemas.report import Report
+
+
+def answer(body, media_type=CSV, query="", *, multilabel=False, charset=None, gzipped=False, **limits):
+    """The service's reply to a body. A JSON reply is held to its schema on the way."""
+    options = from_text(parse_qsl(query, keep_blank_values=True))
+    job = Job(Encoding(media_type, charset, gzipped), options, multilabel, "json")
+    reply = run(job, body.encode() if isinstance(body, str) else body, Limits(**limits))
+    if reply.format != "json":
+        return reply.content.decode()
+    report = json.loads(reply.content)
+    assert Report.model_validate_json(reply.content, strict=True).model_dump(exclude_unset=True) == report
+    return report
+
+
+def score(y_true=None, y_pred=None, *, multilabel=False, query="", **others):
+    request = {"y_true": y_true, "y_pred": y_pred, **others}
+    return answer(json.dumps(request), JSON, query, multilabel=multilabel)
+
+
+def parquet(columns, **options):
+    file = io.BytesIO()
+    pq.write_table(pa.table(columns), file, **options)
+    return file.getvalue()
+
+
+@contextmanager
+def refused(code, *phrases):
+    with pytest.raises(ClassmetricsError) as caught:
+        yield
+    assert caught.value.code == code, caught.value
+    for phrase in phrases:
+        assert phrase in caught.value.detail
+
+
+def column(report, name):
+    return [row[name] for row in report["per_class"]]
+
+
+def finding(report, code):
+    return next((found for found in report["findings"] if found["code"] == code), None)
+
+
+def without(report, *names):
+    return {name: value for name, value in report.items() if name not in names}
+
+
+def leaves(value, path=""):
+    if isinstance(value, dict | list) and value:
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {key: leaf for name, item in items for key, leaf in leaves(item, f"{path}/{name}").items()}
+    return {path: value}
+
+
+def assert_close(actual, expected, tolerance=1e-12):
+    """Equal, with a tolerance on fractions. An expected NaN stands for None."""
+    actual, expected = leaves(actual), leaves(expected)
+    assert actual.keys() == expected.keys()
+    for path, wanted in expected.items():
+        if isinstance(wanted, float) and actual[path] is not None:
+            assert math.isclose(actual[path], wanted, rel_tol=tolerance, abs_tol=tolerance), path
+        else:
+            assert actual[path] == (None if wanted != wanted else wanted), path
