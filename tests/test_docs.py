@@ -22,6 +22,10 @@ from tests.serving import EXAMPLES, ROOT
 
 ADDRESS = "http://127.0.0.1:8000"
 FENCE = re.compile(r"^( *)```(\w*)[^\n]*\n(.*?)^\1``` *$", re.MULTILINE | re.DOTALL)
+# A block that is fenced wrongly must not touch the developer's own servers, cluster or packages.
+OUTSIDE = re.compile(
+    r"https?://|localhost|127\.0\.0\.1|classmetrics serve|\b(docker|kubectl|spark-submit|pip install|git clone)\b"
+)
 
 
 @dataclass
@@ -77,8 +81,8 @@ def run_page(page, url, folder):
     shutil.copytree(ROOT / "deploy", folder / "deploy")
     namespace = {"__name__": "__main__"}
     for block in runnable(page):
-        elsewhere = re.search(r"https?://|localhost|127\.0\.0\.1|classmetrics serve", block.code.replace(ADDRESS, ""))
-        assert not elsewhere, f"{block.place} needs another server than {ADDRESS}; fence it as bash"
+        outside = OUTSIDE.search(block.code.replace(ADDRESS, ""))
+        assert not outside, f"{block.place} reaches outside the test with {outside[0]!r}; fence it as bash"
         code = block.code.replace(ADDRESS, url)
         output = run_shell(code, folder) if block.language == "sh" else run_python(code, folder, block.place, namespace)
         if block.output is None:  # curl exits with 0 on a refusal
@@ -114,6 +118,7 @@ def test_the_sql_blocks_are_the_tested_files():
         ("```python\nx = 1\n```\n```python\nprint(x)\n```\n\n```text\n2\n```\n", "should print"),
         (f"- Item\n  ```sh\n  curl -s {ADDRESS}/nothing\n  ```\n", "was refused"),
         ("```sh\necho http://127.0.0.1:9091\n```\n", "fence it as bash"),
+        ("```sh\necho kubectl apply\n```\n", "fence it as bash"),
     ],
 )
 def test_a_wrong_example_is_caught(service, tmp_path, text, complaint):
