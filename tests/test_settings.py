@@ -12,6 +12,7 @@ from tests.serving import ROOT
     [
         ("MAX_CLASSES", "many", "CLASSMETRICS_MAX_CLASSES"),
         ("WORKERS", "0", "CLASSMETRICS_WORKERS"),
+        ("WORKERS", "8", "CLASSMETRICS_WORK_MEMORY_BYTES"),
         ("ROOT_PATH", "scores/", "CLASSMETRICS_ROOT_PATH"),
         ("API_KEYS", "", "empty"),
         ("API_KEY", "secret", "Did you mean CLASSMETRICS_API_KEYS?"),

@@ -24,7 +24,6 @@ from classmetrics.schemas.report import Document
 
 Progress = Callable[[int], None]  # told of each batch's rows
 _CONVENTIONS = ("zero_division", "missing_truth", "missing_prediction", "unknown_prediction", "label_match")
-_SPENT = {*TableOptions.model_fields, "na_values", "threshold"}  # once input is reduced, these have done their work
 _MOST_CLASSES_DRAWN = 30
 
 
@@ -47,12 +46,17 @@ def reduce(collector: Collector) -> tuple[dict[str, Any], dict[str, Any]]:
     plan, resolved = collector.plan, resolve(collector)
     evidence = to_evidence(resolved, collector)  # its refusals name rows, which the tally no longer has
     applied = _as_applied(plan, resolved)
-    options = {name: value for name, value in applied.items() if name not in _SPENT}
+    # The columns and labels are settled, so the service must not guess at them again.
+    options: dict[str, Any] = {"label_format": "sets"} if plan.multilabel else {}
+    options |= {name: value for name, value in applied.items() if name not in TableOptions.model_fields}
+    options |= resolved.settled_options | {"na_values": []}
     include = {*(plan.options.include or ()), *_drawn(evidence.as_one_group(), plan)}
     options |= {"include": sorted(include)} if include else {}
-    options |= {name: resolved.settled_options[name] for name in {"score_labels"} & resolved.settled_options.keys()}
     # A fraction is no class's label, so it keeps an unknown answer apart from a missing one.
-    return counts_of(resolved, plan, unknown=0.5) | options, applied
+    counts = counts_of(resolved, plan, unknown=0.5)
+    if max(counts["count"]) == 1:  # each row stands for itself, which needs no saying
+        counts = {name: column for name, column in counts.items() if name not in ("count", "sample_weight_squared")}
+    return counts | options, applied
 
 
 def report(collector: Collector) -> Document:

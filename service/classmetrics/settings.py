@@ -12,6 +12,7 @@ from classmetrics.errors import invalid, suggest
 from classmetrics.schemas.limits import MIB, Limits
 
 PREFIX = "CLASSMETRICS_"
+_LEAST_WORKER_BYTES = 400 * MIB
 _Loaded = TypeVar("_Loaded", bound=BaseSettings)
 
 
@@ -35,9 +36,7 @@ class Settings(LimitSettings):
         "info", description="`warning` leaves out the line for each request."
     )
     workers: PositiveInt = Field(2, description="Processes for large requests. One more is kept for mid-sized ones.")
-    worker_memory_bytes: int = Field(
-        640 * MIB, ge=256 * MIB, description="Memory at which a worker is stopped and its request refused."
-    )
+    work_memory_bytes: PositiveInt = Field(1280 * MIB, description="Memory that those processes may use together.")
     work_timeout_seconds: PositiveFloat = Field(60, description="Time that a worker may spend on one request.")
     max_queue: NonNegativeInt = Field(32, description="Requests that may wait for each kind of worker.")
     queue_timeout_seconds: PositiveFloat = Field(10, description="Time that one may wait.")
@@ -80,6 +79,10 @@ def load_settings(**overrides: object) -> Settings:
         raise invalid(
             f"{PREFIX}MAX_BUFFERED_BYTES must be at least {PREFIX}MAX_BODY_BYTES, or the largest body could never "
             "come in."
+        )
+    if settings.work_memory_bytes < settings.workers * _LEAST_WORKER_BYTES:
+        raise invalid(
+            f"{PREFIX}WORK_MEMORY_BYTES must be at least {_LEAST_WORKER_BYTES:,} for each of {PREFIX}WORKERS."
         )
     return settings
 

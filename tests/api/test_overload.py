@@ -1,5 +1,6 @@
 """Limits, overload, dying workers and shutdown. A stopped worker stands in for a busy one, so nothing here races."""
 
+import asyncio
 import http.client
 import json
 import os
@@ -13,7 +14,12 @@ import numpy as np
 import psutil
 import pytest
 
-from classmetrics.inputs.source import PARQUET
+from classmetrics.api.admission import Admission
+from classmetrics.api.jobs import Job
+from classmetrics.api.pool import Pool, Worker
+from classmetrics.inputs.source import PARQUET, Encoding
+from classmetrics.schemas.options import Options
+from classmetrics.settings import Settings
 from tests.api.test_http import CSV, ROWS, own_metrics, problem
 from tests.helpers import parquet
 from tests.serving import serving, wait_until
@@ -26,7 +32,7 @@ HEAD = b"POST /v1/evaluate HTTP/1.1\r\nHost: test\r\nContent-Type: text/csv\r\n"
 @pytest.fixture(scope="module")
 def small():
     settings = {"max_body_bytes": 2 * MIB, "max_buffered_bytes": 4 * MIB, "max_connections": 16}
-    with serving(workers=1, max_queue=1, stall_timeout_seconds=2, worker_memory_bytes=256 * MIB, **settings) as service:
+    with serving(workers=1, max_queue=1, stall_timeout_seconds=2, work_memory_bytes=400 * MIB, **settings) as service:
         yield service
         wait_until(lambda: own_metrics(service.url)["requests_in_flight",] == 0)
         assert own_metrics(service.url)["buffered_bytes",] == 0
@@ -134,7 +140,7 @@ def test_a_job_past_the_workers_memory_is_stopped(small):
     zeros = np.zeros(6_000_000, np.int8)
     body = parquet({"y_true": zeros, "y_pred": zeros, "y_score": zeros})
     reply = httpx.post(f"{small.url}/v1/evaluate", content=body, headers={"content-type": PARQUET}, timeout=60)
-    assert "CLASSMETRICS_WORKER_MEMORY_BYTES" in problem(reply, 413, "limit_exceeded")["detail"]
+    assert "CLASSMETRICS_WORK_MEMORY_BYTES" in problem(reply, 413, "limit_exceeded")["detail"]
     assert post(small).is_success
 
 
@@ -172,3 +178,23 @@ def test_shutdown_does_not_wait_for_a_stuck_request_for_ever():
         service.process.terminate()
         problem(stuck.result(), 503, "overloaded")
         service.process.wait(30)
+
+
+def test_when_workers_pass_their_shared_memory_the_later_job_gives_way(monkeypatch):
+    async def outcomes():
+        settings = Settings()
+        pool, job = Pool(2, settings.work_memory_bytes, settings), Job(Encoding("text/csv"), Options(), False, "json")
+        await pool.start()
+        try:
+            # Each seems to hold most of the budget for as long as it has a job.
+            monkeypatch.setattr(Worker, "memory", property(lambda worker: 1000 * MIB * (worker in pool._busy)))
+            jobs = [
+                pool.run(job, bytearray(LARGE + b"a,a\n" * 10**7), settings, Admission(settings).admit())
+                for _ in range(2)
+            ]
+            return await asyncio.gather(*jobs, return_exceptions=True)
+        finally:
+            pool.close()
+
+    first, later = asyncio.run(outcomes())
+    assert (first.rows, later.code) == (10_400_000, "overloaded")

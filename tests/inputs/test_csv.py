@@ -62,6 +62,7 @@ def test_a_file_as_people_save_it_gives_the_clean_report(text):
         ("id,y_true,y_pred\n1,a,a\n2,,\n", "", "missing_values", "row 2"),
         ("y_true,y_pred\na,a\nTotal: 1\n", "", "missing_values", "row 2"),
         ("Title\nlabel;prediction\na;a\n", "", "column_not_found", '"label", "prediction"'),
+        ("tags,guess\na|b|c,a|b\n", "", "column_not_found", '"tags", "guess"'),
         ("y_true,y_pred\na,a\n", "sample_weight_column=w", "column_not_found", "sample_weight_column"),
         ("y_true,y_pred\na,a\n", "group_by=region", "column_not_found", "group_by"),
         ("y_true,y_pred,Y_PRED\na,a,b\n", "", "ambiguous_column", "2 times"),

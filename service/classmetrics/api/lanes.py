@@ -18,7 +18,7 @@ from classmetrics.inputs.source import PARQUET
 from classmetrics.schemas.limits import MIB, Limits
 from classmetrics.settings import Settings
 
-_SMALL = Limits(max_body_bytes=SMALL, max_classes=300, max_groups=30, max_report_rows=300, max_matrix_classes=100)
+_SMALL = Limits(max_body_bytes=SMALL, max_classes=100, max_groups=30, max_report_rows=100, max_matrix_classes=100)
 _MID_SIZED = Limits(
     max_body_bytes=2 * MID_SIZED,
     max_values=2_000_000,
@@ -37,7 +37,7 @@ class Lanes:
         self._small, self._mid_sized, self._large = (_within(lane, settings) for lane in (_SMALL, _MID_SIZED, settings))
         self.pools = {
             "mid_sized": Pool(1, _MID_SIZED_MEMORY, settings),
-            "large": Pool(settings.workers, settings.worker_memory_bytes, settings),
+            "large": Pool(settings.workers, settings.work_memory_bytes, settings),
         }
 
     @asynccontextmanager

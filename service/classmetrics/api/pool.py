@@ -88,9 +88,12 @@ class Worker:
 
 
 class Pool:
+    """The workers share one budget of memory, so that a rare very large job can have most of it."""
+
     def __init__(self, size: int, memory_bytes: int, settings: Settings) -> None:
         self.size, self._memory_bytes, self._settings = size, memory_bytes, settings
         self._workers: list[Worker] = []
+        self._busy: list[Worker] = []
         self._idle: asyncio.Queue[Worker] = asyncio.Queue()
         self.requests = 0  # running and waiting
         self.restarts = 0
@@ -119,7 +122,7 @@ class Pool:
             try:
                 head, content = await self._exchange(worker, (job, limits), body, ticket)
                 # Memory that the allocator keeps would count against the next request.
-                is_reusable = worker.memory < self._memory_bytes * 0.6
+                is_reusable = worker.memory < self._memory_bytes * (0.75 if self.size == 1 else 0.5 / self.size)
             finally:
                 self._idle.put_nowait(worker if is_reusable else self._replace(worker))
         finally:
@@ -138,6 +141,7 @@ class Pool:
         return worker if worker.is_alive else self._replace(worker)
 
     async def _exchange(self, worker: Worker, head: object, body: bytearray, ticket: Ticket) -> tuple[Any, bytearray]:
+        self._busy.append(worker)
         watch = asyncio.create_task(self._watch(worker))
         try:
             await worker.started()
@@ -155,6 +159,7 @@ class Pool:
             raise ClassmetricsError("overloaded", detail) from None
         finally:
             watch.cancel()
+            self._busy.remove(worker)
 
     async def _watch(self, worker: Worker) -> None:
         """The limits on input should keep every job inside these two. This is what makes sure of it."""
@@ -163,10 +168,11 @@ class Pool:
         way_out = "Send a tally, or score the file with the command line."
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
-            if worker.memory > self._memory_bytes:
-                return worker.kill(
-                    exceeded("worker_memory_bytes", self._memory_bytes, "bytes of work to hold", way_out)
-                )
+            # The job that started last gives way, and may fit once the others are done.
+            if worker is self._busy[-1] and sum(other.memory for other in self._workers) > self._memory_bytes:
+                if len(self._busy) > 1:
+                    return worker.kill(overloaded("Other requests are using the workers' memory.", "work_memory_bytes"))
+                return worker.kill(exceeded("work_memory_bytes", self._memory_bytes, "bytes of work to hold", way_out))
             if clock() > deadline:
                 return worker.kill(exceeded("work_timeout_seconds", seconds, "seconds of work to do", way_out))
 

@@ -16,7 +16,6 @@ from classmetrics.inputs.table import Coded, Column
 MOST_ROWS = 2**53  # past this, a float no longer counts by ones
 NA_SPELLINGS = frozenset({"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "None"})
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
-_MISSING_TEXT = pa.array(["", *NA_SPELLINGS])
 _NUMBER_TYPES = (int, float, Decimal, np.integer, np.floating)
 
 
@@ -136,7 +135,7 @@ def _parse_numbers(cells: pa.Array, separator: str) -> pa.Array:
         return cells.cast(pa.float64())
     except pa.ArrowInvalid:
         text = pc.utf8_trim_whitespace(cells)
-    text = pc.if_else(pc.is_in(text, _MISSING_TEXT), None, text)
+    text = pc.if_else(pc.is_in(text, pa.array(["", *NA_SPELLINGS])), None, text)
     if separator != "," and pc.any(pc.match_substring(text, ",")).as_py():
         reason = "Other cells have a decimal comma, so one of the two marks may group thousands. Use one mark."
         refuse(_matches(text, r"\."), cells, reason)

@@ -15,27 +15,27 @@ from classmetrics.inputs.resolve import Resolved
 def counts_of(resolved: Resolved, plan: Plan, unknown: float | None = None) -> dict[str, Any]:
     """Dropped rows stay in, with their nulls, so that a merged report counts them too.
 
-    `unknown` is what stands for a prediction that is no class. Rows that have scores are not merged.
+    `unknown` is what stands for a prediction that is no class. Scores are never binned, but equal ones merge.
     """
     groups, classes, scores = resolved.groups, resolved.classes, resolved.rows.scores
     ids, cells = {}, {}
     for key, column in resolved.columns.items():
+        if key not in plan.names:  # predictions that the scores give again
+            continue
         if isinstance(column, LabelSets):
             ids[key], cells[key] = _distinct_sets(column, resolved, key, plan)
         else:
             cells[key] = [*classes.labels, unknown, None, *classes.answers]
             ids[key] = column if unknown else np.where(column == classes.missing, classes.no_answer, column)
-    first, mass = np.arange(len(resolved.rows.number)), resolved.rows.mass
+    score_ids = [] if scores is None else [np.unique(column, return_inverse=True)[1] for column in scores.T]
+    first, mass = merge([groups.of_rows.index, *ids.values(), *score_ids], resolved.rows.mass)
     if scores is None:
-        first, mass = merge([groups.of_rows.index, *ids.values()], mass)
         plan.limits.check("max_cells", len(first), "occupied cells in its tally")
     counts: dict[str, Any] = {key: _at(cells[key], ids[key][first]) for key in ids}
     counts["count"] = mass.rows.astype(np.int64).tolist()
     if scores is not None:
-        by_class = "score_labels" in classes.ids
-        counts["y_score" if resolved.binding.classes else "y_confidence"] = (
-            scores if by_class else scores[:, 0]
-        ).tolist()
+        name = "y_score" if resolved.binding.classes else "y_confidence"
+        counts[name] = (scores[first] if "score_labels" in classes.ids else scores[first, 0]).tolist()
     if mass.weighted:
         if not 1e-140 < mass.unit < 1e140:
             raise invalid(

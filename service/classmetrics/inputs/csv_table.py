@@ -68,24 +68,29 @@ def not_text(charset: str) -> ClassmetricsError:
 
 def _find_header(text: str, options: Options) -> tuple[str, list[str], int]:
     """The first line that some separator splits into the needed names; failing that, the likeliest header."""
-    wanted = set(map(fold, wanted_names(options).values()))
-    likeliest: tuple[tuple[int, int], str, list[str], int] | None = None
+    tried: list[tuple[str, list[str], int]] = []
     for match in islice(_LINE.finditer(text, 0, BLOCK), _MOST_TITLE_LINES):
         # Leading tabs are empty cells.
         start = max(text.rfind("\n", 0, match.start()), text.rfind("\r", 0, match.start())) + 1
         for separator in _SEPARATORS:
             header, end = _first_row(text, start, match.end(), separator)
-            present = set(map(fold, header))
-            if present >= set(map(fold, needed_names(options, header).values())) and (len(header) > 1):
+            if len(header) > 1 and set(map(fold, header)) >= set(map(fold, needed_names(options, header).values())):
                 return separator, header, end
-            likelihood = len(present & wanted), sum(bool(name.strip()) for name in header)
-            if likeliest is None or likelihood > likeliest[0]:
-                likeliest = likelihood, separator, header, end
-    if likeliest is None:
+            tried.append((separator, header, end))
+    if not tried:
         raise ClassmetricsError("no_rows", "The table is empty. It needs a header and at least one row.")
     if "\0" in text[:100]:
         raise not_text("utf-8")
-    return likeliest[1:]
+    wanted, step = set(map(fold, wanted_names(options).values())), len(_SEPARATORS)
+
+    def likelihood(position: int) -> tuple[int, bool, int, int]:
+        """It only decides which columns an error lists: those of the first line that is as wide as the next."""
+        header = tried[position][1]
+        named = sum(bool(name.strip()) for name in header)
+        fits = named > 1 and all(len(below) == len(header) for _, below, _ in tried[position + step :][:1])
+        return len(wanted.intersection(map(fold, header))), fits, -(position // step), named
+
+    return tried[max(range(len(tried)), key=likelihood)]
 
 
 def _first_row(text: str, start: int, end: int, separator: str) -> tuple[list[str], int]:

@@ -21,41 +21,45 @@ _PLAIN: frozenset[type] = frozenset({str, int, bool, Spelling, type(None)})
 class Vocabulary:
     def __init__(self) -> None:
         self.values: list[Value] = []
-        # By type first, because to Python 1, 1.0 and True are one key.
-        self._ids: dict[type, dict[Value, int]] = {kind: {} for kind in (*_PLAIN, float)}
+        self._ids: dict[type, dict[Value, int]] = {}
 
     def ids(self, column: Coded, codes: Ints, is_text: bool) -> Ints:
         """The id of each of `codes`. Values that none of them uses stay out."""
         used = np.bincount(codes).nonzero()[0]
-        found: list[int] = []
-        for value in column.values_at(used):
-            if type(value) not in _PLAIN:
-                try:
-                    value = _plain(value)
-                except TypeError:
-                    hint = " For label sets, use /v1/evaluate/multilabel." if isinstance(value, list) else ""
-                    complaint = f"holds {quote(value)}. A label is text, an integer or a boolean.{hint}"
-                    raise BadCell((codes == used[len(found)]).argmax(), complaint) from None
-            known = self._ids[Spelling if is_text else type(value)]
-            position = known.get(value)
-            if position is None:
-                position = known[value] = len(self.values)
+        values = column.values_at(used)
+        kinds = set(map(type, values))
+        if not kinds <= _PLAIN:
+            values = [_plain(value, codes, code) for value, code in zip(values, used.tolist(), strict=True)]
+            kinds = set(map(type, values))
+        # To Python 1, 1.0 and True are one key, so each type has its own ids.
+        by_kind = {kind: self._ids.setdefault(Spelling if is_text else kind, {}) for kind in kinds}
+        found = [by_kind[type(value)].get(value, -1) for value in values]
+        for position in [position for position, known in enumerate(found) if known < 0]:
+            value = values[position]
+            found[position] = by_kind[type(value)].setdefault(value, len(self.values))
+            if found[position] == len(self.values):
                 self.values.append(Spelling(value) if is_text else value)
-            found.append(position)
         table = np.zeros(len(column.values), np.int32)
         table[used] = found
         return table.take(codes)
 
 
-def _plain(value: Any) -> Value:
+def _plain(value: Any, codes: Ints, code: int) -> Value:
+    if isinstance(value, Spelling):
+        return value
     value = value.value if isinstance(value, Enum) else value.item() if isinstance(value, np.generic) else value
     if is_absent(value):
         return None
     if isinstance(value, Decimal):
-        return int(value) if value.is_finite() and value == value.to_integral_value() else _plain(float(value))
+        return (
+            int(value)
+            if value.is_finite() and value == value.to_integral_value()
+            else _plain(float(value), codes, code)
+        )
     if isinstance(value, date | UUID):  # as a CSV file would spell them
         return str(value)
     for kind in (bool, int, float, str):
         if isinstance(value, kind):
             return kind(value)
-    raise TypeError
+    hint = " For label sets, use /v1/evaluate/multilabel." if isinstance(value, list) else ""
+    raise BadCell((codes == code).argmax(), f"holds {quote(value)}. A label is text, an integer or a boolean.{hint}")
