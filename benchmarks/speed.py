@@ -19,6 +19,7 @@ from sklearn import metrics
 
 from benchmarks.tools import Connection, encoded, medians, ms, predictions, row, table
 from classmetrics import evaluate
+from classmetrics.core.ranking import Ranking, Side
 from classmetrics.inputs.source import CSV, JSON, PARQUET
 from tests.serving import free_port, listening, serving
 
@@ -100,11 +101,15 @@ def features(ports: dict[str, int]) -> None:
 def scores(ports: dict[str, int]) -> None:
     table("1M scores, in process", "classmetrics", "scikit-learn", "rapidstats")
     random = np.random.default_rng(0)
-    for name, share in (("Half are positive", 0.5), ("5% are positive", 0.05)):
+    for name, share in (("half positive", 0.5), ("5% positive", 0.05)):
         truth = (random.random(10**6) < share).astype(int)
         chance = 1 / (1 + np.exp(0.75 - 1.5 * truth - random.normal(size=len(truth))))
 
-        def ours(truth=truth, chance=chance):
+        def ranking(truth=truth, chance=chance):
+            ranked = Ranking(Side.of(chance, None, truth == 1), Side.of(chance, None, truth == 0))
+            return ranked.roc_auc(), ranked.average_precision()
+
+        def report(truth=truth, chance=chance):
             positive = evaluate(truth, y_score=chance, labels=[1]).per_class[0]
             return positive.roc_auc, positive.average_precision
 
@@ -112,14 +117,16 @@ def scores(ports: dict[str, int]) -> None:
             return first(truth, chance), second(truth, chance)
 
         tasks = {
-            "ours": ours,
+            "AUC and AP": ranking,
+            "The whole report": report,
             "scikit-learn": partial(both, metrics.roc_auc_score, metrics.average_precision_score),
             "rapidstats": partial(both, rapidstats.metrics.roc_auc, rapidstats.metrics.average_precision),
         }
         for task in tasks.values():
-            np.testing.assert_allclose(task(), ours(), atol=1e-6)
-        own, *others = medians(tasks).values()
-        row(name, ms(own), *(f"{ms(other)} ({other / own:.1f}x)" for other in others))
+            np.testing.assert_allclose(task(), report(), atol=1e-6)
+        took = list(medians(tasks).items())
+        for work, own in took[:2]:
+            row(f"{work}, {name}", ms(own), *(f"{ms(other)} ({other / own:.1f}x)" for _, other in took[2:]))
 
 
 _MEMORY_OF_ONE_JOB = """

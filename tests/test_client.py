@@ -184,7 +184,7 @@ def test_distinct_scores_travel_exactly_and_gzipped(ask, service):
     scores = np.random.default_rng(1).random(5000)
     ask(MOCKED, scores > 0.3, y_score=scores, client={"transport": (mock := Mock())})
     assert mock.requests[0].headers["content-encoding"] == "gzip"
-    assert mock.sent["y_score"] == scores.tolist()
+    assert mock.sent["y_score"] == sorted(scores)
     assert "count" not in mock.sent
     assert ask(service.url, scores > 0.3, y_score=scores) == evaluate(scores > 0.3, y_score=scores)
 

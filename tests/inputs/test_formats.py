@@ -137,6 +137,11 @@ def test_python_values_that_are_no_column(truth):
         evaluate(truth, ["a", "b"])
 
 
+def test_half_a_surrogate_pair_is_no_label():
+    with refused("invalid_request", "Unicode"):
+        evaluate(["\ud800"], ["a"])
+
+
 def test_a_pandas_column_of_mixed_objects_is_not_coerced():
     with refused("mixed_label_types"):
         evaluate(pd.Series([1, "1"]), [1, 1])

@@ -64,6 +64,11 @@ def test_a_line_of_bare_separators_is_a_row_and_a_blank_line_is_not(times):
     assert answer("y_true,y_pred\n" + "a,a\n,\n\n" * times, multilabel=True)["rows"] == 2 * times
 
 
+def test_a_footer_is_not_a_row_with_no_prediction():
+    with refused("unreadable_body", "Row 2"):
+        answer("y_true,y_pred\na,a\nExported on Monday\n", multilabel=True)
+
+
 def test_a_repeated_label_counts_once():
     assert sets([["a", "a", "a "]], [["a"]]) == sets([["a"]], [["a"]])
 

@@ -96,5 +96,5 @@ class Telemetry:
             self._metrics.rows.labels(route).inc(scope["rows"])
         if "refusal" in scope:
             fields["code"] = scope["refusal"]
-            self._metrics.refusals.labels(scope["refusal"]).inc()
+            self._metrics.refusals.labels(scope["refusal"]).inc(route not in _PROBES)  # a rollout sheds no load
         (log.debug if route in _PROBES else log.info)("request", extra={"fields": fields})

@@ -13,6 +13,8 @@ Bools = NDArray[Any]
 Range = tuple[Floats, Floats]
 Label = str | int | bool
 
+_ZERO = np.broadcast_to(np.intp(0), 1)
+
 
 def divide(top: Floats | float, bottom: Floats) -> Floats:
     """The one division. NaN stands for undefined until the reply turns it into null."""
@@ -24,6 +26,11 @@ def fill(values: Floats, undefined: Floats | float) -> Floats:
     return np.where(np.isnan(values), undefined, values)
 
 
+def constant(value: NDArray[Any], *shape: int) -> NDArray[Any]:
+    """One read-only value in any shape, which takes no memory and no time to fill."""
+    return np.ndarray(shape, value.dtype, value, strides=(0,) * len(shape))
+
+
 @dataclass(frozen=True)
 class Segments:
     """Which group each item is in, so that a formula runs once for all groups."""
@@ -33,7 +40,7 @@ class Segments:
 
     @classmethod
     def one(cls, items: int) -> "Segments":
-        return cls(np.zeros(items, np.intp), 1)
+        return cls(constant(_ZERO, items), 1)
 
     def sum(self, values: Floats) -> Floats:
         """Sum the last axis within each group."""
@@ -56,5 +63,7 @@ class Segments:
     @cached_property
     def slices(self) -> list[slice]:
         """Where each group's items stand, if they are in group order."""
+        if self.count == 1:
+            return [slice(0, len(self.index))]
         edges = self.index.searchsorted(np.arange(self.count + 1)).tolist()
         return list(map(slice, edges, edges[1:]))

@@ -18,7 +18,7 @@ class Forecasts:
 
     chance: Floats
     happened: Bools
-    weight: Floats
+    weight: Floats | None  # None if every row weighs 1
     groups: Segments
 
     def bins(self) -> Floats:
@@ -26,9 +26,13 @@ class Forecasts:
         sums = np.zeros((3, self.groups.count * BINS))
         size = sums.shape[1]
         for chance, happened in zip(self.chance.T, self.happened.T, strict=True):
-            index = np.ceil(chance * BINS).astype(np.intp).clip(1, BINS) + (self.groups.index * BINS - 1)
-            missed, observed = np.bincount(2 * index + happened, self.weight, 2 * size).reshape(size, 2).T
-            sums += missed + observed, np.bincount(index, self.weight * chance, size), observed
+            place = np.ceil(chance * BINS).astype(np.int8).clip(1, BINS) * 2 - 2 + happened
+            index = place + self.groups.index * (2 * BINS) if self.groups.count > 1 else place.astype(np.intp)
+            weight, stated = (
+                np.bincount(index, values, 2 * size).reshape(size, 2)
+                for values in (self.weight, chance if self.weight is None else self.weight * chance)
+            )
+            sums += weight.sum(axis=1), stated.sum(axis=1), weight[:, 1]
         return sums.reshape(3, -1, BINS)
 
 
@@ -42,7 +46,8 @@ def calibration(scores: Scores, classes: int) -> dict[str, Floats]:
     if scores.classes:
         total = scores.groups.sum(scores.mass.weight)
         for name, loss in _losses(scores, forecasts, classes).items():
-            values[name] = divide(scores.groups.sum(loss * scores.mass.weight), total)
+            by_column = scores.groups.sum(loss.T if scores.mass.is_ones else loss.T * scores.mass.weight)
+            values[name] = divide(by_column.mean(axis=0), total)
     return {name: values[name] for name in names}
 
 
@@ -82,8 +87,9 @@ def _is_distribution(scores: Scores) -> bool:
 
 
 def _forecasts(scores: Scores, classes: int) -> Forecasts:
+    weight = None if scores.mass.is_ones else scores.mass.weight
     if scores.classes and not _is_distribution(scores):
-        return Forecasts(scores.values, positives(scores, classes), scores.mass.weight, scores.groups)
+        return Forecasts(scores.values, positives(scores, classes), weight, scores.groups)
     assert isinstance(scores.prediction, np.ndarray)
     chance, stated = scores.values, scores.prediction < classes
     if scores.classes:
@@ -91,19 +97,20 @@ def _forecasts(scores: Scores, classes: int) -> Forecasts:
         chance, stated = np.take_along_axis(chance, column[:, None], axis=1), column >= 0
     correct = scores.prediction == scores.truth
     # A row with no answer states no chance.
-    weight = scores.mass.weight[stated]
+    weight = None if weight is None else weight[stated]
     return Forecasts(chance[stated], correct[stated, None], weight, scores.groups.take(stated))
 
 
 def _losses(scores: Scores, forecasts: Forecasts, classes: int) -> dict[str, Floats]:
+    """Each [rows, forecasts a row]. The arrays are as large as the scores, so the work is done in place."""
     if _is_distribution(scores):
         is_true = positives(scores, classes)
-        given_to_truth = scores.values[is_true][:, None]
-        errors = scores.values - is_true
+        given_to_truth, errors = scores.values[is_true][:, None], scores.values - is_true
         halved = 2 if len(scores.classes) == 2 else 1  # so that two columns give what one would
+        brier = np.square(errors, out=errors).sum(axis=1, keepdims=True) / halved
     else:
-        given_to_truth = np.abs(forecasts.chance - ~forecasts.happened)
-        errors = forecasts.chance - forecasts.happened
-        halved = len(scores.classes)
-    surprise = np.log(given_to_truth.clip(_EPSILON, 1 - _EPSILON, out=given_to_truth), out=given_to_truth)
-    return {"log_loss": -surprise.mean(axis=1), "brier": np.einsum("ij,ij->i", errors, errors) / halved}
+        given_to_truth, errors = forecasts.chance - ~forecasts.happened, forecasts.chance - forecasts.happened
+        np.abs(given_to_truth, out=given_to_truth)
+        brier = np.square(errors, out=errors)
+    logs = np.log(given_to_truth.clip(_EPSILON, 1 - _EPSILON, out=given_to_truth), out=given_to_truth)
+    return {"log_loss": np.negative(logs, out=logs), "brier": brier}

@@ -47,19 +47,22 @@ def paired_interval(ours: Statistic, theirs: Statistic, z: float | Floats) -> Ra
     """For the difference between the two models in one statistic."""
     match ours, theirs:
         case ClassRatios(), ClassRatios():
-            effect = ours.gradient[:, ours.model.kind] - theirs.gradient[:, theirs.model.kind]
-            variance = (ours.model.outcomes.squares * effect**2).sum(axis=1)
-            delta, reach = ours.value - theirs.value, _reach(variance, _unseen_in_class(ours, theirs), z)
+            reach = _reach(_variance_in_class(ours, theirs), _unseen_in_class(ours, theirs), z)
+            delta = ours.value - theirs.value
             return of_shown_classes((delta - reach, delta + reach), ours.model, theirs.model)
         case ClassMean(), ClassMean():
+            # In small classes the delta method falls short by about one part in their size.
+            own = ours.weight**2 * _variance_in_class(ours.classes, theirs.classes)
+            shortfall = ours.outcomes.slots.sum(own / np.minimum(ours.classes.freedom, theirs.classes.freedom))
             # Imagined rows in every class would outnumber the real ones, so they go where they matter most.
             by_class = ours.weight**2 * _unseen_in_class(ours.classes, theirs.classes)
             unseen = np.array([ours.outcomes.slots.max(row) for row in by_class])
         case RowRatios(), RowRatios():
+            shortfall = np.zeros(1)
             unseen = 2 * (1 + (ours.floor - theirs.floor) ** 2) * (ours.grain / (ours.size + 1)) ** 2
         case _:
             raise TypeError("the two statistics must be of one kind")
-    reach = _reach(variance_of(ours.influence() - theirs.influence(), ours.outcomes), unseen, z)
+    reach = _reach(variance_of(ours.influence() - theirs.influence(), ours.outcomes) + shortfall, unseen, z)
     delta = ours.floor - theirs.floor
     return delta - theirs.slack - reach, delta + ours.slack + reach
 
@@ -68,6 +71,12 @@ def _reach(variance: Floats, unseen: Floats, z: float | Floats) -> Floats:
     """Half the interval. Each way to disagree gets z^2/4 imagined rows: about one at 95%."""
     reach: Floats = z * np.sqrt(variance + z * z / 4 * unseen)
     return reach
+
+
+def _variance_in_class(ours: ClassRatios, theirs: ClassRatios) -> Floats:
+    effect = ours.gradient[:, ours.model.kind] - theirs.gradient[:, theirs.model.kind]
+    variance: Floats = (ours.model.outcomes.squares * effect**2).sum(axis=1)
+    return variance
 
 
 def _unseen_in_class(ours: ClassRatios, theirs: ClassRatios) -> Floats:

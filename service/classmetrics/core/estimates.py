@@ -37,18 +37,19 @@ Average = tuple[Floats, Floats, Floats]  # the value, and its bounds: each [metr
 
 
 def average(values: Floats, weights: Floats, items: Segments, zero_division: float) -> Average:
+    """[metrics, items] by [averages, items] -> [averages, metrics, groups]"""
     undefined = np.isnan(values)
-    total, known, unknown = items.sum(np.array([np.where(undefined, 0, values), ~undefined, undefined]) * weights)
+    parts = np.array([np.fmax(values, 0), ~undefined, undefined])
+    total, known, unknown = items.sum(parts[:, None] * weights[:, None])
     low, high = divide(np.array([total, total + unknown]), known + unknown)
     return low if zero_division == 0 else high if zero_division == 1 else divide(total, known), low, high
 
 
 def class_averages(values: Floats, support: Floats, classes: Segments, zero_division: float) -> tuple[Average, Average]:
     """Macro and weighted."""
-    macro = average(values, np.ones(len(support)), classes, zero_division)
-    value, low, high = average(values, support, classes, zero_division)
+    value, low, high = average(values, np.array([support**0, support]), classes, zero_division)
     # Where no class has any weight, scikit-learn takes the plain mean.
-    return macro, (fill(value, macro[0]), low, high)
+    return (value[0], low[0], high[0]), (fill(value[1], value[0]), low[1], high[1])
 
 
 def _averaged(table: RatioTable, average: Average) -> Scope:
@@ -76,7 +77,8 @@ def _samples(model: Model, table: RatioTable, zero_division: float) -> Average:
     outcomes = model.outcomes
     counts = model.cell_counts(outcomes.shown)
     first, mass = merge([outcomes.cells.index, counts[TP], counts[FP], counts[FN]], outcomes.mass)
-    return average(table(counts[:, first]), mass.weight, outcomes.cells.take(first), zero_division)
+    value, low, high = average(table(counts[:, first]), mass.weight[None], outcomes.cells.take(first), zero_division)
+    return value[0], low[0], high[0]
 
 
 def _overall(model: Model) -> Scope:
@@ -89,7 +91,6 @@ def _overall(model: Model) -> Scope:
         values = {"subset_accuracy": accuracy, "hamming_loss": divide(wrong, total * slots.sum(outcomes.exists))}
     else:
         support = counts[TP] + counts[FN]
-        recall = counts[TP] / np.where(support, support, 1)
-        balanced = divide(slots.sum(recall), slots.sum(support > 0))
+        balanced = divide(*slots.sum(np.array([counts[TP] / np.where(support, support, 1), support > 0])))
         values = {"accuracy": accuracy, "balanced_accuracy": balanced, **agreement(counts, slots, total)}
     return {name: Estimate(value) for name, value in values.items()}

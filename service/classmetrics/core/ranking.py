@@ -56,8 +56,8 @@ class Ranking:
         scores = positives.scores
         edges = np.ones(len(scores) + 1, bool)
         edges[1:-1] = scores[1:] != scores[:-1]
-        self.thresholds = scores[edges[:-1]]
-        reached = positives.weight_from(edges.nonzero()[0])
+        starts = edges.nonzero()[0]
+        self.thresholds, reached = scores.take(starts[:-1]), positives.weight_from(starts)
         self.tp, self.gained = reached[:-1], reached[:-1] - reached[1:]
         self.below = negatives.scores.searchsorted(self.thresholds)
         self.fp = negatives.weight_from(self.below)
@@ -117,7 +117,7 @@ class Ranking:
 
 
 def _dot(left: Floats, right: Floats) -> float:
-    return float(np.einsum("i,i", left, right))  # not BLAS, whose threads cost more than they save here
+    return float((left * right).sum())  # summed pairwise, which rounds less than BLAS
 
 
 def _thinned(most: int, thresholds: Floats, **axes: Floats) -> dict[str, list[float]]:

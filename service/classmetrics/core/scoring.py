@@ -52,7 +52,7 @@ def curves(results: Results, scores: Scores) -> list[dict[str, Any]]:
 def _rankings(results: Results, scores: Scores) -> Iterator[tuple[int, Ranking]]:
     """The ranking of each shown class that has a score."""
     is_positive = positives(scores, len(results.labels))
-    weights = None if (scores.mass.weight == 1).all() else scores.mass.weight
+    weights = None if scores.mass.is_ones else scores.mass.weight
     labels = results.label.tolist()
     for rows, classes in zip(_rows_by_group(scores.groups), results.classes.slices, strict=True):
         position = {labels[shown]: shown for shown in range(classes.start, classes.stop)}

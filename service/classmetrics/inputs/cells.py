@@ -57,17 +57,11 @@ def code(column: Column) -> Coded:
         if column.dtype.kind == "b":
             return Coded([False, True], column.view(np.uint8))
         if column.dtype.kind in "iu" and len(column):
-            low, high = int(column.min()), int(column.max())
-            if low >= 0 and high < 1 << 15:  # small integers are their own codes
-                return Coded(range(high + 1), column if column.itemsize < 8 else column.view(np.int64))
+            bits = int(np.bitwise_or.reduce(column))  # one pass: negative if any is, and under twice the largest
+            if 0 <= bits < 1 << 17:  # small integers are their own codes
+                return Coded(range(bits + 1), column.astype(np.intp, copy=False))
         column = pa.array(column)
-    if (
-        pa.types.is_integer(column.type)
-        and not column.null_count
-        and len(column)
-        and pc.max(column).as_py() < 1 << 15
-        and pc.min(column).as_py() >= 0
-    ):
+    elif pa.types.is_integer(column.type) and not column.null_count:
         return code(column.to_numpy())
     if not pa.types.is_dictionary(column.type):
         try:

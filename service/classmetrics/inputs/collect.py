@@ -14,11 +14,12 @@ from classmetrics.inputs import cells
 from classmetrics.inputs.cells import BadCell
 from classmetrics.inputs.labels import IDS_AS_LABELS
 from classmetrics.inputs.list_cells import label_sets, score_lists
-from classmetrics.inputs.plan import Plan, check_values, keeps_rows
+from classmetrics.inputs.plan import Plan, check_cells, check_values, keeps_rows
 from classmetrics.inputs.table import GROUP, LABEL_COLUMNS, SCORE, Batch, Coded, Table
 from classmetrics.inputs.vocabulary import Vocabulary
 
 WINDOW = "window"
+_MERGED_FROM = 1000  # rows; fewer are as quick to carry along as to merge
 _SPELLINGS_OF_A_VALUE = 4  # such as "2", "2.0", " 2"; the exact limits apply once spellings are settled
 
 
@@ -47,8 +48,6 @@ class Rows:
     @staticmethod
     def join(parts: list["Rows"]) -> "Rows":
         first = parts[0]
-        if len(parts) == 1:
-            return first
         return Rows(
             {key: np.concatenate([part.keys[key] for part in parts]) for key in first.keys},
             Mass.join([part.mass for part in parts]),
@@ -96,7 +95,8 @@ class Collector:
             if self._rows_in_other_periods:
                 cause = f"None of the {self.rows_read:,} rows lies between since and until."
             raise ClassmetricsError("no_rows", f"{cause} At least one is needed.")
-        self._join()
+        if len(self._parts) > 1:
+            self._join()
         return self._parts.pop()
 
     def place(self, row: int) -> str:
@@ -144,7 +144,7 @@ class Collector:
         if "count" in batch:
             self._count(rows.mass.rows)
         # Merging first means that only the cells, not the rows, are looked up in the vocabularies.
-        rows = rows.merged() if self._merges else rows
+        rows = rows.merged() if self._merges and size >= _MERGED_FROM else rows
         for key, column in coded.items():
             self._look_up(rows, key, column, is_text and key != WINDOW)
         self._parts.append(rows)
@@ -156,7 +156,7 @@ class Collector:
     def _mass(self, batch: Batch, size: int, separator: str | None) -> tuple[Mass, Bools | None]:
         """Each row's mass, and which rows have any."""
         if "count" not in batch and "sample_weight" not in batch:
-            return Mass(np.ones((1, size))), None
+            return Mass.ones(size), None
         count = self._convert(batch, "count", cells.whole_numbers, separator) if "count" in batch else np.ones(size)
         if "sample_weight" not in batch:
             return Mass(count[None]), count > 0
@@ -206,13 +206,10 @@ class Collector:
             limits.check("max_classes", distinct / _SPELLINGS_OF_A_VALUE, "classes", IDS_AS_LABELS)
 
     def _join(self) -> None:
-        if len(self._parts) > 1:
-            joined = Rows.join(self._parts)
-            self._parts = [joined.merged() if self._merges else joined]
+        self._parts = [Rows.join(self._parts)]
         if self._merges:
-            self.plan.limits.check(
-                "max_cells", len(self._parts[0].number), "occupied cells in its tally", "Use fewer groups."
-            )
+            self._parts = [self._parts[0].merged()]
+            check_cells(len(self._parts[0].number), self.plan.limits)
 
 
 def _mean_squares(column: Any, separator: str | None, weight: Floats, unit: float, count: Floats) -> Floats:

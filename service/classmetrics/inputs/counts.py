@@ -8,7 +8,7 @@ from classmetrics.core.arrays import Ints
 from classmetrics.core.evidence import LabelSets
 from classmetrics.core.tally import merge
 from classmetrics.errors import invalid
-from classmetrics.inputs.plan import Plan
+from classmetrics.inputs.plan import Plan, check_cells
 from classmetrics.inputs.resolve import Resolved
 
 
@@ -30,7 +30,7 @@ def counts_of(resolved: Resolved, plan: Plan, unknown: float | None = None) -> d
     score_ids = [] if scores is None else [np.unique(column, return_inverse=True)[1] for column in scores.T]
     first, mass = merge([groups.of_rows.index, *ids.values(), *score_ids], resolved.rows.mass)
     if scores is None:
-        plan.limits.check("max_cells", len(first), "occupied cells in its tally")
+        check_cells(len(first), plan.limits)
     counts: dict[str, Any] = {key: _at(cells[key], ids[key][first]) for key in ids}
     counts["count"] = mass.rows.astype(np.int64).tolist()
     if scores is not None:
@@ -65,7 +65,7 @@ def _distinct_sets(sets: LabelSets, resolved: Resolved, key: str, plan: Plan) ->
     for row in (~missing).nonzero()[0]:
         members = tuple(sorted(set(sets.label[edges[row] : edges[row + 1]].tolist())))
         ids[row] = distinct.setdefault(members, len(distinct))
-    plan.limits.check("max_cells", len(distinct), "occupied cells in its tally")
+    check_cells(len(distinct), plan.limits)
     if plan.options.label_format == "indicator":
         plan.limits.check("max_rich_values", len(distinct) * len(labels), "indicators in its counts")
         return ids, [None if s is None else [int(label in s) for label in range(len(labels))] for s in distinct]

@@ -127,6 +127,11 @@ class BlockReader:
             if not filled and not "".join(row).strip() and (len(row) < 2 or not self.empty_cells_are_a_row):
                 continue
             if len(row) < width:
+                if self.empty_cells_are_a_row and len(row) <= max(self.used):  # a footer must not pass for empty sets
+                    raise unreadable(
+                        f"Row {self.rows_read + 1:,} after the header has only {len(row)} of its {width} fields. "
+                        "Remove it if it is no data, and otherwise write a separator for each empty cell."
+                    )
                 row += [""] * (width - len(row))
             elif len(row) > width and (extra := "".join(row[width:]).strip()):
                 raise unreadable(

@@ -28,7 +28,7 @@ def read_json_object(data: bytes, outside: Options, limits: Limits) -> Table:
         }
         columns = {name: members.pop(name) for name in COLUMN_NAMES if name in members}
         inside = {name: _option(name, raw, limits) for name, raw in members.items()}
-        options = combine(outside, from_values(inside, others=COLUMN_NAMES))
+        options = combine(outside, from_values(inside, others=COLUMN_NAMES)) if inside else outside
         if "confusion_matrix" in columns:
             rows = (
                 row for piece in _pieces("confusion_matrix", columns.pop("confusion_matrix")) for row in as_list(piece)

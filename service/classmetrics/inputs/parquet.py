@@ -10,11 +10,12 @@ import pyarrow.parquet as pq
 from classmetrics.errors import unreadable
 from classmetrics.inputs.layout import find_columns
 from classmetrics.inputs.plan import check_values
-from classmetrics.inputs.table import BATCH_ROWS, Batch, Table
+from classmetrics.inputs.table import Batch, Table
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
 
 _MOST_INFLATION = 16  # unpacked bytes in the used columns, in bodies of the largest size
+_BATCH_ROWS = 1 << 18
 _BATCH_VALUES = 1 << 21
 
 
@@ -35,7 +36,7 @@ def read_parquet(source: Any, options: Options, multilabel: bool, limits: Limits
         # Read as dictionaries, a long text that repeats is held once.
         texts = [footer.schema.column(leaf).path for leaf in leaves]
         file = pq.ParquetFile(source, metadata=footer, read_dictionary=texts, buffer_size=1 << 20, pre_buffer=False)
-        rows = min(BATCH_ROWS, max(_BATCH_VALUES * footer.num_rows // max(values, 1), 1))
+        rows = min(_BATCH_ROWS, max(_BATCH_VALUES * footer.num_rows // max(values, 1), 1))
 
     def batches() -> Iterator[Batch]:
         with _reading():

@@ -50,6 +50,10 @@ def check_values(values: int, keys: Collection[str], rich: bool, limits: Limits)
     limits.check(limit, values, "values in the columns used", "Send a tally instead: group the rows, and add a count.")
 
 
+def check_cells(cells: int, limits: Limits) -> None:
+    limits.check("max_cells", cells, "occupied cells in its tally", "Use fewer groups, or leave the baseline out.")
+
+
 def make_plan(table: Table, multilabel: bool, limits: Limits) -> Plan:
     options, keys = table.options, table.names.keys()
     _check_columns(keys, options, multilabel)

@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from classmetrics.errors import invalid, quote
 from classmetrics.inputs.columns import matrix_table, table_of_columns
-from classmetrics.inputs.table import BATCH_ROWS, GROUP, Column, Table
+from classmetrics.inputs.table import GROUP, Column, Table
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options, from_values
 from classmetrics.schemas.request import COLUMN_NAMES
+
+_PIECE = 1 << 18  # rows; few enough to stay in the processor's cache
 
 
 def read_arguments(arguments: Mapping[str, Any], limits: Limits) -> Table:
@@ -72,8 +74,8 @@ def _items(key: str, data: Any) -> list[Any]:
 
 
 def _pieces(column: Column) -> Iterator[Column]:
-    for start in range(0, len(column), BATCH_ROWS):
-        piece = column[start : start + BATCH_ROWS]
+    for start in range(0, len(column), _PIECE):
+        piece = column[start : start + _PIECE]
         yield piece.combine_chunks() if isinstance(piece, pa.ChunkedArray) else piece
 
 

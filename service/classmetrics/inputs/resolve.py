@@ -11,6 +11,7 @@ from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.inputs.collect import Collector, Rows
 from classmetrics.inputs.groups import Groups, find_groups
 from classmetrics.inputs.labels import Classes, Values
+from classmetrics.inputs.plan import check_cells
 from classmetrics.inputs.predictions import Binding, are_probabilities, predict, settle_with_scores
 from classmetrics.inputs.table import LABEL_COLUMNS
 
@@ -159,7 +160,7 @@ def to_evidence(resolved: Resolved, collector: Collector) -> Evidence:
     )
     evidence = evidence.merged()
     if not plan.multilabel:
-        plan.limits.check("max_cells", len(evidence.mass.rows), "occupied cells in its tally", "Use fewer groups.")
+        check_cells(len(evidence.mass.rows), plan.limits)
     return evidence
 
 

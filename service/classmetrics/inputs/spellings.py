@@ -4,6 +4,7 @@ import re
 import unicodedata
 from decimal import Decimal
 
+from classmetrics.errors import invalid, quote
 from classmetrics.schemas.fields import Spelling
 from classmetrics.schemas.options import Options
 
@@ -11,6 +12,7 @@ Value = str | int | bool | float | None  # a float here has a fraction
 
 # No leading zeros: "01" is a code. An exponent needs its sign: "2E10" is a well on a plate.
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+][0-9]{1,3})?")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _BOOLEANS = {"true": True, "false": False}
 _WIDTHS = {
     point: unicodedata.normalize("NFKC", chr(point))
@@ -38,12 +40,16 @@ def folded(text: str) -> str:
 
 def cleaned(values: list[Value], options: Options) -> list[Value]:
     """Text is trimmed and normalised, 2.0 becomes 2, and what is missing becomes None."""
+    if not options.na_values and set(map(type, values)) <= {int, bool, type(None)}:
+        return values
     exact = options.label_match == "exact"
     missing = {"", *(text if exact else _tidy(text) for text in options.na_values or ())}
     missing_numbers = {str(number) for number in map(spelled_value, missing) if number is not None}
 
     def clean(value: Value) -> Value:
         if isinstance(value, str):
+            if not value.isascii() and _SURROGATE.search(value):
+                raise invalid(f"{quote(value)} is not valid Unicode text. Was it decoded with the wrong charset?")
             text = value if exact else _tidy(value)
             if text in missing:
                 return None

@@ -13,7 +13,6 @@ from classmetrics.schemas.options import Options
 LABEL_COLUMNS = ("y_true", "y_pred", "y_baseline")
 # Prefixes for the columns that callers name: "group:region", "score:cat".
 GROUP, SCORE = "group:", "score:"
-BATCH_ROWS = 1 << 18
 
 
 @dataclass(frozen=True)

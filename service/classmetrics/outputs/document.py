@@ -1,5 +1,6 @@
 """Nests the result arrays into the reply. This comes last, so nothing else walks the nested form."""
 
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,7 @@ def _items(scope: Scope, **first: list[Any]) -> list[Document]:
 
 
 def _rows(columns: dict[str, list[Any]]) -> list[Document]:
-    names = list(columns)
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return list(map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True))))
 
 
 def _listed(values: Floats) -> list[Any]:
