@@ -32,15 +32,26 @@ _MAX_DETAIL_BYTES = 1800  # JSON escapes at most double printable text, so a pro
 class ClassmetricsError(Exception):
     """A refusal. `code` is stable; `detail` names the cause, the place and the way out."""
 
-    def __init__(self, code: str, detail: str, columns: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, code: str, detail: str, columns: Sequence[str] | None = None, setting: str | None = None
+    ) -> None:
         detail = printable(detail[:_MAX_DETAIL_BYTES]).encode()[:_MAX_DETAIL_BYTES].decode(errors="ignore")
         super().__init__(code, detail)
         self.code = code
         self.detail = detail
         self.columns = columns  # for column_not_found: the names that are there
+        self.setting = setting  # the one that the request ran into
 
     def __str__(self) -> str:
         return f"{self.code}: {self.detail}"
+
+
+def variable(setting: str) -> str:
+    return f"CLASSMETRICS_{setting.upper()}"
+
+
+def past_setting(code: str, cause: str, setting: str) -> ClassmetricsError:
+    return ClassmetricsError(code, f"{cause} The setting {variable(setting)} raises this limit.", setting=setting)
 
 
 def invalid(detail: str) -> ClassmetricsError:

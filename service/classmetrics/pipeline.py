@@ -1,37 +1,29 @@
 """Tables in, a report out. HTTP, the command line and the Python function all come through here."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from classmetrics.core.confusions import confusion_matrices, top_confusions
-from classmetrics.core.evidence import Evidence
 from classmetrics.core.findings import find, find_weak_groups
 from classmetrics.core.gates import Judge, worst_verdict
 from classmetrics.core.measure import measure
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.results import Conventions
 from classmetrics.core.scoring import curves
+from classmetrics.inputs.applied import applied_options, included_parts
 from classmetrics.inputs.collect import Collector
 from classmetrics.inputs.counts import counts_of
-from classmetrics.inputs.layout import ROLES
+from classmetrics.inputs.evidence import to_evidence
 from classmetrics.inputs.plan import Plan, make_plan
-from classmetrics.inputs.resolve import Resolved, resolve, to_evidence
+from classmetrics.inputs.resolve import resolve
 from classmetrics.inputs.table import Table
 from classmetrics.outputs.document import attach, nest
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import Include, TableOptions
 from classmetrics.schemas.report import Document
 
 Progress = Callable[[int], None]  # told of each batch's rows
-_CONVENTIONS = ("zero_division", "missing_truth", "missing_prediction", "unknown_prediction", "label_match")
-_MOST_CLASSES_DRAWN = 30
 
 
-def ignore(rows: int) -> None:
-    """The progress of work that nobody watches."""
-
-
-def collect(tables: Iterable[Table], multilabel: bool, limits: Limits, progress: Progress = ignore) -> Collector:
+def collect(tables: Iterable[Table], multilabel: bool, limits: Limits, progress: Progress | None = None) -> Collector:
     """The tables are read one after another, as one."""
     collector = None
     for table in tables:
@@ -41,30 +33,12 @@ def collect(tables: Iterable[Table], multilabel: bool, limits: Limits, progress:
     return collector
 
 
-def reduce(collector: Collector) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The smallest request that has the same report, for a service to finish; and the options as applied."""
-    plan, resolved = collector.plan, resolve(collector)
-    evidence = to_evidence(resolved, collector)  # its refusals name rows, which the tally no longer has
-    applied = _as_applied(plan, resolved)
-    # The columns and labels are settled, so the service must not guess at them again.
-    options: dict[str, Any] = {"label_format": "sets"} if plan.multilabel else {}
-    options |= {name: value for name, value in applied.items() if name not in TableOptions.model_fields}
-    options |= resolved.settled_options | {"na_values": []}
-    include = {*(plan.options.include or ()), *_drawn(evidence.as_one_group(), plan)}
-    options |= {"include": sorted(include)} if include else {}
-    # A fraction is no class's label, so it keeps an unknown answer apart from a missing one.
-    counts = counts_of(resolved, plan, unknown=0.5)
-    if max(counts["count"]) == 1:  # each row stands for itself, which needs no saying
-        counts = {name: column for name, column in counts.items() if name not in ("count", "sample_weight_squared")}
-    return counts | options, applied
-
-
 def report(collector: Collector) -> Document:
     plan, resolved = collector.plan, resolve(collector)
     evidence = to_evidence(resolved, collector)
     counts = counts_of(resolved, plan) if plan.options.includes("counts") else None
     find_class, names = resolved.classes.find, resolved.groups.names(plan)
-    options = _as_applied(plan, resolved)
+    options = applied_options(plan, resolved)
     del resolved  # it holds every row, and the formulas need the room
 
     whole = Outcomes(evidence.as_one_group())
@@ -100,25 +74,16 @@ def _sections(outcomes: Outcomes, plan: Plan, find_class: Callable[[str], int | 
     attach(sections, "findings", find(outcomes, results))
     if plan.gates:
         judge = Judge(results, find_class, with_intervals=options.confidence_level is not None)
-        least_rows = options.min_group_rows or 1 if evidence.grouped else None
+        least_rows = (options.min_group_rows or 1) if evidence.grouped else None
         gates = [list(judged) for judged in zip(*(judge.judge(gate, least_rows) for gate in plan.gates), strict=True)]
         attach(sections, "verdict", [worst_verdict(gate["verdict"] for gate in judged) for judged in gates])
         attach(sections, "gates", gates)
-    include = {*(options.include or ()), *_drawn(evidence, plan)}
+    include = included_parts(plan, evidence)
     if "confusion_matrix" in include:
         attach(sections, "confusion_matrix", confusion_matrices(evidence, results))
     if "curves" in include and evidence.scores:
         attach(sections, "curves", curves(results, evidence.scores))
     return sections
-
-
-def _drawn(evidence: Evidence, plan: Plan) -> list[Include]:
-    """A page draws the whole's matrix and curves unasked, as long as they stay readable."""
-    if plan.options.format != "html" or evidence.grouped:
-        return []
-    few = (evidence.listed or len(evidence.labels)) <= _MOST_CLASSES_DRAWN
-    parts: list[Include] = ["confusion_matrix"] if few and not evidence.multilabel else []
-    return [*parts, "curves"] if evidence.scores and (few or not evidence.scores.classes) else parts
 
 
 def _check_size(parts: list[Outcomes], plan: Plan) -> None:
@@ -139,18 +104,3 @@ def _check_size(parts: list[Outcomes], plan: Plan) -> None:
         )
     if options.includes("curves") and "y_confidence" not in plan.names:
         limits.check("max_matrix_classes", classes, "classes with curves", "Choose classes with labels.")
-
-
-def _as_applied(plan: Plan, resolved: Resolved) -> dict[str, Any]:
-    options = plan.options
-    applied = {name: getattr(options, name) for name in _CONVENTIONS} | options.given() | resolved.settled_options
-    applied.pop("format", None)
-    if plan.multilabel:
-        del applied["unknown_prediction"]
-    if options.y_score_prefix:
-        del applied["score_labels"]
-    if plan.clock:
-        applied["timezone"] = plan.clock.zone.key
-    if plan.has_header:
-        applied |= {f"{role}_column": plan.names[role] for role in ROLES if role in plan.names}
-    return applied

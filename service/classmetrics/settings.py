@@ -8,10 +8,12 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from classmetrics.errors import invalid, suggest
+from classmetrics.errors import invalid, suggest, variable
 from classmetrics.schemas.limits import MIB, Limits
 
-PREFIX = "CLASSMETRICS_"
+PREFIX = variable("")
+# The command line's key, and what Kubernetes sets for a Service of this name.
+_NOT_SETTINGS = (variable("token"), variable("service_"), variable("port_"))
 _LEAST_WORKER_BYTES = 400 * MIB
 _Loaded = TypeVar("_Loaded", bound=BaseSettings)
 
@@ -44,7 +46,9 @@ class Settings(LimitSettings):
     max_connections: int = Field(
         512, ge=8, description="Open connections. Three quarters of them may be requests to `/v1`."
     )
-    stall_timeout_seconds: PositiveFloat = Field(10, description="Time that a request or reply may make no progress.")
+    stall_timeout_seconds: PositiveFloat = Field(
+        10, description="Time that a request's head may take, or its body pause."
+    )
     transfer_timeout_seconds: PositiveFloat = Field(120, description="Time for a whole body or reply to travel.")
     shutdown_delay_seconds: NonNegativeInt = Field(
         0, description="Time from SIGTERM, with `/readyz` failing, until the port closes."
@@ -64,15 +68,10 @@ class Settings(LimitSettings):
 
 
 def load_settings(**overrides: object) -> Settings:
-    known = [PREFIX + name.upper() for name in Settings.model_fields]
+    known = list(map(variable, Settings.model_fields))
     for name in os.environ:
         # A mistyped CLASSMETRICS_API_KEYS would leave the service open.
-        # Kubernetes sets the others for a Service of this name.
-        if (
-            name.startswith(PREFIX)
-            and name not in (*known, "CLASSMETRICS_TOKEN")
-            and not name.startswith((f"{PREFIX}SERVICE_", f"{PREFIX}PORT_"))
-        ):
+        if name.startswith(PREFIX) and name not in known and not name.startswith(_NOT_SETTINGS):
             raise invalid(f"{name} is not a setting.{suggest(name, known)}")
     settings = _load(Settings, overrides)
     if settings.max_buffered_bytes < settings.max_body_bytes:
@@ -98,5 +97,5 @@ def _load(model: type[_Loaded], overrides: dict[str, Any]) -> _Loaded:
         return model(**overrides)
     except ValidationError as error:
         # The value stays out of the message, because it may be a key.
-        faults = (f"{PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+        faults = (f"{variable(str(fault['loc'][0]))}: {fault['msg']}." for fault in error.errors())
         raise invalid(" ".join(faults)) from None

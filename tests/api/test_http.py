@@ -43,9 +43,9 @@ def test_every_lane_gives_the_same_answers_and_errors(http, times):
 
 
 def test_a_small_body_that_is_a_large_job_moves_to_a_worker(http):
-    body = "y_true,y_pred\n" + "".join(f"{row % 400},1\n" for row in range(400)) * 2000
+    body = "y_true,y_pred\n" + "".join(f"{row % 400},1\n" for row in range(400)) * 700
     packed = gzip.compress(body.encode())
-    assert len(packed) < 32 * 1024
+    assert len(packed) < 16 * 1024
     reply = http.post(
         "/v1/evaluate?include=confusion_matrix", content=packed, headers=CSV | {"content-encoding": "gzip"}
     )

@@ -16,12 +16,13 @@ import pytest
 
 from classmetrics.api.admission import Admission
 from classmetrics.api.jobs import Job
-from classmetrics.api.pool import Pool, Worker
+from classmetrics.api.pool import Order, Pool
+from classmetrics.api.worker import Worker
 from classmetrics.inputs.source import PARQUET, Encoding
 from classmetrics.schemas.options import Options
 from classmetrics.settings import Settings
 from tests.api.test_http import CSV, ROWS, own_metrics, problem
-from tests.helpers import parquet
+from tests.helpers import parquet, refused
 from tests.serving import serving, wait_until
 
 MIB = 2**20
@@ -189,7 +190,7 @@ def test_when_workers_pass_their_shared_memory_the_later_job_gives_way(monkeypat
             # Each seems to hold most of the budget for as long as it has a job.
             monkeypatch.setattr(Worker, "memory", property(lambda worker: 1000 * MIB * (worker in pool._busy)))
             jobs = [
-                pool.run(job, bytearray(LARGE + b"a,a\n" * 10**7), settings, Admission(settings).admit())
+                pool.run(Order(job, bytearray(LARGE + b"a,a\n" * 10**7), Admission(settings).admit(), bool), settings)
                 for _ in range(2)
             ]
             return await asyncio.gather(*jobs, return_exceptions=True)
@@ -198,3 +199,68 @@ def test_when_workers_pass_their_shared_memory_the_later_job_gives_way(monkeypat
 
     first, later = asyncio.run(outcomes())
     assert (first.rows, later.code) == (10_400_000, "overloaded")
+
+
+def test_an_offer_to_upgrade_to_http2_is_declined_and_the_body_read(small):
+    offer = b"Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AA\r\n"
+    for body in (b"y_true,y_pred\na,a\n", LARGE):
+        status, report = raw_reply(small, HEAD + offer + b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+        assert (status, report["rows"]) == (200, body.count(b"\n") - 1)
+
+
+def test_a_client_that_sends_all_before_it_reads_still_gets_its_refusal(small):
+    head = HEAD + b"Connection: close\r\nContent-Length: %d\r\n\r\n" % (20 * MIB)
+    with connected(small, head + bytes(20 * MIB)) as connection, connection.makefile("rb") as reply:
+        assert reply.read().startswith(b"HTTP/1.1 413")
+
+
+def test_a_refusal_before_100_continue_closes_the_connection(small):
+    head = HEAD + b"Expect: 100-continue\r\nContent-Length: 9000000\r\n\r\n"
+    with connected(small, head) as connection, connection.makefile("rb") as reply:
+        assert reply.read().startswith(b"HTTP/1.1 413")
+
+
+def test_a_caller_that_leaves_the_queue_costs_no_work(small):
+    rows = own_metrics(small.url).get(("rows_total", "/v1/evaluate"), 0)
+    with stopped_workers(small) as threads:
+        accepted = threads.submit(post, small)
+        wait_for(small, "busy_workers", "large", value=1)
+        with connected(small, HEAD + b"Content-Length: %d\r\n\r\n%b" % (len(LARGE), LARGE)):
+            wait_for(small, "queued_requests", "large", value=1)
+    assert accepted.result().is_success
+    wait_for(small, "requests_in_flight", value=0)
+    assert own_metrics(small.url)["rows_total", "/v1/evaluate"] == rows + 400_000
+
+
+def test_a_parquet_file_that_crashes_the_reader_is_not_to_be_sent_again(small):
+    request = {"content": parquet(ROWS), "headers": {"content-type": PARQUET}}
+    assert httpx.post(f"{small.url}/v1/evaluate", **request, timeout=60).is_success
+    with stopped_workers(small) as threads:
+        doomed = threads.submit(httpx.post, f"{small.url}/v1/evaluate", **request, timeout=60)
+        wait_for(small, "busy_workers", "mid_sized", value=1)
+        for worker in workers(small):
+            worker.rlimit(psutil.RLIMIT_CORE, (0, 0))
+            worker.send_signal(signal.SIGABRT)
+            worker.resume()
+        problem(doomed.result(), 400, "unreadable_body")
+
+
+def test_a_worker_that_cannot_start_now_is_started_later(monkeypatch):
+    def no_more_files(self):
+        raise OSError
+
+    async def outcomes():
+        settings = Settings()
+        pool, job = Pool(1, settings.work_memory_bytes, settings), Job(Encoding("text/csv"), Options(), False, "json")
+        order = Order(job, bytearray(LARGE), Admission(settings).admit(), bool)
+        await pool.start()
+        try:
+            pool._workers[0].close()
+            with monkeypatch.context() as patch, refused("overloaded", "could not be started"):
+                patch.setattr(Worker, "__init__", no_more_files)
+                await pool.run(order, settings)
+            return await pool.run(order, settings)
+        finally:
+            pool.close()
+
+    assert asyncio.run(outcomes()).rows == 400_000

@@ -183,6 +183,13 @@ def test_a_score_column_for_a_class_in_neither_column_gets_no_row():
     assert column(report, "label") == ["a"]
 
 
+def test_neither_dropped_rows_nor_a_baseline_decide_the_other_class():
+    rows = {"y_true": [0, 0, 1], "y_pred": [0, 0, 1], "y_score": [0.1, 0.6, 0.5]}
+    expected = score(**rows)["per_class"]
+    late = score([0, 0, 1, None], [0, 0, 1, 2], y_score=[0.1, 0.6, 0.5, 0.5], missing_truth="drop", pos_label=1)
+    assert late["per_class"] == score(**rows, y_baseline=[2, -1, 1])["per_class"] == expected
+
+
 def test_rows_without_scores_can_be_dropped():
     report = score([0, 1, 1], y_score=[0.1, None, 0.9], missing_prediction="drop")
     assert (report["rows"], report["rows_dropped"], report["macro"]["roc_auc"]) == (2, 1, 1)

@@ -30,6 +30,7 @@ def tier(arrow_from):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN.replace("y_pred\n", "y_pred\n------,------\n"),
         *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", ", ", " ; ")),
         'Report, "March\n\nsep=;\n' + CLEAN.replace(",", ";"),
         ",,\nScores of y_true,,\n" + CLEAN,
@@ -75,6 +76,9 @@ def test_a_file_as_people_save_it_gives_the_clean_report(text):
         ("y_true;y_pred;sample_weight\na;a;1,5\na;a;1.000\n", "", "invalid_request", "row 2"),
         ("y_true,y_pred,sample_weight\na,a,5%\n", "", "invalid_request", '"5%"'),
         ("y_true,y_pred,sample_weight\na,a,inf\n", "", "invalid_request", "finite"),
+        ("y_true\ty_pred\tsample_weight\na\ta\t1,000\na\tb\t500\n", "", "invalid_request", "thousands"),
+        ("y_true;y_pred;sample_weight\na;a;500\na;b;1.200\n", "", "invalid_request", "thousands"),
+        ('{"y_true": [1], "y_pred": [1]}', "", "unreadable_body", "JSON"),
         ("y_true,y_pred\n", "", "no_rows", "no rows"),
         ("", "", "no_rows", "empty"),
     ],
@@ -87,6 +91,12 @@ def test_what_is_wrong_or_ambiguous_is_named(text, query, code, phrase):
 def test_numbers_as_spreadsheets_and_r_write_them():
     report = answer("y_true;y_pred;n;sample_weight\na;a;1e+05; 1,5\nb;a;100000.0;0,5\n", query="count_column=n")
     assert (report["rows"], report["overall"]["accuracy"]) == (200_000, 0.75)
+
+
+def test_na_values_also_mark_missing_scores():
+    text = "y_true,y_score\n1,-999\n1,?\n0,0\n1,.9\n"
+    report = answer(text, query="na_values=-999&na_values=?&missing_prediction=drop")
+    assert (report["rows_dropped"], report["macro"]["roc_auc"]) == (2, 1)
 
 
 def test_columns_can_be_named_and_turned_off():
@@ -114,7 +124,7 @@ def test_an_undeclared_charset_is_never_guessed(charset):
         answer("y_true,y_pred\ncafé,thé\n".encode(charset))
 
 
-@pytest.mark.parametrize("charset", ["klingon", "zlib", "\0"])
+@pytest.mark.parametrize("charset", ["klingon", "zlib", "utf-7", "unicode_escape", "\0"])
 def test_an_unknown_charset(charset):
     with refused("unsupported_media_type", "charset"):
         answer(CLEAN, charset=charset)

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given
 from scipy import sparse
 
-from classmetrics import evaluate, evaluate_files
+from classmetrics import ClassmetricsError, evaluate, evaluate_files
 from classmetrics.inputs.source import CSV, JSON, JSON_LINES, PARQUET
 from tests.helpers import answer, assert_close, column, parquet, refused, score, without
 from tests.strategies import ROW_COLUMNS, requests
@@ -168,3 +168,54 @@ def test_parquet_ignores_other_columns_and_names_what_is_wrong():
     for damaged in (body[:-5], body[:4] + b"\xff" * 40 + body[44:], b""):
         with refused("unreadable_body", "Parquet"):
             answer(damaged, PARQUET)
+
+
+def test_a_data_frame_whose_names_contradict_the_labels_is_refused():
+    scores = pd.DataFrame({"b": [0.1, 0.9], "a": [0.9, 0.1]})
+    assert evaluate(["a", "b"], y_score=scores, score_labels=scores.columns).overall.accuracy == 1
+    with refused("invalid_request", "same order"):
+        evaluate(["a", "b"], y_score=scores, score_labels=["a", "b"])
+    with refused("invalid_request", "same order"):
+        evaluate(confusion_matrix=pd.crosstab(pd.Series(["a", "b"]), pd.Series(["a", "b"])), labels=["b", "a"])
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        np.array([0, 1], ">i4"),
+        np.array([0, 1], np.longdouble),
+        pd.Series([0, 1], dtype="Sparse[int]"),
+        pl.Series([0, 1], dtype=pl.Int128),
+    ],
+)
+def test_python_columns_that_arrow_lacks(truth):
+    assert evaluate(truth, [0, 1]).overall.accuracy == 1
+
+
+def test_pandas_periods_are_named_not_numbered():
+    months = pd.Series(pd.period_range("2025-01", periods=1, freq="M"))
+    assert evaluate([1], [1], group_values={"month": months}).groups[0].key == {"month": "2025-01"}
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        pa.array([2**62], pa.timestamp("ms")),
+        pa.array([2**31 - 1], pa.date32()),
+        pa.array([0], pa.timestamp("s", "Foo/Bar")),
+        pa.array([[("a", 0.9)]], pa.map_(pa.string(), pa.float64())),
+    ],
+)
+@pytest.mark.parametrize(
+    "query",
+    [
+        "y_pred_column=odd",
+        "group_by=odd",
+        "count_column=odd",
+        "y_score_column=odd&score_labels=1&score_labels=2",
+        "timestamp_column=odd&window=1d&timestamp_format=%25Y",
+    ],
+)
+def test_parquet_values_that_python_cannot_hold_are_refused(odd, query):
+    with pytest.raises(ClassmetricsError, match="odd"):
+        answer(parquet({"y_true": [1], "y_pred": [1], "odd": odd}), PARQUET, query)

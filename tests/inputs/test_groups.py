@@ -80,6 +80,7 @@ def test_a_group_whose_rows_were_all_dropped_stays_with_null_metrics(multilabel)
         (1740821400.5, {"timestamp_unit": "s"}),
         ("1740821400000", {"timestamp_unit": "ms"}),
         (1740821400 * 10**9, {"timestamp_unit": "ns"}),
+        (1740821460 * 10**9 - 1, {"timestamp_unit": "ns"}),
         ("01/03/2025 09:30", {"timestamp_format": "%d/%m/%Y %H:%M"}),
         (202503010930, {"timestamp_format": "%Y%m%d%H%M"}),
     ],
@@ -171,6 +172,7 @@ def test_grouped_counts_go_back_in_with_the_same_options(period):
     ("time", "options", "code", "phrase"),
     [
         ("03/04/2025", {}, "invalid_request", "timestamp_format"),
+        ("2025-01-01 10.30", {}, "invalid_request", "timestamp_format"),
         ("2025-02-30", {}, "invalid_request", "row 1"),
         (1740821400, {}, "invalid_request", "timestamp_unit"),
         (1740821400000, {"timestamp_unit": "s"}, "invalid_request", "timestamp_unit"),

@@ -64,6 +64,21 @@ def test_a_line_of_bare_separators_is_a_row_and_a_blank_line_is_not(times):
     assert answer("y_true,y_pred\n" + "a,a\n,\n\n" * times, multilabel=True)["rows"] == 2 * times
 
 
+@pytest.mark.parametrize(
+    ("rows", "code"),
+    [
+        ('"a,b","a,c"', "ambiguous_labels"),
+        ("1|0|1,\n1|1|0,0|1|1", "ambiguous_labels"),
+        ("1|0|1,0|2", "ambiguous_labels"),
+        ("\"['a', 'b'\",a", "invalid_request"),
+        ('"c(""a"")",a', "invalid_request"),
+    ],
+)
+def test_cells_that_were_meant_otherwise(rows, code):
+    with refused(code):
+        answer(f"y_true,y_pred\n{rows}\n", multilabel=True)
+
+
 def test_a_footer_is_not_a_row_with_no_prediction():
     with refused("unreadable_body", "Row 2"):
         answer("y_true,y_pred\na,a\nExported on Monday\n", multilabel=True)

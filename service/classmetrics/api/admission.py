@@ -1,16 +1,16 @@
 """Bounds what the service holds at once: requests, and the bytes of their bodies and replies."""
 
-from classmetrics.errors import ClassmetricsError
+from classmetrics.errors import ClassmetricsError, past_setting
 from classmetrics.schemas.limits import MIB, exceeded
 from classmetrics.settings import Settings
 
-SMALL = 32 * 1024  # bodies up to this size are bounded by the number of connections alone
+SMALL = 16 * 1024  # bodies up to this size are bounded by the number of connections alone
 MID_SIZED = MIB
 _KEPT_FOR_MID_SIZED = 32 * MIB
 
 
 def overloaded(cause: str, setting: str) -> ClassmetricsError:
-    return ClassmetricsError("overloaded", f"{cause} Try again shortly. The setting is CLASSMETRICS_{setting.upper()}.")
+    return past_setting("overloaded", f"{cause} Try again shortly.", setting)
 
 
 class Admission:
@@ -36,7 +36,8 @@ class Ticket:
         budget = self._admission.settings.max_buffered_bytes
         if size > budget:
             raise exceeded("max_buffered_bytes", budget, "bytes in its reply", "Ask for fewer classes or groups.")
-        room = budget + _KEPT_FOR_MID_SIZED * (size <= MID_SIZED) - self._admission.bytes + self._held
+        reserve = _KEPT_FOR_MID_SIZED if size <= MID_SIZED else 0
+        room = budget + reserve - self._admission.bytes + self._held
         if size > max(room, SMALL):
             raise overloaded("Too many large bodies and replies are in flight.", "max_buffered_bytes")
 

@@ -1,8 +1,6 @@
 """The app factory and its routes."""
 
 import asyncio
-import hashlib
-import hmac
 from collections.abc import Callable
 
 import msgspec
@@ -14,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from classmetrics.api.admission import Admission
+from classmetrics.api.auth import Keys
 from classmetrics.api.lanes import Lanes
 from classmetrics.api.negotiation import job_of
 from classmetrics.api.pages import add_pages
@@ -30,7 +29,7 @@ _OK = b'{"status":"ok"}'
 def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: False) -> FastAPI:
     admission, lanes = Admission(settings), Lanes(settings)
     metrics = Metrics(admission, lanes)
-    keys = [_digest(key.get_secret_value().encode()) for key in settings.api_keys]
+    keys = Keys(settings.api_keys)
     spec = msgspec.json.encode(build_spec(settings.root_path))
     app = FastAPI(
         openapi_url=None,
@@ -44,12 +43,11 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
 
     # The routes take the raw request: FastAPI's own parsing runs on the event loop and echoes input in errors.
     async def answer(request: Request, multilabel: bool) -> Response:
-        if keys:
-            _authorize(request, keys)
+        keys.check(request.headers.get("authorization", ""))
         job = job_of(request, multilabel)
         ticket = admission.admit()
         try:
-            reply = await lanes.run(job, await read_body(request, ticket, settings), ticket)
+            reply = await lanes.run(job, await read_body(request, ticket, settings), ticket, request)
         except BaseException as error:
             ticket.close()
             if isinstance(error, asyncio.CancelledError) and is_stopping():  # the time to finish has run out
@@ -99,15 +97,3 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
 
 def _stopping() -> ClassmetricsError:
     return ClassmetricsError("overloaded", "The service is shutting down. Try another instance.")
-
-
-def _digest(key: bytes) -> bytes:
-    return hashlib.sha256(key).digest()  # of one length, so that timing tells nothing of a key's
-
-
-def _authorize(request: Request, keys: list[bytes]) -> None:
-    scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    given = _digest(token.strip().encode("latin-1"))
-    if not sum(hmac.compare_digest(given, key) for key in keys) or scheme.lower() != "bearer":
-        cause = "The API key is not valid." if token else "This service needs an API key."
-        raise ClassmetricsError("unauthorized", f'{cause} Send it in the header "Authorization: Bearer <key>".')

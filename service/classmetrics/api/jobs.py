@@ -1,9 +1,10 @@
 """One request's work, from its body to its reply, wherever it runs."""
 
+import gc
 from dataclasses import dataclass, replace
 
 from classmetrics import pipeline
-from classmetrics.inputs.source import Encoding, read_bytes
+from classmetrics.inputs.source import CSV, Encoding, read_bytes
 from classmetrics.outputs.formats import render
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Format, Options
@@ -27,8 +28,14 @@ class Reply:
 def run(job: Job, body: bytes, limits: Limits) -> Reply:
     table = read_bytes(body, job.encoding, job.options, job.multilabel, limits)
     format = table.options.format or job.accepted_format
-    if format != (table.options.format or "json"):
+    if format != "json":  # the plan checks other options against it
         table = replace(table, options=table.options.model_copy(update={"format": format}))
     collector = pipeline.collect([table], job.multilabel, limits)
     document = pipeline.report(collector)
     return Reply(format, collector.rows_read, render(document, format))
+
+
+def warm_up() -> None:
+    """The first job pays for lazy imports, so it should be no caller's."""
+    run(Job(Encoding(CSV), Options(), False, "json"), b"y_true,y_pred\n" + b"0,1\n" * 2000, Limits())
+    gc.freeze()  # what is loaded by now stays, and need not be scanned again

@@ -5,20 +5,29 @@ lanes have tight limits of their own, and a job that meets one moves on to the n
 """
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from starlette.requests import Request
 
 from classmetrics.api import jobs
 from classmetrics.api.admission import MID_SIZED, SMALL, Ticket
 from classmetrics.api.jobs import Job, Reply
-from classmetrics.api.pool import Pool
-from classmetrics.api.worker import warm_up
+from classmetrics.api.pool import Order, Pool
 from classmetrics.errors import ClassmetricsError
 from classmetrics.inputs.source import PARQUET
 from classmetrics.schemas.limits import MIB, Limits
 from classmetrics.settings import Settings
 
-_SMALL = Limits(max_body_bytes=SMALL, max_classes=100, max_groups=30, max_report_rows=100, max_matrix_classes=100)
+_SMALL = Limits(
+    max_body_bytes=SMALL,
+    max_values=SMALL,
+    max_rich_values=SMALL,
+    max_classes=100,
+    max_groups=30,
+    max_report_rows=100,
+    max_matrix_classes=100,
+)
 _MID_SIZED = Limits(
     max_body_bytes=2 * MID_SIZED,
     max_values=2_000_000,
@@ -34,45 +43,49 @@ _MID_SIZED_MEMORY = 256 * MIB
 
 class Lanes:
     def __init__(self, settings: Settings) -> None:
-        self._small, self._mid_sized, self._large = (_within(lane, settings) for lane in (_SMALL, _MID_SIZED, settings))
-        self.pools = {
-            "mid_sized": Pool(1, _MID_SIZED_MEMORY, settings),
-            "large": Pool(settings.workers, settings.work_memory_bytes, settings),
-        }
+        self._small_limits = _within(_SMALL, settings)
+        self._mid_sized_limits = _within(_MID_SIZED, settings)
+        self._limits = _within(settings, settings)  # the limits alone, so that no key is sent to a worker
+        self._mid_sized = Pool(1, _MID_SIZED_MEMORY, settings)
+        self._large = Pool(settings.workers, settings.work_memory_bytes, settings)
+        self.pools = {"mid_sized": self._mid_sized, "large": self._large}
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
             await asyncio.gather(*(pool.start() for pool in self.pools.values()))
-            warm_up()
+            jobs.warm_up()
             yield
         finally:
             for pool in self.pools.values():
                 pool.close()
 
-    async def run(self, job: Job, body: bytearray, ticket: Ticket) -> Reply:
+    async def run(self, job: Job, body: bytearray, ticket: Ticket, request: Request) -> Reply:
         # Parquet is parsed by native code that trusts the file's own sizes, so it never runs in the server.
-        if len(body) <= SMALL and job.encoding.media_type != PARQUET:
-            try:
-                reply = jobs.run(job, bytes(body), self._small)
+        if len(body) + len(request.scope["query_string"]) <= SMALL and job.encoding.media_type != PARQUET:
+            with _unless_too_large():
+                reply = jobs.run(job, bytes(body), self._small_limits)
                 ticket.hold(len(reply.content))
                 return reply
-            except ClassmetricsError as error:
-                _unless_too_large(error)
-        mid_sized, large = self.pools.values()
-        if len(body) <= MID_SIZED and (not mid_sized.requests or large.requests >= large.size):
-            try:
-                return await mid_sized.run(job, body, self._mid_sized, ticket)
-            except ClassmetricsError as error:
-                _unless_too_large(error)
-                if not body:  # it was the reply that was too large, and would be in any lane
-                    raise
-        return await large.run(job, body, self._large, ticket)
+        departure = asyncio.ensure_future(request.receive())  # after the body, the only message is a disconnect
+        order = Order(job, body, ticket, is_abandoned=departure.done)
+        try:
+            if len(body) <= MID_SIZED and (self._large.is_busy or not self._mid_sized.is_busy):
+                with _unless_too_large():
+                    return await self._mid_sized.run(order, self._mid_sized_limits)
+            return await self._large.run(order, self._limits)
+        finally:
+            departure.cancel()
 
 
-def _unless_too_large(error: ClassmetricsError) -> None:
-    if error.code != "limit_exceeded":
-        raise error
+@contextmanager
+def _unless_too_large() -> Iterator[None]:
+    """Lets a job go on to the next lane, if that has more of what it lacked."""
+    try:
+        yield
+    except ClassmetricsError as error:
+        if error.code != "limit_exceeded" or error.setting not in (*Limits.model_fields, "work_memory_bytes"):
+            raise
 
 
 def _within(lane: Limits, settings: Settings) -> Limits:

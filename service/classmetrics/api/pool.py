@@ -4,87 +4,30 @@ Processes, because decoders hold the GIL, and because only a process can be stop
 """
 
 import asyncio
-import pickle
-import socket
-import subprocess
-import sys
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
-import psutil
-
-from classmetrics.api.admission import Ticket, overloaded
+from classmetrics.api.admission import MID_SIZED, Ticket, overloaded
 from classmetrics.api.jobs import Job, Reply
 from classmetrics.api.logs import log
-from classmetrics.api.worker import SIZES, framed
-from classmetrics.errors import ClassmetricsError
+from classmetrics.api.worker import Worker
+from classmetrics.errors import ClassmetricsError, unreadable
+from classmetrics.inputs.source import PARQUET, TOO_LARGE
 from classmetrics.schemas.limits import Limits, exceeded
 from classmetrics.settings import Settings
 
 _WATCH_SECONDS = 0.01
-_SOCKET_BUFFER = 1 << 20
 
 
-class Worker:
-    def __init__(self) -> None:
-        self._socket, theirs = socket.socketpair()
-        with theirs:
-            for end in (self._socket, theirs):
-                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
-            # -P keeps the working directory off the import path.
-            command = [sys.executable, "-P", "-m", "classmetrics.api.worker", str(theirs.fileno())]
-            self._process = psutil.Popen(
-                command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, start_new_session=True
-            )
-        self._socket.setblocking(False)
-        self._has_started = False
-        self.stopped_for: ClassmetricsError | None = None
+@dataclass(frozen=True)
+class Order:
+    """A job on its way to a worker."""
 
-    @property
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
-
-    @property
-    def memory(self) -> int:
-        try:
-            return int(self._process.memory_info().rss)
-        except psutil.Error:
-            return 0
-
-    async def started(self) -> None:
-        if not self._has_started:
-            await self.receive_head()
-            self._has_started = True
-
-    async def send(self, head: object, content: bytearray) -> None:
-        loop = asyncio.get_running_loop()
-        await loop.sock_sendall(self._socket, framed(head, len(content)))
-        await loop.sock_sendall(self._socket, content)
-
-    async def receive_head(self) -> tuple[Any, int]:
-        head_size, content_size = SIZES.unpack(await self.receive(SIZES.size))
-        return pickle.loads(await self.receive(head_size)), content_size
-
-    async def receive(self, size: int) -> bytearray:
-        data = bytearray(size)
-        rest = memoryview(data)
-        while rest:
-            count = await asyncio.get_running_loop().sock_recv_into(self._socket, rest)
-            if not count:
-                raise ConnectionResetError
-            rest = rest[count:]
-        return data
-
-    def kill(self, reason: ClassmetricsError | None = None) -> None:
-        self.stopped_for = reason
-        with suppress(psutil.Error):
-            self._process.kill()
-
-    def close(self) -> None:
-        self.kill()
-        self._socket.close()
-        self._process.wait()
+    job: Job
+    body: bytearray
+    ticket: Ticket
+    is_abandoned: Callable[[], bool]
 
 
 class Pool:
@@ -92,6 +35,8 @@ class Pool:
 
     def __init__(self, size: int, memory_bytes: int, settings: Settings) -> None:
         self.size, self._memory_bytes, self._settings = size, memory_bytes, settings
+        # What an allocator keeps after a job counts against the next ones, so past this a worker is replaced.
+        self._memory_to_keep = memory_bytes * 3 // 4 if size == 1 else memory_bytes // (2 * size)
         self._workers: list[Worker] = []
         self._busy: list[Worker] = []
         self._idle: asyncio.Queue[Worker] = asyncio.Queue()
@@ -101,6 +46,10 @@ class Pool:
     @property
     def waiting(self) -> int:
         return max(self.requests - self.size, 0)
+
+    @property
+    def is_busy(self) -> bool:
+        return self.requests >= self.size
 
     async def start(self) -> None:
         self._workers = [Worker() for _ in range(self.size)]
@@ -112,7 +61,7 @@ class Pool:
         while self._workers:
             self._workers.pop().close()
 
-    async def run(self, job: Job, body: bytearray, limits: Limits, ticket: Ticket) -> Reply:
+    async def run(self, order: Order, limits: Limits) -> Reply:
         if self.requests >= self.size + self._settings.max_queue:
             raise overloaded("Every worker is busy and the queue is full.", "max_queue")
         self.requests += 1
@@ -120,9 +69,11 @@ class Pool:
             worker = await self._next_idle()
             is_reusable = False
             try:
-                head, content = await self._exchange(worker, (job, limits), body, ticket)
-                # Memory that the allocator keeps would count against the next request.
-                is_reusable = worker.memory < self._memory_bytes * (0.75 if self.size == 1 else 0.5 / self.size)
+                if order.is_abandoned():
+                    is_reusable = True
+                    raise unreadable("The caller left before its turn came.")
+                head, content = await self._exchange(worker, order, limits)
+                is_reusable = worker.memory < self._memory_to_keep
             finally:
                 self._idle.put_nowait(worker if is_reusable else self._replace(worker))
         finally:
@@ -138,25 +89,25 @@ class Pool:
                 worker = await self._idle.get()
         except TimeoutError:
             raise overloaded("No worker came free in time.", "queue_timeout_seconds") from None
-        return worker if worker.is_alive else self._replace(worker)
+        if not worker.is_alive and not (worker := self._replace(worker)).is_alive:
+            self._idle.put_nowait(worker)  # the next request tries again
+            raise ClassmetricsError("overloaded", "A worker process could not be started. Try again shortly.")
+        return worker
 
-    async def _exchange(self, worker: Worker, head: object, body: bytearray, ticket: Ticket) -> tuple[Any, bytearray]:
+    async def _exchange(self, worker: Worker, order: Order, limits: Limits) -> tuple[Any, bytearray]:
         self._busy.append(worker)
         watch = asyncio.create_task(self._watch(worker))
         try:
             await worker.started()
-            await worker.send(head, body)
+            await worker.send((order.job, limits), order.body)
             answer, size = await worker.receive_head()
             if isinstance(answer, Reply):
-                body.clear()
-                ticket.hold(size)
+                if len(order.body) > MID_SIZED:  # a smaller one may yet be needed for the next lane
+                    order.body.clear()
+                order.ticket.hold(size)
             return answer, await worker.receive(size)
         except OSError:
-            if worker.stopped_for:
-                raise worker.stopped_for from None
-            log.error("A worker died")
-            detail = "The worker process died while it had this request, and has been replaced. Try again."
-            raise ClassmetricsError("overloaded", detail) from None
+            raise worker.stopped_for or _death(worker, order.job) from None
         finally:
             watch.cancel()
             self._busy.remove(worker)
@@ -165,21 +116,34 @@ class Pool:
         """The limits on input should keep every job inside these two. This is what makes sure of it."""
         clock, seconds = asyncio.get_running_loop().time, self._settings.work_timeout_seconds
         deadline = clock() + seconds
-        way_out = "Send a tally, or score the file with the command line."
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
             # The job that started last gives way, and may fit once the others are done.
             if worker is self._busy[-1] and sum(other.memory for other in self._workers) > self._memory_bytes:
                 if len(self._busy) > 1:
                     return worker.kill(overloaded("Other requests are using the workers' memory.", "work_memory_bytes"))
-                return worker.kill(exceeded("work_memory_bytes", self._memory_bytes, "bytes of work to hold", way_out))
+                return worker.kill(exceeded("work_memory_bytes", self._memory_bytes, "bytes to hold", TOO_LARGE))
             if clock() > deadline:
-                return worker.kill(exceeded("work_timeout_seconds", seconds, "seconds of work to do", way_out))
+                return worker.kill(exceeded("work_timeout_seconds", seconds, "seconds of work to do", TOO_LARGE))
 
     def _replace(self, worker: Worker) -> Worker:
+        """A fresh worker in its place; or the old one, closed, if none can be had."""
         worker.close()
         if worker not in self._workers:  # the pool has closed
             return worker
+        try:
+            fresh = Worker()
+        except OSError:
+            log.exception("A worker could not be started")
+            return worker
+        self._workers[self._workers.index(worker)] = fresh
         self.restarts += 1
-        self._workers[self._workers.index(worker)] = fresh = Worker()
         return fresh
+
+
+def _death(worker: Worker, job: Job) -> ClassmetricsError:
+    worker.close()
+    if job.encoding.media_type == PARQUET and worker.has_crashed:  # a retry would only crash another
+        return unreadable("This Parquet file is so damaged that it crashed the reader. Write it again.")
+    log.error("A worker died")
+    return ClassmetricsError("overloaded", "The worker process died while it had this request. Try again.")

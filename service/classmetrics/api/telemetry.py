@@ -14,6 +14,7 @@ from classmetrics.api.logs import log
 from classmetrics.api.problems import problem_response
 from classmetrics.errors import CODES, ClassmetricsError
 
+_PREFIX = "classmetrics_service"
 _REQUEST_ID = re.compile(rb"[!-~]{1,128}")
 _PROBES = ("/healthz", "/readyz", "/metrics")
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
@@ -25,31 +26,29 @@ class Metrics:
     def __init__(self, admission: Admission, lanes: Lanes) -> None:
         self.registry = registry = CollectorRegistry()
         self._lanes = lanes
-        prefix = "classmetrics_service"
-        self.requests = Counter(f"{prefix}_requests", "Requests answered.", ["route", "status"], registry=registry)
+        self.requests = Counter(f"{_PREFIX}_requests", "Requests answered.", ["route", "status"], registry=registry)
         self.seconds = Histogram(
-            f"{prefix}_request_duration_seconds", "Time to answer.", ["route"], registry=registry, buckets=_SECONDS
+            f"{_PREFIX}_request_duration_seconds", "Time to answer.", ["route"], registry=registry, buckets=_SECONDS
         )
         self.rows = Counter(
-            f"{prefix}_rows", "Rows read from requests that got a report.", ["route"], registry=registry
+            f"{_PREFIX}_rows", "Rows read from requests that got a report.", ["route"], registry=registry
         )
-        self.refusals = Counter(f"{prefix}_refusals", "Errors sent, by code.", ["code"], registry=registry)
+        self.refusals = Counter(f"{_PREFIX}_refusals", "Errors sent, by code.", ["code"], registry=registry)
         for code in CODES:  # a counter that starts at 1 shows no increase
             self.refusals.labels(code)
         in_flight = Gauge(
-            f"{prefix}_requests_in_flight", "Requests to /v1 being read, scored or sent.", registry=registry
+            f"{_PREFIX}_requests_in_flight", "Requests to /v1 being read, scored or sent.", registry=registry
         )
         in_flight.set_function(lambda: admission.requests)
-        buffered = Gauge(f"{prefix}_buffered_bytes", "Bodies and replies held.", registry=registry)
+        buffered = Gauge(f"{_PREFIX}_buffered_bytes", "Bodies and replies held.", registry=registry)
         buffered.set_function(lambda: admission.bytes)
         ProcessCollector(registry=registry)
         registry.register(self)
 
     def collect(self) -> list[Metric]:
-        prefix = "classmetrics_service"
-        busy = GaugeMetricFamily(f"{prefix}_busy_workers", "Workers that have a request.", labels=["lane"])
-        queued = GaugeMetricFamily(f"{prefix}_queued_requests", "Requests that wait for a worker.", labels=["lane"])
-        restarts = CounterMetricFamily(f"{prefix}_worker_restarts", "Workers replaced.", labels=["lane"])
+        busy = GaugeMetricFamily(f"{_PREFIX}_busy_workers", "Workers that have a request.", labels=["lane"])
+        queued = GaugeMetricFamily(f"{_PREFIX}_queued_requests", "Requests that wait for a worker.", labels=["lane"])
+        restarts = CounterMetricFamily(f"{_PREFIX}_worker_restarts", "Workers replaced.", labels=["lane"])
         for lane, pool in self._lanes.pools.items():
             busy.add_metric([lane], pool.requests - pool.waiting)
             queued.add_metric([lane], pool.waiting)
@@ -94,7 +93,7 @@ class Telemetry:
         if "rows" in scope:
             fields["rows"] = scope["rows"]
             self._metrics.rows.labels(route).inc(scope["rows"])
-        if "refusal" in scope:
+        if "refusal" in scope and route not in _PROBES:  # failing readiness in a rollout sheds no load
             fields["code"] = scope["refusal"]
-            self._metrics.refusals.labels(scope["refusal"]).inc(route not in _PROBES)  # a rollout sheds no load
+            self._metrics.refusals.labels(scope["refusal"]).inc()
         (log.debug if route in _PROBES else log.info)("request", extra={"fields": fields})

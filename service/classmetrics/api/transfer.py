@@ -9,12 +9,16 @@ from starlette.types import Receive, Scope, Send
 from classmetrics.api.admission import Ticket
 from classmetrics.api.jobs import Reply
 from classmetrics.api.pages import REPORT_POLICY
-from classmetrics.errors import ClassmetricsError, unreadable
+from classmetrics.errors import ClassmetricsError, past_setting, unreadable
 from classmetrics.inputs.source import TOO_LARGE
 from classmetrics.outputs.formats import MEDIA_TYPES
 from classmetrics.settings import Settings
 
 _CHUNK = 256 * 1024
+
+
+def too_slow(cause: str, setting: str) -> ClassmetricsError:
+    return past_setting("request_timeout", cause, setting)
 
 
 async def read_body(request: Request, ticket: Ticket, settings: Settings) -> bytearray:
@@ -38,12 +42,8 @@ async def read_body(request: Request, ticket: Ticket, settings: Settings) -> byt
                 if not message.get("more_body"):
                     return body
     except TimeoutError:
-        setting = "TRANSFER" if (timeout.when() or 0) >= deadline else "STALL"
-        detail = (
-            f"The body stopped, or came too slowly, after {len(body):,} bytes. "
-            f"The setting is CLASSMETRICS_{setting}_TIMEOUT_SECONDS."
-        )
-        raise ClassmetricsError("request_timeout", detail) from None
+        setting = "transfer_timeout_seconds" if (timeout.when() or 0) >= deadline else "stall_timeout_seconds"
+        raise too_slow(f"The body stopped, or came too slowly, after {len(body):,} bytes.", setting) from None
     except ClassmetricsError:
         body.clear()  # the traceback would keep it past its ticket
         raise

@@ -1,45 +1,111 @@
-"""A worker process: takes jobs from a socket, one at a time, until the server closes it.
+"""A worker process, from both ends: the server's handle on it, and its own loop.
 
-A message is two sizes, a pickled head, and raw bytes. Only the server is ever at the other end.
+A message is two sizes, a pickled head, and raw bytes. Only the server and its own child ever share the socket.
 """
 
+import asyncio
 import gc
 import pickle
 import signal
 import socket
 import struct
+import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from classmetrics.api.jobs import Job, run
+import psutil
+
+from classmetrics.api.jobs import Job, run, warm_up
 from classmetrics.api.logs import Failure
 from classmetrics.errors import ClassmetricsError
-from classmetrics.inputs.source import CSV, Encoding
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import Options
 
-SIZES = struct.Struct("!QQ")
+_SIZES = struct.Struct("!QQ")
+_SOCKET_BUFFER = 1 << 20
 
 
-def framed(head: object, content_size: int) -> bytes:
+def _framed(head: object, content_size: int) -> bytes:
     pickled = pickle.dumps(head)
-    return SIZES.pack(len(pickled), content_size) + pickled
+    return _SIZES.pack(len(pickled), content_size) + pickled
+
+
+class Worker:
+    def __init__(self) -> None:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            for end in (ours, theirs):
+                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
+            # -P keeps the working directory off the import path.
+            command = [sys.executable, "-P", "-m", "classmetrics.api.worker", str(theirs.fileno())]
+            self._process = psutil.Popen(
+                command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, start_new_session=True
+            )
+            self._socket = socket.socket(fileno=ours.detach())
+        self._socket.setblocking(False)
+        self._has_started = False
+        self.stopped_for: ClassmetricsError | None = None
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    @property
+    def has_crashed(self) -> bool:
+        """Whether it brought about its own end, unlike one that was killed."""
+        return self._process.poll() in (-signal.SIGABRT, -signal.SIGSEGV)
+
+    @property
+    def memory(self) -> int:
+        try:
+            return int(self._process.memory_info().rss)
+        except psutil.Error:
+            return 0
+
+    async def started(self) -> None:
+        if not self._has_started:
+            await self.receive_head()
+            self._has_started = True
+
+    async def send(self, head: object, content: bytearray) -> None:
+        loop = asyncio.get_running_loop()
+        await loop.sock_sendall(self._socket, _framed(head, len(content)))
+        await loop.sock_sendall(self._socket, content)
+
+    async def receive_head(self) -> tuple[Any, int]:
+        head_size, content_size = _SIZES.unpack(await self.receive(_SIZES.size))
+        return pickle.loads(await self.receive(head_size)), content_size
+
+    async def receive(self, size: int) -> bytearray:
+        data = bytearray(size)
+        rest = memoryview(data)
+        while rest:
+            count = await asyncio.get_running_loop().sock_recv_into(self._socket, rest)
+            if not count:
+                raise ConnectionResetError
+            rest = rest[count:]
+        return data
+
+    def kill(self, reason: ClassmetricsError | None = None) -> None:
+        self.stopped_for = reason
+        with suppress(psutil.Error):
+            self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self._socket.close()
+        self._process.wait()
 
 
 def _answer(job: Job, limits: Limits, body: bytes) -> tuple[object, bytes | bytearray]:
     try:
         reply = run(job, body, limits)
     except ClassmetricsError as error:
-        return ClassmetricsError(error.code, error.detail, error.columns), b""
+        return error, b""
     except Exception as error:
         return Failure.of(error), b""
     return replace(reply, content=b""), reply.content
-
-
-def warm_up() -> None:
-    """The first job pays for lazy imports, so it should be no caller's."""
-    run(Job(Encoding(CSV), Options(), False, "json"), b"y_true,y_pred\n" + b"0,1\n" * 2000, Limits())
-    gc.freeze()  # what is loaded by now stays, and need not be scanned again
 
 
 def main() -> None:
@@ -49,14 +115,14 @@ def main() -> None:
     warm_up()
     gc.disable()  # a report is many small objects and no garbage; collecting between jobs is enough
     with socket.socket(fileno=int(sys.argv[1])) as connection, connection.makefile("rb") as reader:
-        connection.sendall(framed(None, 0))
-        while sizes := reader.read(SIZES.size):
-            head_size, body_size = SIZES.unpack(sizes)
+        connection.sendall(_framed(None, 0))
+        while sizes := reader.read(_SIZES.size):
+            head_size, body_size = _SIZES.unpack(sizes)
             job, limits = pickle.loads(reader.read(head_size))
             head, content = _answer(job, limits, reader.read(body_size))
-            connection.sendall(framed(head, len(content)))
+            connection.sendall(_framed(head, len(content)))
             connection.sendall(content)
-            del content
+            del head, content
             gc.collect()
 
 

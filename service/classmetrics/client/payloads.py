@@ -6,8 +6,12 @@ from typing import Any
 
 import msgspec
 
-from classmetrics import pipeline
+from classmetrics.inputs.applied import applied_options, included_parts
 from classmetrics.inputs.collect import Collector
+from classmetrics.inputs.counts import counts_of
+from classmetrics.inputs.evidence import to_evidence
+from classmetrics.inputs.resolve import resolve
+from classmetrics.schemas.options import TableOptions
 
 _GZIP_FROM = 1 << 16
 
@@ -21,7 +25,24 @@ class Payload:
 
     @classmethod
     def of(cls, collector: Collector) -> "Payload":
-        request, options = pipeline.reduce(collector)
+        request, options = _smallest_request(collector)
         content = msgspec.json.encode(request)
         gzipped = len(content) >= _GZIP_FROM
         return cls(collector.plan.multilabel, gzip.compress(content, 1) if gzipped else content, gzipped, options)
+
+
+def _smallest_request(collector: Collector) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The smallest request that has the same report, for a service to finish; and the options as applied."""
+    plan, resolved = collector.plan, resolve(collector)
+    evidence = to_evidence(resolved, collector)  # its refusals name rows, which the tally no longer has
+    applied = applied_options(plan, resolved)
+    # The columns and labels are settled, so the service must not guess at them again.
+    options: dict[str, Any] = {"label_format": "sets"} if plan.multilabel else {}
+    options |= {name: value for name, value in applied.items() if name not in TableOptions.model_fields}
+    options |= resolved.settled_options | {"na_values": []}
+    include = included_parts(plan, evidence.as_one_group())
+    options |= {"include": sorted(include)} if include else {}
+    counts = counts_of(resolved, plan, marks_unknown=True)
+    if max(counts["count"]) == 1:  # each row stands for itself, which needs no saying
+        counts = {name: column for name, column in counts.items() if name not in ("count", "sample_weight_squared")}
+    return counts | options, applied

@@ -13,11 +13,12 @@ Bools = NDArray[Any]
 Range = tuple[Floats, Floats]
 Label = str | int | bool
 
+ROUNDING = 1e-12  # values closer than this are equal on paper
 _ZERO = np.broadcast_to(np.intp(0), 1)
 
 
 def divide(top: Floats | float, bottom: Floats) -> Floats:
-    """The one division. NaN stands for undefined until the reply turns it into null."""
+    """Division in which 0/0 is no error. NaN stands for undefined until the reply turns it into null."""
     quotient: Floats = top / np.where(bottom, bottom, np.nan)
     return quotient
 

@@ -10,8 +10,8 @@ from classmetrics.core.intervals import (
     ClassRatios,
     RowRatios,
     Statistic,
-    attach,
     of_shown_classes,
+    set_intervals,
     statistics,
     variance_of,
 )
@@ -40,7 +40,7 @@ def _minus(ours: Estimate, theirs: Estimate) -> Estimate:
 def add_paired_intervals(delta: Scopes, outcomes: Outcomes, table: RatioTable, z: float) -> None:
     model, baseline = (statistics(model, table, z) for model in outcomes.models)
     for (scope, names, ours), (_, _, theirs) in zip(model, baseline, strict=True):
-        attach(delta[scope], names, paired_interval(ours, theirs, z), least=-1)
+        set_intervals(delta[scope], names, paired_interval(ours, theirs, z), least=-1)
 
 
 def paired_interval(ours: Statistic, theirs: Statistic, z: float | Floats) -> Range:

@@ -47,7 +47,7 @@ def average(values: Floats, weights: Floats, items: Segments, zero_division: flo
 
 def class_averages(values: Floats, support: Floats, classes: Segments, zero_division: float) -> tuple[Average, Average]:
     """Macro and weighted."""
-    value, low, high = average(values, np.array([support**0, support]), classes, zero_division)
+    value, low, high = average(values, np.array([np.ones(len(support)), support]), classes, zero_division)
     # Where no class has any weight, scikit-learn takes the plain mean.
     return (value[0], low[0], high[0]), (fill(value[1], value[0]), low[1], high[1])
 

@@ -69,7 +69,8 @@ class Evidence:
         if isinstance(self.truth, LabelSets):
             return self
         predictions = [column for column in self.predictions if isinstance(column, np.ndarray)]
-        first, mass = merge([self.groups.index] * self.grouped + [self.truth, *predictions], self.mass)
+        groups = [self.groups.index] if self.grouped else []
+        first, mass = merge([*groups, self.truth, *predictions], self.mass)
         return replace(
             self,
             groups=self.groups.take(first),

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Label, divide
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Label, divide
 from classmetrics.core.metrics import FN, FP, TP
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.results import Results
@@ -16,7 +16,6 @@ from classmetrics.errors import quote, quote_some
 
 MOST_LABELS = 20
 SMALL_SUPPORT = 10
-_ROUNDING = 1e-12
 
 Finding = dict[str, Any]
 Found = Iterator[tuple[int, list[Label], str]]  # group, labels (worst first), message
@@ -59,7 +58,7 @@ def never_predicted(facts: Facts) -> Found:
     low, high = facts.results.model["macro"]["precision"].certain
     for group, labels, _ in facts.flagged(facts.occurs & ~facts.is_predicted, -facts.support):
         known = 1 - (high[group] - low[group])
-        without = f"{low[group] / known:.3f}" if known > _ROUNDING else "undefined"
+        without = f"{low[group] / known:.3f}" if known > ROUNDING else "undefined"
         yield (
             group,
             labels,
@@ -102,7 +101,7 @@ def absent_class(facts: Facts) -> Found:
 
 def weak_class(facts: Facts) -> Found:
     micro = facts.value("micro", "f1")
-    flags = facts.f1 < micro[facts.results.classes.index] / 2 - _ROUNDING
+    flags = facts.f1 < micro[facts.results.classes.index] / 2 - ROUNDING
     for group, labels, worst in facts.flagged(flags, facts.f1):
         yield (
             group,
@@ -116,7 +115,7 @@ def weak_class(facts: Facts) -> Found:
 
 def over_predicted(facts: Facts) -> Found:
     ceiling = facts.value("per_class", "precision_ceiling")
-    for group, labels, worst in facts.flagged(facts.occurs & (ceiling < 0.5 - _ROUNDING), ceiling):
+    for group, labels, worst in facts.flagged(facts.occurs & (ceiling < 0.5 - ROUNDING), ceiling):
         yield (
             group,
             labels,
@@ -130,7 +129,7 @@ def over_predicted(facts: Facts) -> Found:
 
 def averages_disagree(facts: Facts) -> Found:
     micro, macro = facts.value("micro", "f1"), facts.value("macro", "f1")
-    for group in (abs(micro - macro) > 0.1 + _ROUNDING).nonzero()[0].tolist():
+    for group in (abs(micro - macro) > 0.1 + ROUNDING).nonzero()[0].tolist():
         yield (
             group,
             [],
@@ -149,7 +148,7 @@ def no_better_than_majority(facts: Facts) -> Found:
     support = counts[TP] + counts[FN]
     largest, total = slots.max(support), slots.sum(support)
     accuracy = facts.value("overall", "accuracy")
-    flags = (slots.sum(support > 0) > 1) & (largest >= (accuracy - _ROUNDING) * total)
+    flags = (slots.sum(support > 0) > 1) & (largest >= (accuracy - ROUNDING) * total)
     for group in flags.nonzero()[0].tolist():
         own = slots.slices[group]
         label = facts.results.labels[outcomes.label[own][support[own].argmax()]]

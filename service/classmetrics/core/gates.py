@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from classmetrics.core.arrays import Floats, Ints
+from classmetrics.core.arrays import ROUNDING, Floats, Ints
 from classmetrics.core.findings import MOST_LABELS
 from classmetrics.core.results import Estimate, Results, Scope
 from classmetrics.errors import invalid, quote, suggest
 
 VERDICTS = ("fail", "inconclusive", "pass")  # worst first
 FAIL, INCONCLUSIVE, PASS = range(3)
-_ROUNDING = 1e-12  # a mean that is 0.7 on paper must not fail ">= 0.7"
 _SYNTAX = re.compile(
     r"(?P<head>[\w.]+)(?:\[(?P<label>.*)\](?P<tail>[\w.]*))?\s*(?P<sign>[<>])=\s*"
     r"(?P<bound>[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?)",
@@ -57,10 +56,10 @@ class Gate:
 
     def verdicts(self, low: Floats, high: Floats) -> Ints:
         """Pass or fail only if the whole range does. NaN does neither."""
-        worst, best = (low, high)[:: self.sign]
+        worst, best = (low, high) if self.sign > 0 else (high, low)
         passes, fails = (
-            (self.sign * (worst - self.bound) >= -_ROUNDING),
-            (self.sign * (best - self.bound) < -_ROUNDING),
+            (self.sign * (worst - self.bound) >= -ROUNDING),
+            (self.sign * (best - self.bound) < -ROUNDING),
         )
         return np.where(passes, PASS, np.where(fails, FAIL, INCONCLUSIVE))
 

@@ -144,7 +144,7 @@ def statistics(model: Model, table: RatioTable, z: float) -> Iterator[tuple[str,
     rows = model.cell_counts(outcomes.shown)
     every_row = np.ones((1, rows.shape[1]))
     is_small = max(rows.shape[1], len(outcomes.label)) <= _STACKED_UP_TO
-    for some in map(RatioTable, [ratios] if is_small else zip(ratios)):
+    for some in map(RatioTable, [ratios] if is_small else [(ratio,) for ratio in ratios]):
         classes = ClassRatios(model, some, z)
         yield "per_class", some.names, classes
         yield "macro", some.names, ClassMean(classes, outcomes.shown)
@@ -167,9 +167,9 @@ def statistics(model: Model, table: RatioTable, z: float) -> Iterator[tuple[str,
 def add_intervals(scopes: Scopes, model: Model, table: RatioTable, z: float) -> None:
     for scope, names, statistic in statistics(model, table, z):
         if isinstance(statistic, ClassRatios):
-            attach(scopes[scope], names, of_shown_classes(statistic.interval, model), least=0)
+            set_intervals(scopes[scope], names, of_shown_classes(statistic.interval, model), least=0)
         else:
-            attach(scopes[scope], names, statistic.interval(z), least=0)
+            set_intervals(scopes[scope], names, statistic.interval(z), least=0)
 
 
 def of_shown_classes(interval: Range, *models: Model) -> Range:
@@ -179,7 +179,7 @@ def of_shown_classes(interval: Range, *models: Model) -> Range:
     return low, high
 
 
-def attach(scope: Scope, names: list[str], interval: Range, least: float) -> None:
+def set_intervals(scope: Scope, names: list[str], interval: Range, least: float) -> None:
     """An interval always holds its estimate and stays in the metric's range."""
     low, high = interval
     value = fill(np.array([scope[name].value for name in names]), low)

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Ints
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints
 
 CURVE_POINTS = 200
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -83,12 +82,12 @@ class Ranking:
             return None
         f1 = 2 * self.tp / (self.tp + self.fp + total)
         if target_precision is not None:  # the lowest threshold has the most recall
-            best = (self.precision >= target_precision - _ROUNDING).nonzero()[0][:1]
+            best = (self.precision >= target_precision - ROUNDING).nonzero()[0][:1]
         elif target_recall is not None:
-            precision = np.where(self.tp / total >= target_recall - _ROUNDING, self.precision, -1)
-            best = (precision >= precision.max() - _ROUNDING).nonzero()[0][:1]
+            precision = np.where(self.tp / total >= target_recall - ROUNDING, self.precision, -1)
+            best = (precision >= precision.max() - ROUNDING).nonzero()[0][:1]
         else:
-            best = (f1 >= f1.max() - _ROUNDING).nonzero()[0][-1:]
+            best = (f1 >= f1.max() - ROUNDING).nonzero()[0][-1:]
         if not len(best):
             return None
         return {

@@ -2,62 +2,29 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
-from classmetrics.core.arrays import Bools, Floats, Ints
-from classmetrics.core.tally import Mass, merge
+from classmetrics.core.arrays import Bools, Floats
+from classmetrics.core.tally import Mass
 from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.inputs import cells
 from classmetrics.inputs.cells import BadCell
 from classmetrics.inputs.labels import IDS_AS_LABELS
 from classmetrics.inputs.list_cells import label_sets, score_lists
-from classmetrics.inputs.plan import Plan, check_cells, check_values, keeps_rows
+from classmetrics.inputs.numbers import MOST_ROWS, Numbers, too_many_rows
+from classmetrics.inputs.plan import Plan, check_cells, check_values, has_scores_or_confidence
+from classmetrics.inputs.rows import Rows
 from classmetrics.inputs.table import GROUP, LABEL_COLUMNS, SCORE, Batch, Coded, Table
 from classmetrics.inputs.vocabulary import Vocabulary
 
 WINDOW = "window"
 _MERGED_FROM = 1000  # rows; fewer are as quick to carry along as to merge
+_JOINED_FROM = 1 << 16  # cells
 _SPELLINGS_OF_A_VALUE = 4  # such as "2", "2.0", " 2"; the exact limits apply once spellings are settled
-
-
-@dataclass
-class Rows:
-    """Rows, or cells of merged rows. Labels and group values are ids in their column's vocabulary."""
-
-    keys: dict[str, Ints]
-    mass: Mass
-    number: Ints  # of the first row that each stands for, counting from 0 across all tables
-    scores: Floats | None = None  # [rows, columns]
-    sets: dict[str, tuple[Ints, Ints]] = field(default_factory=dict)  # each row's number of labels; the labels
-
-    def take(self, rows: Ints | Bools, mass: Mass | None = None) -> "Rows":
-        return Rows(
-            {key: ids[rows] for key, ids in self.keys.items()},
-            mass or self.mass.take(rows),
-            self.number[rows],
-            None if self.scores is None else self.scores[rows],
-            {key: (lengths[rows], items[np.repeat(rows, lengths)]) for key, (lengths, items) in self.sets.items()},
-        )
-
-    def merged(self) -> "Rows":
-        return self.take(*merge(list(self.keys.values()), self.mass))
-
-    @staticmethod
-    def join(parts: list["Rows"]) -> "Rows":
-        first = parts[0]
-        return Rows(
-            {key: np.concatenate([part.keys[key] for part in parts]) for key in first.keys},
-            Mass.join([part.mass for part in parts]),
-            np.concatenate([part.number for part in parts]),
-            None if first.scores is None else np.concatenate([part.scores for part in parts]),
-            {
-                key: (np.concatenate([p.sets[key][0] for p in parts]), np.concatenate([p.sets[key][1] for p in parts]))
-                for key in first.sets
-            },
-        )
+_Result = TypeVar("_Result")
 
 
 class Collector:
@@ -68,28 +35,29 @@ class Collector:
         self.vocabularies = {key: Vocabulary() for key in (*self.coded, WINDOW)}
         self.reads_text = False
         self._first_options = plan.options
-        self._merges = not keeps_rows(plan.names, plan.multilabel)
+        self._merges = not (plan.multilabel or has_scores_or_confidence(plan.names))
         self._parts: list[Rows] = []
         self._sources: list[tuple[int, str]] = []
         self.rows_read = self._values_read = self._rows_counted = self._rows_in_other_periods = 0
 
-    def add(self, table: Table, progress: Callable[[int], None]) -> None:
-        if table.names.keys() != self.plan.names.keys():
-            odd = min(table.names.keys() ^ self.plan.names.keys())
-            name = (table.names | self.plan.names)[odd]
+    def add(self, table: Table, progress: Callable[[int], None] | None) -> None:
+        if odd := table.names.keys() ^ self.plan.names.keys():
+            name = (table.names | self.plan.names)[min(odd)]
             raise invalid(f"Only some of the tables have the column {quote(name)}. Each needs the same ones.")
-        self.reads_text |= table.separator is not None
         if self._sources and table.options != self._first_options:
             raise invalid(f"{table.source} holds other options than the first file. Each needs the same ones.")
         self._first_options = table.options
+        self.reads_text |= table.separator is not None
         self._sources.append((self.rows_read, table.source))
         for batch in table.batches:
             if size := len(batch["y_true"]):
                 self._add_batch(batch, size, table)
                 self.rows_read += size
-                progress(size)
+                if progress:
+                    progress(size)
 
-    def finish(self) -> Rows:
+    def take_rows(self) -> Rows:
+        """Hands over all that was read, and lets go of it."""
         if not self._parts:
             cause = "There are no rows." if not self.rows_read else "Every row has a count or weight of 0."
             if self._rows_in_other_periods:
@@ -107,30 +75,33 @@ class Collector:
         name = self.plan.names[key]
         return key if name == key else f"the column {quote(name)}"
 
-    def _convert(self, batch: Batch, key: str, convert: Callable[..., Any], *arguments: object) -> Any:
+    def _in_column(self, key: str, read: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Runs `read` on a column of the current batch, and says where any fault is."""
         try:
-            return convert(batch[key], *arguments)
+            return read(*arguments)
         except BadCell as cell:
             raise cell.at(f"In {self.called(key)}, {self.place(self.rows_read + cell.row)}") from None
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError, OverflowError, ValueError) as error:
+            reason = str(error).partition("\n")[0][:200]
+            raise invalid(f"In {self.called(key)}, a value or its type cannot be read: {reason}.") from None
 
     def _add_batch(self, batch: Batch, size: int, table: Table) -> None:
         plan, is_text = self.plan, table.separator is not None
-        mass, kept = self._mass(batch, size, table.separator)
-        rows = Rows({}, mass, np.arange(self.rows_read, self.rows_read + size), self._scores(batch, table.separator))
+        numbers = Numbers(table.separator, plan.options.na_values or [])
+        self._count_values(size * (len(batch) + len(plan.options.score_labels or ())), table)
+        mass, kept = self._mass(batch, size, numbers)
+        rows = Rows({}, mass, np.arange(self.rows_read, self.rows_read + size), self._scores(batch, numbers))
         coded: dict[str, Coded] = {}
         for key in self.coded:
             if plan.multilabel and key in LABEL_COLUMNS:
-                lengths, coded[key] = self._convert(batch, key, label_sets, plan.options, is_text)
-                rows.sets[key] = lengths, coded[key].codes
+                lengths, coded[key] = self._in_column(key, label_sets, batch[key], plan.options, is_text)
+                rows.sets[key] = lengths.astype(np.int32), coded[key].codes
+                self._count_values(len(coded[key]), table)
             else:
-                coded[key] = cells.code(batch[key])
+                coded[key] = self._in_column(key, cells.code, batch[key])
                 rows.keys[key] = coded[key].codes
-        self._values_read += size * len(batch) + sum(len(items) for _, items in rows.sets.values())
-        self._values_read += 0 if rows.scores is None else rows.scores.size - size * len(self.score_keys)
-        check_values(self._values_read, plan.names, plan.multilabel or table.is_json, plan.limits)
-
         if plan.clock:
-            times = self._convert(batch, "timestamp", plan.clock.read)
+            times = self._in_column("timestamp", plan.clock.read, batch["timestamp"])
             within = plan.clock.within_period(times)
             self._rows_in_other_periods += size - int(within.sum())
             kept = within if kept is None else kept & within
@@ -142,61 +113,66 @@ class Collector:
             coded[WINDOW] = plan.clock.windows.assign(times[kept], plan.limits)
             rows.keys[WINDOW] = coded[WINDOW].codes
         if "count" in batch:
-            self._count(rows.mass.rows)
+            self._count_rows(rows.mass.rows)
         # Merging first means that only the cells, not the rows, are looked up in the vocabularies.
         rows = rows.merged() if self._merges and size >= _MERGED_FROM else rows
         for key, column in coded.items():
-            self._look_up(rows, key, column, is_text and key != WINDOW)
+            self._in_column(key, self._look_up, rows, key, column, is_text and key != WINDOW)
         self._parts.append(rows)
-        if self._merges and sum(len(part.number) for part in self._parts[1:]) > max(
-            len(self._parts[0].number), 1 << 16
-        ):
-            self._join()
+        if self._merges and len(self._parts) > 1:
+            # Joining only when the new cells outnumber the old keeps the whole linear.
+            joined, *new = (len(part.number) for part in self._parts)
+            if sum(new) > max(joined, _JOINED_FROM):
+                self._join()
 
-    def _mass(self, batch: Batch, size: int, separator: str | None) -> tuple[Mass, Bools | None]:
+    def _mass(self, batch: Batch, size: int, numbers: Numbers) -> tuple[Mass, Bools | None]:
         """Each row's mass, and which rows have any."""
         if "count" not in batch and "sample_weight" not in batch:
             return Mass.ones(size), None
-        count = self._convert(batch, "count", cells.whole_numbers, separator) if "count" in batch else np.ones(size)
+        count = self._in_column("count", numbers.counts, batch["count"]) if "count" in batch else np.ones(size)
         if "sample_weight" not in batch:
             return Mass(count[None]), count > 0
-        weight = self._convert(batch, "sample_weight", cells.amounts, separator) * (count > 0)
+        weight = self._in_column("sample_weight", numbers.weights, batch["sample_weight"]) * (count > 0)
         unit = float(np.ldexp(1.0, np.frexp(weight.max())[1] - 1))
+        square = (weight / unit) ** 2
+        if (key := "sample_weight_squared") in batch:
+            given = self._in_column(key, numbers.weights, batch[key])
+            square *= self._in_column(key, _spread, given, weight, count)
         weight = weight / unit
-        square = weight**2
-        if "sample_weight_squared" in batch:
-            square = self._convert(batch, "sample_weight_squared", _mean_squares, separator, weight, unit, count)
         return Mass(np.array([count, count * weight, count * square]), unit), weight > 0
 
-    def _scores(self, batch: Batch, separator: str | None) -> Floats | None:
+    def _scores(self, batch: Batch, numbers: Numbers) -> Floats | None:
         if not self.score_keys:
             return None
         if labels := self.plan.options.score_labels:
-            scores: Floats = self._convert(batch, "y_score", score_lists, len(labels), separator)
-            return scores
+            return self._in_column("y_score", score_lists, batch["y_score"], len(labels), numbers)
         if "y_score" in batch and cells.holds_lists(batch["y_score"]):
             raise invalid("y_score holds lists, so score_labels is needed, to name each position's class.")
-        return np.stack([self._convert(batch, key, cells.numbers, separator) for key in self.score_keys], axis=1)
+        return np.stack([self._in_column(key, numbers.scores, batch[key]) for key in self.score_keys], axis=1)
 
-    def _count(self, counts: Floats) -> None:
-        if counts.sum() > cells.MOST_ROWS:
-            raise cells.too_many_rows()
-        self._rows_counted += int(counts.astype(np.int64).sum())
-        if self._rows_counted > cells.MOST_ROWS:
-            raise cells.too_many_rows()
+    def _count_values(self, more: int, table: Table) -> None:
+        self._values_read += more
+        check_values(self._values_read, is_rich=table.is_json or not self._merges, limits=self.plan.limits)
+
+    def _count_rows(self, counts: Floats) -> None:
+        # The sum as a float only guards the exact one from overflow.
+        self._rows_counted += int(counts.astype(np.int64).sum() if counts.sum() <= MOST_ROWS else counts.sum())
+        if self._rows_counted > MOST_ROWS:
+            raise too_many_rows()
 
     def _look_up(self, rows: Rows, key: str, column: Coded, is_text: bool) -> None:
+        """Swaps a column's codes, which hold for this batch only, for ids in its vocabulary."""
         vocabulary, limits = self.vocabularies[key], self.plan.limits
         lengths, codes = rows.sets[key] if key in rows.sets else (None, rows.keys[key])
         try:
             ids = vocabulary.ids(column, codes, is_text and lengths is None)
         except BadCell as cell:
-            row = rows.number[cell.row if lengths is None else cells.row_of(cell.row, lengths)]
-            raise cell.at(f"In {self.called(key)}, {self.place(row)}") from None
+            cell.row = rows.number[cell.row if lengths is None else cells.row_of(cell.row, lengths)] - self.rows_read
+            raise
         if lengths is None:
             rows.keys[key] = ids
         else:
-            rows.sets[key] = lengths.astype(np.int32), ids
+            rows.sets[key] = lengths, ids
         distinct = len(vocabulary.values)
         if key not in LABEL_COLUMNS:
             limits.check("max_groups", distinct / _SPELLINGS_OF_A_VALUE, "groups", "Is a group column an id?")
@@ -212,11 +188,12 @@ class Collector:
             check_cells(len(self._parts[0].number), self.plan.limits)
 
 
-def _mean_squares(column: Any, separator: str | None, weight: Floats, unit: float, count: Floats) -> Floats:
-    given = cells.amounts(column, separator)
+def _spread(mean_square: Floats, mean: Floats, count: Floats) -> Floats:
+    """The mean square over the squared mean. For any weights it lies from 1 to their number."""
+    has_square = mean > 1e-150  # below that, a float cannot hold one
+    divisor = np.where(has_square, mean, 1)
     with np.errstate(over="ignore"):
-        square = given / unit / unit
-    # No set of weights has a mean square outside these bounds. The slack is for tallies that were rounded.
-    impossible = (weight > 0) & ((square < weight**2 * 0.99 - 1e-300) | (square > count * weight**2 * 1.01 + 1e-300))
-    cells.refuse(impossible, given, "It should be the mean of the squared weights that sample_weight is the mean of.")
-    return np.where(weight > 0, square, 0)
+        spread = np.where(has_square, mean_square / divisor / divisor, 1)
+    impossible = has_square & ((spread < 0.99) | (spread > 1.01 * count))  # the slack is for tallies that were rounded
+    cells.refuse(impossible, mean_square, "It should be the mean square of the weights whose mean is sample_weight.")
+    return spread

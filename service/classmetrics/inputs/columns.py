@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from classmetrics.errors import ClassmetricsError, invalid, quote
-from classmetrics.inputs.cells import BadCell, whole_numbers
-from classmetrics.inputs.layout import uses_time
+from classmetrics.inputs.cells import BadCell
+from classmetrics.inputs.numbers import Numbers
 from classmetrics.inputs.table import GROUP, Batch, Coded, Column, Table
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import Options
+from classmetrics.schemas.options import MOST_GROUP_COLUMNS, Options
 
 
 def table_of_columns(columns: dict[str, Iterator[Column]], options: Options, is_json: bool = False) -> Table:
@@ -18,10 +18,10 @@ def table_of_columns(columns: dict[str, Iterator[Column]], options: Options, is_
     groups = [key.removeprefix(GROUP) for key in columns if key.startswith(GROUP)]
     if options.group_by is not None and sorted(options.group_by) != sorted(groups):
         raise invalid("group_by names a table's columns. Here, send the values themselves in group_values.")
-    if len(groups) > 16:
-        raise invalid(f"group_values has {len(groups):,} columns. It takes at most 16.")
+    if len(groups) > MOST_GROUP_COLUMNS:
+        raise invalid(f"group_values has {len(groups):,} columns. It takes at most {MOST_GROUP_COLUMNS}.")
     order = [GROUP + name for name in options.group_by or groups]
-    keys = [key for key in columns if key not in order and (key != "timestamp" or uses_time(options))] + order
+    keys = [key for key in columns if key not in order] + order
     names = {key: key.removeprefix(GROUP) for key in keys}
     return Table(options, names, _aligned({key: columns[key] for key in keys}), has_header=False, is_json=is_json)
 
@@ -58,15 +58,13 @@ def matrix_table(rows: Iterable[Any], other_columns: list[str], options: Options
     limits.check(
         "max_matrix_classes", len(labels), "classes in a dense matrix", "Send y_true, y_pred and count instead."
     )
-    matrix, shape = (
-        [],
-        f"With {len(labels):,} labels, confusion_matrix needs {len(labels):,} rows of {len(labels):,} counts",
-    )
+    shape = f"With {len(labels):,} labels, confusion_matrix needs {len(labels):,} rows of {len(labels):,} counts"
+    matrix = []
     for number, row in enumerate(rows, 1):
         if number > len(labels) or not isinstance(row, list | tuple | np.ndarray) or len(row) != len(labels):
             raise ClassmetricsError("length_mismatch", f"{shape}. Row {number:,} does not fit.")
         try:
-            matrix.append(whole_numbers(row if isinstance(row, np.ndarray) else list(row), None))
+            matrix.append(Numbers(None, []).counts(row if isinstance(row, np.ndarray) else list(row)))
         except BadCell as cell:
             raise cell.at(f"Row {number:,}, column {cell.row + 1:,} of confusion_matrix") from None
     if len(matrix) != len(labels):

@@ -11,11 +11,13 @@ from classmetrics.errors import invalid
 from classmetrics.inputs.plan import Plan, check_cells
 from classmetrics.inputs.resolve import Resolved
 
+_NO_CLASS = 0.5  # no class's label has a fraction
 
-def counts_of(resolved: Resolved, plan: Plan, unknown: float | None = None) -> dict[str, Any]:
+
+def counts_of(resolved: Resolved, plan: Plan, marks_unknown: bool = False) -> dict[str, Any]:
     """Dropped rows stay in, with their nulls, so that a merged report counts them too.
 
-    `unknown` is what stands for a prediction that is no class. Scores are never binned, but equal ones merge.
+    `marks_unknown` keeps an unknown prediction apart from a missing one. Scores are never binned, but equal ones merge.
     """
     groups, classes, scores = resolved.groups, resolved.classes, resolved.rows.scores
     ids, cells = {}, {}
@@ -25,8 +27,8 @@ def counts_of(resolved: Resolved, plan: Plan, unknown: float | None = None) -> d
         if isinstance(column, LabelSets):
             ids[key], cells[key] = _distinct_sets(column, resolved, key, plan)
         else:
-            cells[key] = [*classes.labels, unknown, None, *classes.answers]
-            ids[key] = column if unknown else np.where(column == classes.missing, classes.no_answer, column)
+            cells[key] = [*classes.labels, _NO_CLASS if marks_unknown else None, None, *classes.answers]
+            ids[key] = column if marks_unknown else np.where(column == classes.missing, classes.no_answer, column)
     score_ids = [] if scores is None else [np.unique(column, return_inverse=True)[1] for column in scores.T]
     first, mass = merge([groups.of_rows.index, *ids.values(), *score_ids], resolved.rows.mass)
     if scores is None:

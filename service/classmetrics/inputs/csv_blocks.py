@@ -7,18 +7,21 @@ takes what people really save. Both give the same cells, and a property test hol
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from classmetrics.errors import ClassmetricsError, quote, unreadable
-from classmetrics.inputs.layout import fold
+from classmetrics.inputs.layout import column_key
+from classmetrics.inputs.table import PADDED_BATCH_VALUES
 
 LONGEST_ROW = 1 << 24  # characters; past this, a quote was surely left open
 _ARROW_FROM = 1 << 12  # characters; below this, setting Arrow up costs more than it saves
+_MOST_UNNAMED = 32  # columns after the last named one, which Arrow would have to read to check
 _DICTIONARY = pa.dictionary(pa.int32(), pa.string())
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW))
@@ -34,25 +37,30 @@ class BlockReader:
 
     def __post_init__(self) -> None:
         self._width = max(position for position, name in enumerate(self.header) if name.strip()) + 1
-        self._names = {fold(self.header[position]) for position in self.used}
+        self._names = {column_key(self.header[position]) for position in self.used}
         sep = re.escape(self.separator)
         cell = rf'(?:"(?:[^"]|"")*"|[^"{sep}\r\n]*)'
         self._plain = rf"\A{cell}(?:[{sep}\r\n]{cell})*\z"
         self._quoted = re.compile(rf'(?<![^{sep}\r\n]) *+("[^"]*+(?:""[^"]*+)*+)("?)([^{sep}\r\n]*+)')
 
-    def read(self, text: str, is_last: bool) -> tuple[dict[int, pa.Array], str]:
-        """The used columns of the whole rows that `text` starts with, and the text after them."""
+    def read(self, text: str, is_last: bool) -> tuple[Iterable[dict[int, pa.Array]], str]:
+        """The used columns of the whole rows that `text` starts with, in batches; and the text after them."""
         end = len(text) if is_last else _likely_row_end(text)
-        columns = self._read_plain(text[:end]) if end >= _ARROW_FROM else None
+        suits_arrow = end >= _ARROW_FROM and len(self.header) - self._width <= _MOST_UNNAMED
+        columns = self._read_plain(text[:end]) if suits_arrow else None
         if columns is not None:
             self.rows_read += len(next(iter(columns.values())))
-            return columns, text[end:]
+            return [columns], text[end:]
         rows, rest = self._whole_rows(text, is_last)
-        cells: dict[int, list[str]] = {position: [] for position in self.used}
-        for row in self._data_rows(rows):
-            for position, column in cells.items():
-                column.append(row[position])
-        return {position: pa.array(column, pa.string()) for position, column in cells.items()}, rest
+        return self._batches(self._data_rows(rows)), rest
+
+    def _batches(self, rows: Iterator[list[str]]) -> Iterator[dict[int, pa.Array]]:
+        # Short rows stand for more cells than they hold, so limits must get their turn as batches go by.
+        while batch := list(islice(rows, max(PADDED_BATCH_VALUES // len(self.used), 1))):
+            yield {
+                position: pa.array([row[position] if position < len(row) else "" for row in batch], pa.string())
+                for position in self.used
+            }
 
     def _read_plain(self, text: str) -> dict[int, pa.Array] | None:
         data, quoted = text.encode(), '"' in text
@@ -115,41 +123,42 @@ class BlockReader:
         return rows(), text[end:]
 
     def never_closed(self) -> ClassmetricsError:
-        return unreadable(
-            f"Row {self.rows_read + 1:,} after the header opens a quote that is not closed where its cell ends. "
+        return self._bad_row(
+            "opens a quote that is not closed where its cell ends. "
             'Close it, and write a quote inside a quoted cell as "".'
         )
 
     def _data_rows(self, rows: Iterator[list[str]]) -> Iterator[list[str]]:
-        width, first = self._width, min(self.used)
+        width, first, last = self._width, min(self.used), max(self.used)
         for row in rows:
             filled = len(row) > first and _bare(row[first])
             if not filled and not "".join(row).strip() and (len(row) < 2 or not self.empty_cells_are_a_row):
                 continue
-            if len(row) < width:
-                if self.empty_cells_are_a_row and len(row) <= max(self.used):  # a footer must not pass for empty sets
-                    raise unreadable(
-                        f"Row {self.rows_read + 1:,} after the header has only {len(row)} of its {width} fields. "
+            if len(row) > width and (extra := "".join(row[width:]).strip()):
+                raise self._bad_row(
+                    f"has more than the header's {width} fields ({quote(extra)} is left over). "
+                    f"Put quotes around a cell that holds {quote(self.separator)}."
+                )
+            if len(row) <= last:
+                if self.empty_cells_are_a_row:  # a footer must not pass for empty sets
+                    raise self._bad_row(
+                        f"has only {len(row)} of its {width} fields. "
                         "Remove it if it is no data, and otherwise write a separator for each empty cell."
                     )
-                row += [""] * (width - len(row))
-            elif len(row) > width and (extra := "".join(row[width:]).strip()):
-                raise unreadable(
-                    f"Row {self.rows_read + 1:,} after the header has more than the header's {width} fields "
-                    f"({quote(extra)} is left over). Put quotes around a cell that holds {quote(self.separator)}."
-                )
-            if filled in self._names and {_bare(row[position]) for position in self.used} == self._names:
-                if all(_bare(row[position]) == fold(self.header[position]) for position in self.used):
+            elif filled in self._names and {_bare(row[position]) for position in self.used} == self._names:
+                if all(_bare(row[position]) == column_key(self.header[position]) for position in self.used):
                     continue  # files that were joined end to end
-                raise unreadable(
-                    f"Row {self.rows_read + 1:,} is a second header, in another order. Send each table alone."
-                )
+                raise self._bad_row("is a second header, in another order. Send each table alone.")
             self.rows_read += 1
             yield row
 
+    def _bad_row(self, complaint: str) -> ClassmetricsError:
+        return unreadable(f"Row {self.rows_read + 1:,} after the header {complaint}")
+
 
 def _bare(cell: str) -> str:
-    return fold(cell.lstrip("\ufeff")) if cell[:1] != "\ufeff" else fold(cell[1:]).strip('"')
+    """As a column's name. The first cell of a joined file may start with its BOM, which hides its quotes."""
+    return column_key(cell[1:]).strip('"') if cell[:1] == "\ufeff" else column_key(cell)
 
 
 def _line_end(text: str, before: int, start: int = 0) -> int:

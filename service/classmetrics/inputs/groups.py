@@ -8,10 +8,10 @@ import numpy as np
 from classmetrics.core.arrays import Ints, Segments
 from classmetrics.core.tally import pack
 from classmetrics.errors import ClassmetricsError, quote
-from classmetrics.inputs.cells import NA_SPELLINGS
-from classmetrics.inputs.collect import WINDOW, Collector, Rows
+from classmetrics.inputs.collect import WINDOW, Collector
 from classmetrics.inputs.plan import Plan
-from classmetrics.inputs.spellings import Value, cleaned, folded, spelled_value
+from classmetrics.inputs.rows import Rows
+from classmetrics.inputs.spellings import NA_SPELLINGS, Value, cleaned, folded, spelled_value
 from classmetrics.inputs.table import GROUP
 from classmetrics.schemas.fields import Spelling
 
@@ -64,13 +64,11 @@ def find_groups(rows: Rows, collector: Collector) -> Groups:
 
 def _settled(raw: list[Value], column: str, plan: Plan) -> list[Value]:
     """Like labels, but nothing is ambiguous: every spelling shows as a group, so no number is wrong."""
-    values = cleaned(raw, plan.options)
+    values = cleaned(raw, plan.options, plan.limits)
     loose = plan.options.label_match == "loose"
+    untyped = str if loose else Spelling
     na = NA_SPELLINGS if plan.options.na_values != [] else frozenset()
-    numbers = [
-        value if not isinstance(value, str if loose else Spelling) else None if value in na else _number_or_text(value)
-        for value in values
-    ]
+    numbers = [_number_or_text(value, na) if isinstance(value, untyped) else value for value in values]
     if {type(value) for value in numbers} - {type(None)} in ({int}, {bool}):
         return numbers
     first = {type(value): value for value in reversed(values) if value is not None}
@@ -86,6 +84,6 @@ def _settled(raw: list[Value], column: str, plan: Plan) -> list[Value]:
     return [None if value is None else folded(str(value)) if loose else str(value) for value in values]
 
 
-def _number_or_text(text: str) -> Value:
+def _number_or_text(text: str, na: frozenset[str]) -> Value:
     number = spelled_value(text)
-    return text if number is None else number
+    return None if text in na else text if number is None else number

@@ -23,7 +23,7 @@ _ITEM_END = {
     ord('"'): re.compile(rb'"\s*+(,)'),
 }
 _COMMA = re.compile(rb"(,)")
-_JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
+JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 def decode(data: bytes | memoryview, into: Any = Any) -> Any:
@@ -78,7 +78,7 @@ def pieces(array: memoryview, repeats: bool = False) -> Iterator[list[Any] | Cod
             try:
                 items = (repeats and _coded(array[start:end])) or _items(array[start + 1 : end])
                 break
-            except _JSON_ERRORS:
+            except JSON_ERRORS:
                 if not cut:
                     raise
                 misses += 1
@@ -110,6 +110,6 @@ def _coded(piece: memoryview) -> Coded | None:
     size = int(np.frombuffer(distinct.buffers()[1], np.int32)[len(distinct)])
     try:
         values = _items(memoryview(distinct.buffers()[2])[1:size])
-    except _JSON_ERRORS:
+    except JSON_ERRORS:
         return None
     return Coded(values, tokens.indices.to_numpy()) if len(values) == len(distinct) else None

@@ -10,7 +10,7 @@ ROLES = tuple(name.removesuffix("_column") for name in TableOptions.model_fields
 _COUNT_NAMES = {"count", "n", "cnt", "freq", "len", "count(*)", "count(1)", "count_star()", "f0_"}
 
 
-def fold(name: str) -> str:
+def column_key(name: str) -> str:
     return name.strip().casefold()
 
 
@@ -23,7 +23,7 @@ def wanted_names(options: Options) -> dict[str, str]:
     wanted = {role: getattr(options, f"{role}_column") for role in ROLES}
     off = {"count": True, "timestamp": not uses_time(options), "y_score": options.y_score_prefix is not None}
     # A name that the caller gave to one column is not also found as another.
-    claimed = {fold(name) for name in (*wanted.values(), *(options.group_by or ())) if name}
+    claimed = {column_key(name) for name in (*wanted.values(), *(options.group_by or ())) if name}
     named = {
         role: name or role
         for role, name in wanted.items()
@@ -37,8 +37,8 @@ def wanted_names(options: Options) -> dict[str, str]:
 
 def needed_names(options: Options, header: Sequence[str]) -> dict[str, str]:
     """The wanted names that a table with this header cannot do without."""
-    wanted, present = wanted_names(options), set(map(fold, header))
-    has_scores = options.y_score_prefix is not None or fold(wanted.get("y_score", "")) in present - {""}
+    wanted, present = wanted_names(options), set(map(column_key, header))
+    has_scores = options.y_score_prefix is not None or column_key(wanted.get("y_score", "")) in present - {""}
     implied = ("y_true", "timestamp") if has_scores else ("y_true", "y_pred", "timestamp")
     return {
         key: name
@@ -51,11 +51,13 @@ def find_columns(header: Sequence[str], options: Options) -> dict[str, int]:
     """The position of each column that is used."""
     positions: dict[str, list[int]] = {}
     for position, name in enumerate(header):
-        positions.setdefault(fold(name), []).append(position)
+        positions.setdefault(column_key(name), []).append(position)
     for key, name in needed_names(options, header).items():
-        if fold(name) not in positions:
+        if column_key(name) not in positions:
             raise not_found(key, name, header)
-    found = {key: positions[fold(name)] for key, name in wanted_names(options).items() if fold(name) in positions}
+    found = {
+        key: positions[column_key(name)] for key, name in wanted_names(options).items() if column_key(name) in positions
+    }
     if options.y_score_prefix:
         found |= _score_columns(header, options.y_score_prefix, {p for places in found.values() for p in places})
     for places in found.values():
@@ -98,7 +100,7 @@ def _score_columns(header: Sequence[str], prefix: str, used: set[int]) -> dict[s
 
 def _refuse_unnamed_count(header: Sequence[str], used: set[int]) -> None:
     for position, name in enumerate(map(str.strip, header)):
-        if fold(name) in _COUNT_NAMES and position not in used:
+        if column_key(name) in _COUNT_NAMES and position not in used:
             raise ClassmetricsError(
                 "ambiguous_column",
                 f"The column {quote(name)} may say how many rows each row stands for. If it does, set "

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,15 @@ import pyarrow as pa
 
 from classmetrics.core.arrays import Floats, Ints
 from classmetrics.errors import quote
-from classmetrics.inputs.cells import NA_SPELLINGS, BadCell, code, flatten, holds_lists, is_absent, numbers, row_of
-from classmetrics.inputs.spellings import spelled_value
+from classmetrics.inputs.cells import BadCell, code, flatten, holds_lists, is_absent, row_of
+from classmetrics.inputs.numbers import Numbers
+from classmetrics.inputs.spellings import NA_SPELLINGS, spelled_value
 from classmetrics.inputs.table import Coded, Column
 from classmetrics.schemas.fields import Spelling
 from classmetrics.schemas.options import Options
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_LIST_START = re.compile(r"""\w{0,12}[\[({]{1,2}['"]""")
 _ITEM = re.compile(rf"""\s*+(?:np\.\w+\(({_QUOTED}|[^()]*+)\)|({_QUOTED})|([^,\[\]{{}}]++))\s*+,?""")
 
 
@@ -37,10 +40,11 @@ def label_sets(column: Column, options: Options, is_text: bool) -> tuple[Ints, C
     return lengths, items
 
 
-def score_lists(column: Column, width: int, separator: str | None) -> Floats:
+def score_lists(column: Column, width: int, numbers: Numbers) -> Floats:
     """[rows, width], with NaN for a missing row."""
     items: Column
-    if separator:
+    if numbers.separator:
+        numbers = replace(numbers, separator=",")  # commas part the items, so none is a decimal mark
         lengths, coded = _split(column, "|")
         items = pa.array(coded.values, pa.string()).take(coded.codes)
         blank = lengths == 0
@@ -49,7 +53,7 @@ def score_lists(column: Column, width: int, separator: str | None) -> Floats:
         lengths, items = flatten(column)
     _refuse_other_lengths(lengths, width, "scores, but score_labels")
     try:
-        values = numbers(items, separator and ",")
+        values = numbers.scores(items)
     except BadCell as cell:
         raise BadCell(row_of(cell.row, lengths), f"holds an item that {cell.complaint}") from None
     if (lengths >= 0).all():
@@ -75,6 +79,9 @@ def _split(column: Column, separator: str) -> tuple[Ints, Coded]:
         if not (isinstance(cell, str) or is_absent(cell)):
             raise BadCell((inverse == number).argmax(), f"is {quote(cell)}. It should be a list, or text to split.")
         items = _items(cell.strip(), separator) if isinstance(cell, str) else None
+        if items and _LIST_START.match(items[0]):
+            complaint = f"is {quote(cell)}, which is not a whole list. Write it like ['a', 'b'] or a|b."
+            raise BadCell((inverse == number).argmax(), complaint)
         lists.append(None if items is None else [positions.setdefault(item, len(positions)) for item in items])
     lengths, codes = flatten(pa.array(lists, pa.large_list(pa.int32())).take(inverse))
     return lengths, Coded([Spelling(item) for item in positions], np.asarray(codes))

@@ -40,14 +40,13 @@ def has_scores(keys: Collection[str]) -> bool:
     return "y_score" in keys or any(key.startswith(SCORE) for key in keys)
 
 
-def keeps_rows(keys: Collection[str], multilabel: bool) -> bool:
-    """Scores and label sets do not tally."""
-    return multilabel or has_scores(keys) or "y_confidence" in keys
+def has_scores_or_confidence(keys: Collection[str]) -> bool:
+    return has_scores(keys) or "y_confidence" in keys
 
 
-def check_values(values: int, keys: Collection[str], rich: bool, limits: Limits) -> None:
-    limit = "max_rich_values" if keeps_rows(keys, rich) else "max_values"
-    limits.check(limit, values, "values in the columns used", "Send a tally instead: group the rows, and add a count.")
+def check_values(values: int, is_rich: bool, limits: Limits) -> None:
+    way_out = "Send a tally instead: group the rows, and add a count."
+    limits.check("max_rich_values" if is_rich else "max_values", values, "values in the columns used", way_out)
 
 
 def check_cells(cells: int, limits: Limits) -> None:
@@ -57,6 +56,7 @@ def check_cells(cells: int, limits: Limits) -> None:
 def make_plan(table: Table, multilabel: bool, limits: Limits) -> Plan:
     options, keys = table.options, table.names.keys()
     _check_columns(keys, options, multilabel)
+    limits.check("max_classes", sum(key.startswith(SCORE) for key in keys), "score columns")
     if options.model_fields_set:
         _check_options(table, multilabel)
         _check_scores(keys, options, multilabel)
@@ -64,7 +64,7 @@ def make_plan(table: Table, multilabel: bool, limits: Limits) -> Plan:
     if options.unknown_prediction == "wrong" and "missing_prediction" not in options.model_fields_set:
         options = options.model_copy(update={"missing_prediction": "wrong"})
     if multilabel and "y_score" in keys and options.score_labels is None:
-        _refuse(
+        _refuse_if(
             options.label_format != "indicator", "Lists of scores need score_labels, to name each position's class."
         )
         options = options.model_copy(update={"score_labels": options.labels})
@@ -80,21 +80,23 @@ def make_plan(table: Table, multilabel: bool, limits: Limits) -> Plan:
     )
 
 
-def _refuse(condition: object, detail: str) -> None:
+def _refuse_if(condition: object, detail: str) -> None:
     if condition:
         raise invalid(detail)
 
 
 def _check_columns(keys: Collection[str], options: Options, multilabel: bool) -> None:
-    _refuse("y_true" not in keys, 'y_true is missing. Send {"y_true": [...], "y_pred": [...]}.')
-    _refuse("y_pred" not in keys and not has_scores(keys), "y_pred is missing. Send predictions, or scores as y_score.")
-    _refuse(
+    _refuse_if("y_true" not in keys, 'y_true is missing. Send {"y_true": [...], "y_pred": [...]}.')
+    _refuse_if(
+        "y_pred" not in keys and not has_scores(keys), "y_pred is missing. Send predictions, or scores as y_score."
+    )
+    _refuse_if(
         "sample_weight_squared" in keys and "sample_weight" not in keys, "sample_weight_squared needs sample_weight."
     )
-    _refuse(uses_time(options) and "timestamp" not in keys, "window, since and until need the column timestamp.")
+    _refuse_if(uses_time(options) and "timestamp" not in keys, "window, since and until need the column timestamp.")
     if "y_confidence" in keys:
-        _refuse(multilabel, "y_confidence is for one label a row. Leave it out (in a table: y_confidence_column=).")
-        _refuse(
+        _refuse_if(multilabel, "y_confidence is for one label a row. Leave it out (in a table: y_confidence_column=).")
+        _refuse_if(
             has_scores(keys),
             "y_confidence and scores would each give their own ece. Leave one out (in a table: y_confidence_column=).",
         )
@@ -118,12 +120,12 @@ def _check_options(table: Table, multilabel: bool) -> None:
     ):
         if not applies and given & names:
             raise invalid(f"{min(given & names)} cannot apply. It is for {needs}.")
-    _refuse(len(set(options.group_by or ())) < len(options.group_by or ()), "group_by names a column twice.")
-    _refuse(
+    _refuse_if(len(set(options.group_by or ())) < len(options.group_by or ()), "group_by names a column twice.")
+    _refuse_if(
         options.label_format == "indicator" and not options.labels,
         "label_format=indicator needs labels, to name each position.",
     )
-    _refuse(
+    _refuse_if(
         options.unknown_prediction == "wrong" and "y_pred" not in keys and "y_baseline" not in keys,
         "unknown_prediction cannot apply: without y_pred, the predictions come from the scores.",
     )
@@ -131,41 +133,41 @@ def _check_options(table: Table, multilabel: bool) -> None:
 
 def _check_scores(keys: Collection[str], options: Options, multilabel: bool) -> None:
     by_class = options.score_labels or options.y_score_prefix
-    _refuse(options.y_score_prefix and options.y_score_column, "Set y_score_column or y_score_prefix, not both.")
-    _refuse(
+    _refuse_if(options.y_score_prefix and options.y_score_column, "Set y_score_column or y_score_prefix, not both.")
+    _refuse_if(
         options.y_score_prefix and options.score_labels,
         "With y_score_prefix the columns name their classes. Remove score_labels.",
     )
-    _refuse(options.target_precision and options.target_recall, "Set target_precision or target_recall, not both.")
-    _refuse(
+    _refuse_if(options.target_precision and options.target_recall, "Set target_precision or target_recall, not both.")
+    _refuse_if(
         options.pos_label is not None and by_class, "pos_label is for one score a row; here each class has its own."
     )
-    _refuse(options.top_k and not by_class, "top_k needs a score for each class: score_labels, or y_score_prefix.")
+    _refuse_if(options.top_k and not by_class, "top_k needs a score for each class: score_labels, or y_score_prefix.")
     if options.threshold is not None:
-        _refuse(
+        _refuse_if(
             "y_pred" in keys,
             "threshold makes predictions, but y_pred is there already. Leave one out (in a table: y_pred_column=).",
         )
-        _refuse(
+        _refuse_if(
             by_class and not multilabel,
             "threshold is for one score a row. With a score for each class, the highest wins.",
         )
-        _refuse(isinstance(options.threshold, list) and not multilabel, "threshold should be one number.")
+        _refuse_if(isinstance(options.threshold, list) and not multilabel, "threshold should be one number.")
 
 
 def _check_output(keys: Collection[str], options: Options, multilabel: bool) -> None:
-    scored = keeps_rows(keys, multilabel=False)
-    _refuse(options.includes("curves") and not scored, "include=curves needs scores, and there is no y_score.")
-    _refuse(
+    scored = has_scores_or_confidence(keys)
+    _refuse_if(options.includes("curves") and not scored, "include=curves needs scores, and there is no y_score.")
+    _refuse_if(
         options.includes("confusion_matrix") and multilabel,
         "Label sets have no confusion_matrix: each class's row holds its TP, FP, FN and TN.",
     )
     if options.includes("counts"):
-        _refuse(
+        _refuse_if(
             scored,
             "include=counts cannot go with scores, which do not tally. Leave them out (in a table: y_score_column=).",
         )
-        _refuse(
+        _refuse_if(
             options.unknown_prediction == "wrong"
             and "missing_prediction" in options.model_fields_set
             and options.missing_prediction != "wrong",
@@ -175,8 +177,8 @@ def _check_output(keys: Collection[str], options: Options, multilabel: bool) -> 
         options.format or ""
     )
     for part in options.include or ():
-        _refuse(
+        _refuse_if(
             shown is not None and part not in shown,
             f"The {options.format} format cannot show include={part}. Ask for format=json.",
         )
-    _refuse(options.format == "prometheus" and options.window, NO_WINDOWS_IN_PROMETHEUS)
+    _refuse_if(options.format == "prometheus" and options.window, NO_WINDOWS_IN_PROMETHEUS)

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from classmetrics.core.arrays import Floats, Ints, Label
+from classmetrics.core.arrays import Bools, Floats, Ints, Label
 from classmetrics.core.evidence import LabelSets
 from classmetrics.errors import invalid, quote, quote_some
-from classmetrics.inputs.labels import Classes, Values, settle
+from classmetrics.inputs.labels import Classes, settle
 from classmetrics.inputs.plan import Plan
+from classmetrics.inputs.spellings import Values
 from classmetrics.inputs.table import SCORE
 from classmetrics.schemas.fields import Spelling
 
+_IMPLIED = "the pair that a score implies"  # a place for labels, like a column's or an option's name
 _SUM_TOLERANCE = 0.01 + 1e-12
 
 
@@ -22,42 +24,54 @@ class Binding:
     other_class: int | None = None
 
 
-def settle_with_scores(values: Values, plan: Plan) -> tuple[Classes, Binding]:
+def settle_with_scores(values: Values, plan: Plan) -> Classes:
+    """The label rules, with the classes that the scores name or imply."""
     options = plan.options
     prefixed = [Spelling(key.removeprefix(SCORE)) for key in plan.names if key.startswith(SCORE)]
     if named := options.score_labels or prefixed:
-        classes = settle({**values, "score_labels": list(named)}, options, plan.limits)
         if len(named) < 2 and not plan.multilabel:
             raise invalid("Only one class has a score. Send it as one number a row, in y_score, with pos_label.")
-        return classes, Binding(classes.ids["score_labels"].tolist())
-    if "y_score" not in plan.names:
-        return settle(values, options, plan.limits), Binding([])
+        values = values | {"score_labels": [*named]}
+    if options.pos_label is not None:
+        values = values | {"pos_label": [options.pos_label]}
+    classes = settle(values, options, plan.limits)
+    if named or "y_score" not in plan.names:
+        return classes
 
-    given: Values = {} if options.pos_label is None else {"pos_label": [options.pos_label]}
-    classes = settle(values | given, options, plan.limits)
-    pair = _usual_pair(classes.labels)
-    if not given:
-        if pair is None:
-            raise invalid(
-                "y_score has one number a row, so pos_label must say which class it is for: "
-                f"{quote_some(classes.labels, 5)}. "
-                "In a table, y_score_column= with an empty name ignores the scores."
-            )
-        given = {"pos_label": [pair[1]]}
-    if pair is not None:
-        classes = settle(values | given | {"the usual pair": list(pair)}, options, plan.limits)
-    positive = int(classes.ids["pos_label"][0])
-    # A baseline never changes the main report, so a class that only it predicts is not another class.
-    named_here = {
-        int(label) for place, ids in classes.ids.items() if place not in ("y_baseline", "pos_label") for label in ids
-    }
-    others = [label for label in named_here if label < classes.no_answer and label != positive]
-    if len(others) > 1 and positive not in named_here:
+    # A baseline never changes the main report, so the classes that only it predicts have no say.
+    seen = {label for place in ("y_true", "y_pred", "labels") for label in classes.named_in(place)}
+    positive = classes.named_in("pos_label")
+    if pair := _usual_pair([*seen, *positive]):
+        implied: Values = {"pos_label": [pair[1]], _IMPLIED: [*pair]}
+        return settle(implied | values, options, plan.limits)
+    if not positive:
         raise invalid(
-            f"pos_label is {quote(classes.labels[positive])}, which is none of the classes. "
-            "If it is just rare, list it in labels."
+            "y_score has one number a row, so pos_label must say which class it is for: "
+            f"{quote_some(sorted(seen), 5)}. "
+            "In a table, y_score_column= with an empty name ignores the scores."
         )
-    return classes, Binding([positive], others[0] if len(others) == 1 else None)
+    if len(seen) > 1 and positive[0] not in seen:
+        raise invalid(
+            f"pos_label is {quote(positive[0])}, which is none of the classes. If it is rare, list it in labels."
+        )
+    return classes
+
+
+def bind(classes: Classes, columns: dict[str, Ints | LabelSets], missing: dict[str, Bools]) -> Binding:
+    if "pos_label" not in classes.ids:
+        return Binding(classes.ids["score_labels"].tolist() if "score_labels" in classes.ids else [])
+    named = {int(label) for place in ("labels", _IMPLIED) for label in classes.ids.get(place, ())}
+    dropped = missing["y_true"] | (missing["y_pred"] & (classes.options.missing_prediction == "drop"))
+    for key in columns.keys() - {"y_baseline"}:
+        labels = np.asarray(columns[key][~dropped]) if dropped.any() else classes.ids[key]
+        named.update(np.bincount(labels)[: classes.no_answer].nonzero()[0].tolist())
+    positive = int(classes.ids["pos_label"][0])
+    others = named - {positive}
+    return Binding([positive], others.pop() if len(others) == 1 else None)
+
+
+def rows_without_scores(scores: Floats) -> Bools:
+    return np.asarray(np.isnan(scores).any(axis=1))
 
 
 def _usual_pair(labels: list[Label]) -> tuple[Label, Label] | None:

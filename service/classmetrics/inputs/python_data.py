@@ -1,13 +1,15 @@
 """Lists, NumPy arrays, and pandas, Polars or Arrow columns."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from classmetrics.errors import invalid, quote
+from classmetrics.errors import invalid, quote, quote_some
+from classmetrics.inputs.cells import as_list
 from classmetrics.inputs.columns import matrix_table, table_of_columns
 from classmetrics.inputs.table import GROUP, Column, Table
 from classmetrics.schemas.limits import Limits
@@ -19,58 +21,68 @@ _PIECE = 1 << 18  # rows; few enough to stay in the processor's cache
 
 def read_arguments(arguments: Mapping[str, Any], limits: Limits) -> Table:
     """The same keys as in a JSON object."""
-    columns, options = split_arguments(arguments)
-    if "confusion_matrix" in columns:
-        matrix = columns.pop("confusion_matrix")
-        return matrix_table(_items("confusion_matrix", matrix), list(columns), options, limits)
-    return table_of_columns({key: _pieces(as_column(key, column)) for key, column in flatten(columns).items()}, options)
-
-
-def split_arguments(arguments: Mapping[str, Any]) -> tuple[dict[str, Any], Options]:
     columns = {name: value for name, value in arguments.items() if name in COLUMN_NAMES and value is not None}
-    return columns, read_options({name: value for name, value in arguments.items() if name not in COLUMN_NAMES})
+    options = read_options({name: value for name, value in arguments.items() if name not in COLUMN_NAMES})
+    groups = columns.pop("group_values", {})
+    if hasattr(groups, "columns"):  # a data frame
+        groups = {name: groups[name] for name in groups.columns}
+    if not isinstance(groups, Mapping):
+        raise invalid('group_values should be a dict of columns, such as {"region": regions}.')
+    for key, data in columns.items():
+        _refuse_other_order(key, data, (key == "y_score" and options.score_labels) or options.labels or [])
+    columns |= {f"{GROUP}{name}": column for name, column in groups.items()}
+    if "confusion_matrix" in columns:
+        matrix = _as_column("confusion_matrix", columns.pop("confusion_matrix"))
+        return matrix_table(as_list(matrix), list(columns), options, limits)
+    return table_of_columns({key: _pieces(_as_column(key, column)) for key, column in columns.items()}, options)
 
 
 def read_options(options: Mapping[str, Any]) -> Options:
     return from_values({name: _plain(value) for name, value in options.items()}, others=COLUMN_NAMES)
 
 
-def flatten(columns: dict[str, Any]) -> dict[str, Any]:
-    groups = columns.get("group_values", {})
-    if hasattr(groups, "columns"):  # a data frame
-        groups = {name: groups[name] for name in groups.columns}
-    if not isinstance(groups, Mapping):
-        raise invalid('group_values should be a dict of columns, such as {"region": regions}.')
-    others = {name: column for name, column in columns.items() if name != "group_values"}
-    return others | {f"{GROUP}{name}": column for name, column in groups.items()}
+def _refuse_other_order(key: str, frame: Any, labels: list[Any]) -> None:
+    """A data frame is read by position, so its own names must not say otherwise."""
+    for axis in ("columns", "index") if key == "confusion_matrix" else ("columns",):
+        names = getattr(frame, axis, None) if hasattr(frame, "columns") else None
+        if names is not None and type(names).__name__ != "RangeIndex":
+            positions = {str(label): position for position, label in enumerate(labels)}
+            if any(positions.get(str(name), position) != position for position, name in enumerate(names)):
+                raise invalid(
+                    f"The {axis} of {key} are {quote_some(list(map(str, names)))}, but the labels that name its "
+                    f"positions are {quote_some(labels)}. Put them in the same order."
+                )
 
 
-def as_column(key: str, data: Any) -> Column:
+def _as_column(key: str, data: Any) -> Column:
     if hasattr(data, "toarray"):  # SciPy's sparse matrices
         data = data.toarray()
     if hasattr(data, "columns"):  # a data frame of scores or indicators
         data = np.asarray(data)
-    if not isinstance(data, list | np.ndarray) and (hasattr(data, "__arrow_c_stream__") or isinstance(data, pa.Array)):
-        # Arrow would have to guess one type for a pandas column of objects.
-        return (
-            data.tolist()
-            if str(getattr(data, "dtype", "")) == "object"
-            else pa.chunked_array(data if hasattr(data, "__arrow_c_stream__") else [data])
-        )
+    if isinstance(data, pa.Array):
+        return pa.chunked_array([data])
+    if hasattr(data, "__arrow_c_stream__"):
+        return _series(data)
     if np.ma.isMaskedArray(data):
         return list(data.tolist())
     if hasattr(data, "__array__") and (array := np.asarray(data)).ndim:
-        return array if array.dtype.kind in "biufM" else array.tolist()
-    return _items(key, data)
+        if array.dtype.kind in "fM":  # Arrow lacks some widths and units
+            return array.astype("f8" if array.dtype.kind == "f" else "M8[us]", copy=False)
+        return array if array.dtype.kind in "biu" and array.dtype.isnative else array.tolist()
+    if isinstance(data, str | bytes | Mapping | Set) or not isinstance(data, Iterable) or hasattr(data, "__array__"):
+        name = key.removeprefix(GROUP)
+        raise invalid(f"{name} is {quote(data)}. It should be a list, an array or a series, with one item a row.")
+    return data if isinstance(data, list) else list(data)
 
 
-def _items(key: str, data: Any) -> list[Any]:
-    if isinstance(data, str | bytes | Mapping | Set) or not isinstance(data, Iterable) or getattr(data, "ndim", 1) == 0:
-        raise invalid(
-            f"{key.removeprefix(GROUP)} is {quote(data)}. "
-            "It should be a list, an array or a series, with one item a row."
-        )
-    return data if isinstance(data, list) else list(np.asarray(data) if hasattr(data, "columns") else data)
+def _series(series: Any) -> Column:
+    """Through Arrow, unless that would guess one type for Python objects, lose their meaning, or fail."""
+    if str(getattr(series, "dtype", "")) != "object":
+        with suppress(pa.ArrowException, TypeError):
+            column = pa.chunked_array(series)
+            if not isinstance(column.type, pa.ExtensionType):
+                return column
+    return list(series)
 
 
 def _pieces(column: Column) -> Iterator[Column]:
@@ -82,7 +94,7 @@ def _pieces(column: Column) -> Iterator[Column]:
 def _plain(value: Any) -> Any:
     """An option as JSON would hold it."""
     if isinstance(value, np.generic):
-        return value.item()
+        return _plain((value.astype("M8[us]") if isinstance(value, np.datetime64) else value).item())
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set):

@@ -8,8 +8,8 @@ import msgspec
 
 from classmetrics.errors import ClassmetricsError, invalid, quote, unreadable
 from classmetrics.inputs import json_text
-from classmetrics.inputs.layout import find_columns, fold, needed_names, not_found
-from classmetrics.inputs.table import Batch, Table
+from classmetrics.inputs.layout import column_key, find_columns, needed_names, not_found
+from classmetrics.inputs.table import PADDED_BATCH_VALUES, Batch, Table
 from classmetrics.schemas.options import Options
 
 Record = dict[str, Any]
@@ -34,7 +34,7 @@ def read_json_lines(stream: IO[bytes], options: Options) -> Table:
             block = block.removeprefix(b"\xef\xbb\xbf")
             try:
                 yield _LINES.decode_lines(block)
-            except (msgspec.DecodeError, UnicodeError, RecursionError):  # go line by line, to name it
+            except json_text.JSON_ERRORS:  # go line by line, to name it
                 yield [
                     _line(line, number)
                     for number, line in enumerate(block.splitlines(), lines_read + 1)
@@ -72,8 +72,8 @@ def _table(pieces: Iterator[list[Any]], options: Options) -> Table:
             yield records
 
     def layout() -> dict[str, str]:
-        seen = set(map(fold, keys))
-        awaited = {name: None for name in needed_names(options, list(keys)).values() if fold(name) not in seen}
+        seen = set(map(column_key, keys))
+        awaited = {name: None for name in needed_names(options, list(keys)).values() if column_key(name) not in seen}
         header = [*keys, *awaited]
         return {key: header[position] for key, position in find_columns(header, options).items()}
 
@@ -84,7 +84,6 @@ def _table(pieces: Iterator[list[Any]], options: Options) -> Table:
     names = layout()
 
     def batches(first: list[Record]) -> Iterator[Batch]:
-        current = names
         for records in chain([first], rest):
             current = layout()
             if late := current.keys() - names.keys():
@@ -93,7 +92,9 @@ def _table(pieces: Iterator[list[Any]], options: Options) -> Table:
                     f"The key {name} is absent from the first rows but not from later ones. "
                     "Put it in every row, or name it in its option."
                 )
-            yield {key: [record.get(name) for record in records] for key, name in current.items()}
+            size = max(PADDED_BATCH_VALUES // len(current), 1)
+            for some in (records[start : start + size] for start in range(0, len(records), size)):
+                yield {key: [record.get(name) for record in some] for key, name in current.items()}
         for key, name in current.items():
             if name not in keys:
                 raise not_found(key, name, list(keys))

@@ -48,9 +48,8 @@ def read_bytes(data: bytes, encoding: Encoding, options: Options, multilabel: bo
     limits.check("max_body_bytes", len(data), "bytes after gunzip", TOO_LARGE)
     if data[:2] == b"\x1f\x8b":
         raise unreadable('The body is gzipped. Add the header "Content-Encoding: gzip", or unpack it.')
-    if encoding.media_type == PARQUET:
-        return read_parquet(pa.BufferReader(data), options, multilabel, limits)
-    return read_stream(io.BytesIO(data), Encoding(encoding.media_type, encoding.charset), options, multilabel, limits)
+    stream = pa.BufferReader(data) if encoding.media_type == PARQUET else io.BytesIO(data)  # neither copies
+    return read_stream(stream, Encoding(encoding.media_type, encoding.charset), options, multilabel, limits)
 
 
 def read_stream(stream: IO[bytes], encoding: Encoding, options: Options, multilabel: bool, limits: Limits) -> Table:

@@ -6,13 +6,17 @@ from decimal import Decimal
 
 from classmetrics.errors import invalid, quote
 from classmetrics.schemas.fields import Spelling
+from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
 
-Value = str | int | bool | float | None  # a float here has a fraction
+Value = str | int | bool | float | None  # once cleaned, a float has a fraction
+Values = dict[str, list[Value]]  # by where they stand: a column, or an option that names labels
+NA_SPELLINGS = frozenset({"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "None"})
 
 # No leading zeros: "01" is a code. An exponent needs its sign: "2E10" is a well on a plate.
-_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+][0-9]{1,3})?")
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE](?:-[0-9]{1,3}|\+[0-9]{1,2}))?")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+_LONGEST_FOLDED = 4000
 _BOOLEANS = {"true": True, "false": False}
 _WIDTHS = {
     point: unicodedata.normalize("NFKC", chr(point))
@@ -34,23 +38,30 @@ def spelled_value(text: str) -> int | bool | float | None:
 def folded(text: str) -> str:
     """The text without what people vary by accident: letter case, character width and a final period."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text.translate(_WIDTHS).casefold())
+        text = text.translate(_WIDTHS).casefold()
+        text = unicodedata.normalize("NFC", text) if len(text) <= _LONGEST_FOLDED else text
     return (text.rstrip(".。 ") or text).casefold()
 
 
-def cleaned(values: list[Value], options: Options) -> list[Value]:
+def cleaned(values: list[Value], options: Options, limits: Limits) -> list[Value]:
     """Text is trimmed and normalised, 2.0 becomes 2, and what is missing becomes None."""
     if not options.na_values and set(map(type, values)) <= {int, bool, type(None)}:
         return values
     exact = options.label_match == "exact"
-    missing = {"", *(text if exact else _tidy(text) for text in options.na_values or ())}
+    longest = 4 * limits.max_label_length  # normalising is slow on long runs of accents, and shrinks no text further
+
+    def tidy(text: str) -> str:
+        text = text if exact else text.strip()
+        return text if exact or len(text) > longest else unicodedata.normalize("NFC", text)
+
+    missing = {"", *map(tidy, options.na_values or ())}
     missing_numbers = {str(number) for number in map(spelled_value, missing) if number is not None}
 
     def clean(value: Value) -> Value:
         if isinstance(value, str):
             if not value.isascii() and _SURROGATE.search(value):
                 raise invalid(f"{quote(value)} is not valid Unicode text. Was it decoded with the wrong charset?")
-            text = value if exact else _tidy(value)
+            text = tidy(value)
             if text in missing:
                 return None
             if not isinstance(value, Spelling):
@@ -61,7 +72,3 @@ def cleaned(values: list[Value], options: Options) -> list[Value]:
         return None if missing_numbers and str(value) in missing_numbers else value
 
     return [clean(value) for value in values]
-
-
-def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())

@@ -13,6 +13,7 @@ from classmetrics.schemas.options import Options
 LABEL_COLUMNS = ("y_true", "y_pred", "y_baseline")
 # Prefixes for the columns that callers name: "group:region", "score:cat".
 GROUP, SCORE = "group:", "score:"
+PADDED_BATCH_VALUES = 1 << 16  # the size of a batch whose rows may leave cells out
 
 
 @dataclass(frozen=True)

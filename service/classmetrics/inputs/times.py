@@ -1,7 +1,9 @@
 """Reads times as microseconds since 1970 UTC. Day and month are never guessed."""
 
+import math
 import re
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -11,15 +13,17 @@ import pyarrow.compute as pc
 
 from classmetrics.core.arrays import Bools, Ints
 from classmetrics.errors import invalid, quote
-from classmetrics.inputs.cells import NA_SPELLINGS, BadCell, code, is_absent, refuse
+from classmetrics.inputs.cells import BadCell, code, is_absent
+from classmetrics.inputs.spellings import NA_SPELLINGS
 from classmetrics.inputs.table import Column
 from classmetrics.inputs.windows import EPOCH, MICROSECOND, Windows, moment
 from classmetrics.schemas.options import Options
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _HOUR = 3600 * 10**6
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[Tt ][0-9].*)?|[0-9]{8}T[0-9].*")
-_EPOCH_NUMBER = re.compile(r"[-+]?[0-9]{1,30}(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
+_CLOCK = r"\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)? ?(Z|UTC|[-+][\d:]{2,8})?"
+_ISO = re.compile(rf"\d{{4}}-\d\d-\d\d([T ]{_CLOCK})?|\d{{8}}T{_CLOCK}", re.ASCII | re.IGNORECASE)
+_EPOCH_NUMBER = re.compile(r"[-+]?[0-9]{1,20}(\.[0-9]*)?([eE][-+]?[01]?[0-9])?")
 _FIRST, _LAST = ((datetime(year, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND for year in (1000, 9000))
 _OUT_OF_RANGE = "That is not between the years 1000 and 9000. Is timestamp_unit right?"
 
@@ -44,7 +48,8 @@ class Clock:
 
     def read(self, column: Column) -> Ints:
         times, local = self._read_in_bulk(column) or self._read_each(column)
-        refuse((times < _FIRST) | (times > _LAST), column, _OUT_OF_RANGE)
+        if (beyond := (times < _FIRST) | (times > _LAST)).any():
+            raise BadCell(beyond.argmax(), "is not between the years 1000 and 9000. Is timestamp_unit right?")
         if self.zone.key != "UTC" and local.any():
             times = times.copy()
             times[local] = self._from_local(times[local])
@@ -67,7 +72,7 @@ class Clock:
         if text is None:
             return None
         # An unescaped "+" in a query string arrives as a space.
-        parsed = _iso(re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", text.strip()))
+        parsed = _iso(re.sub(r"(:\d\d(?:\.\d+)?) (?=\d\d(:?\d\d)?$)", r"\1+", text.strip()))
         if parsed is None or not _FIRST <= (time := _microseconds(parsed)) <= _LAST:
             raise invalid(
                 f"{name} is {quote(text)}. It should be ISO 8601, such as 2025-03-01 or 2025-03-01T09:00:00Z."
@@ -84,18 +89,13 @@ class Clock:
             if self.unit:
                 if pa.types.is_boolean(array.type) or pa.types.is_temporal(array.type):
                     return None
-                scaled = array.cast(pa.float64(), safe=False).to_numpy() / (_PER_SECOND[self.unit] / 10**6)
-                return (
-                    (np.rint(scaled).astype(np.int64), np.zeros(len(array), bool))
-                    if (abs(scaled) < 2**62).all()
-                    else None
-                )
-            if isinstance(column, list) and not pa.types.is_string(array.type):  # Arrow would mix naive with aware
+                array = array.cast(pa.int64()).cast(pa.timestamp(self.unit, "UTC"))
+            elif isinstance(column, list) and not pa.types.is_string(array.type):  # Arrow would mix naive with aware
                 return None
             if pa.types.is_date(array.type):
                 array = array.cast(pa.timestamp("us"))
-            elif isinstance(first := array[0].as_py() if not pa.types.is_timestamp(array.type) else None, str):
-                parsed = _iso(first)
+            elif array.type in (pa.string(), pa.large_string(), pa.string_view()):
+                parsed = _iso(array[0].as_py())
                 array = array.cast(pa.timestamp("us", "UTC" if parsed and parsed.tzinfo else None))
             if not pa.types.is_timestamp(array.type):
                 return None
@@ -139,7 +139,7 @@ class Clock:
             way_out = "It is not ISO 8601. Say how it is spelled with timestamp_format, such as %d/%m/%Y %H:%M."
         elif not self.unit:
             way_out = "For epoch times set timestamp_unit (s, ms, us or ns); for other numbers, timestamp_format."
-        elif _FIRST <= (time := round(float(text) / (_PER_SECOND[self.unit] / 10**6))) <= _LAST:
+        elif _FIRST <= (time := math.floor(Decimal(text) * 10**6 / _PER_SECOND[self.unit])) <= _LAST:
             return EPOCH + timedelta(microseconds=time)
         else:
             way_out = _OUT_OF_RANGE

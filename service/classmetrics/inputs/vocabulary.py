@@ -56,7 +56,7 @@ def _plain(value: Any, codes: Ints, code: int) -> Value:
             if value.is_finite() and value == value.to_integral_value()
             else _plain(float(value), codes, code)
         )
-    if isinstance(value, date | UUID):  # as a CSV file would spell them
+    if isinstance(value, date | UUID) or type(value).__name__ == "Period":  # as a CSV file would spell them
         return str(value)
     for kind in (bool, int, float, str):
         if isinstance(value, kind):

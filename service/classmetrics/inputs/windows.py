@@ -31,10 +31,10 @@ class Windows:
     def __init__(self, window: str, zone: ZoneInfo) -> None:
         match = re.fullmatch(r"([1-9][0-9]{0,2})(m|h|d|w|mo|y)", window)
         count, unit = (int(match[1]), match[2]) if match else (0, "")
-        if not match or {"m": 60, "h": 24}.get(unit, 0) % count or count > {"y": 100}.get(unit, count):
+        if not match or (unit == "m" and 60 % count) or (unit == "h" and 24 % count) or (unit == "y" and count > 100):
             raise invalid(
                 f"window is {quote(window)}. Write it like 15m, 1h, 1d, 1w, 1mo or 1y. "
-                "Minutes must divide an hour, and hours a day."
+                "Minutes must divide an hour, and hours a day; the longest is 100y."
             )
         self.zone, self.minutes, self.months = (zone, count * _MINUTES.get(unit, 0), count * _MONTHS.get(unit, 0))
         self._edges: dict[object, tuple[int, int]] = {}
@@ -52,7 +52,7 @@ class Windows:
         return Coded(starts, np.array(starts, np.int64).searchsorted(times, "right") - 1)
 
     def _slot(self, second: int) -> object:
-        local = datetime.fromtimestamp(second, self.zone) if second >= 0 else moment(second * _SECOND, self.zone)
+        local = moment(second * _SECOND, self.zone)
         if self.months:
             return (local.year * 12 + local.month - 1) // self.months
         # Day 1 was a Monday, so weeks start on Mondays.

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field, PositiveInt
 
-from classmetrics.errors import ClassmetricsError
+from classmetrics.errors import ClassmetricsError, past_setting
 
 MIB = 2**20
 
@@ -29,7 +29,4 @@ class Limits(BaseModel):
 
 
 def exceeded(setting: str, limit: float, what: str, way_out: str = "") -> ClassmetricsError:
-    detail = f"The request has over {limit:,} {what}. {way_out}".strip()
-    return ClassmetricsError(
-        "limit_exceeded", f"{detail} The setting CLASSMETRICS_{setting.upper()} raises this limit."
-    )
+    return past_setting("limit_exceeded", f"The request has over {limit:,} {what}. {way_out}".strip(), setting)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, FiniteFloat, Valida
 from classmetrics.errors import invalid, quote, suggest
 from classmetrics.schemas.fields import Label, Spelling, optional
 
+MOST_GROUP_COLUMNS = 16
 Format = Literal["json", "text", "html", "prometheus"]
 Include = Literal["counts", "confusion_matrix", "curves"]
 
@@ -57,7 +58,7 @@ class CommonOptions(BaseModel):
         "Extra parts: the tally, the dense confusion matrix, and curves of the scores.", ["counts"], fail_fast=True
     )
     format: Format | None = optional("The reply's format. By default the Accept header decides, else JSON.", "json")
-    confidence_level: float | None = optional("Adds confidence intervals at this level.", 0.95, gt=0, lt=1)
+    confidence_level: float | None = optional("Adds confidence intervals at this level.", 0.95, ge=0.01, lt=1)
     gates: list[str] | None = optional(
         "Conditions, each `<path> >= <number>` or `<path> <= <number>`. Adds `verdict` and `gates`.",
         ["macro.f1 >= 0.8", "per_class[dog].recall >= 0.5"],
@@ -83,7 +84,7 @@ class CommonOptions(BaseModel):
         "Columns whose values, crossed, split the rows into groups.",
         ["region"],
         min_length=1,
-        max_length=16,
+        max_length=MOST_GROUP_COLUMNS,
         fail_fast=True,
     )
     min_group_rows: int | None = optional("Groups with fewer rows are not gated. 1 by default.", 30, ge=0)
