@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from classmetrics.errors import ClassmetricsError, quote, unreadable
 from classmetrics.inputs.layout import column_key
-from classmetrics.inputs.table import PADDED_BATCH_VALUES
+from classmetrics.inputs.table import padded_batch_rows
 
 LONGEST_ROW = 1 << 24  # characters; past this, a quote was surely left open
 _ARROW_FROM = 1 << 12  # characters; below this, setting Arrow up costs more than it saves
@@ -55,8 +55,7 @@ class BlockReader:
         return self._batches(self._data_rows(rows)), rest
 
     def _batches(self, rows: Iterator[list[str]]) -> Iterator[dict[int, pa.Array]]:
-        # Short rows stand for more cells than they hold, so limits must get their turn as batches go by.
-        while batch := list(islice(rows, max(PADDED_BATCH_VALUES // len(self.used), 1))):
+        while batch := list(islice(rows, padded_batch_rows(len(self.used)))):
             yield {
                 position: pa.array([row[position] if position < len(row) else "" for row in batch], pa.string())
                 for position in self.used

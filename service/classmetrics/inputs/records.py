@@ -9,7 +9,7 @@ import msgspec
 from classmetrics.errors import ClassmetricsError, invalid, quote, unreadable
 from classmetrics.inputs import json_text
 from classmetrics.inputs.layout import column_key, find_columns, needed_names, not_found
-from classmetrics.inputs.table import PADDED_BATCH_VALUES, Batch, Table
+from classmetrics.inputs.table import Batch, Table, padded_batch_rows
 from classmetrics.schemas.options import Options
 
 Record = dict[str, Any]
@@ -92,7 +92,7 @@ def _table(pieces: Iterator[list[Any]], options: Options) -> Table:
                     f"The key {name} is absent from the first rows but not from later ones. "
                     "Put it in every row, or name it in its option."
                 )
-            size = max(PADDED_BATCH_VALUES // len(current), 1)
+            size = padded_batch_rows(len(current))
             for some in (records[start : start + size] for start in range(0, len(records), size)):
                 yield {key: [record.get(name) for record in some] for key, name in current.items()}
         for key, name in current.items():

@@ -13,7 +13,11 @@ from classmetrics.schemas.options import Options
 LABEL_COLUMNS = ("y_true", "y_pred", "y_baseline")
 # Prefixes for the columns that callers name: "group:region", "score:cat".
 GROUP, SCORE = "group:", "score:"
-PADDED_BATCH_VALUES = 1 << 16  # the size of a batch whose rows may leave cells out
+
+
+def padded_batch_rows(columns: int) -> int:
+    """Rows that leave cells out stand for more than they hold, so limits must get their turn as batches go by."""
+    return max((1 << 16) // columns, 500)
 
 
 @dataclass(frozen=True)
