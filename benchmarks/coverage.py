@@ -169,7 +169,7 @@ def main(files: list[str]) -> None:
     )
     for name, population, sizes in settings:
         for rows in sizes:
-            samples = 2000 if population.classes < 10 else 400
+            samples = 2000 if population.classes < 10 else 1000
             (apart, _), (close, ratio) = (paired_study(population, rows, share, samples, random) for share in (0, 0.95))
             print(f"| {name} | {rows:,} | {apart:.1%} | {close:.1%} | {ratio:.2f} |", flush=True)
 

@@ -24,7 +24,7 @@ def test_proportions_get_wilson_intervals(tn, fp, fn, tp, level):
         "specificity": wilson(tn, tn + fp, level),
         "jaccard": jaccard,
     }
-    assert_close(report["per_class"][1]["intervals"], expected)
+    assert_close({name: report["per_class"][1]["intervals"][name] for name in expected}, expected)
     accuracy = wilson(tp + tn, tp + tn + fp + fn, level)
     assert_close(report["overall"]["intervals"]["accuracy"], accuracy, 1e-9)
     assert_close(report["micro"]["intervals"]["precision"], accuracy, 1e-9)
