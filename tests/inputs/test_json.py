@@ -76,6 +76,8 @@ def test_nan_is_missing_only_outside_text(items):
         (b'{"y_true": ["\xff"], "y_pred": ["a"]}', "", "unreadable_body", "UTF-8"),
         ('{"y_true": ["\\ud800"], "y_pred": ["a"]}', "", "unreadable_body", "JSON"),
         ('{"y_true":' + "[" * 200_000, "", "unreadable_body", "nested"),
+        ('{"y_true":[1],"y_pred":[1],"y_pred":[0]}', "", "ambiguous_column", "y_pred"),
+        ('[{"y_true":1,"y_pred":1,"y_pred":0}]', "", "ambiguous_column", "y_pred"),
         ("7", "", "invalid_request", "object"),
         ("[7]", "", "invalid_request", "Row 1"),
         ("[]", "", "no_rows", "row"),
@@ -139,6 +141,12 @@ def test_the_options_of_a_report_can_be_sent_again():
     assert score(["a", "b"], ["a", "a"], **report["options"]) == report
 
 
+def test_a_key_may_also_name_a_group_or_stand_in_text():
+    request = {"y_true": ['"y_true":'], "y_pred": ["y_true"], "group_values": {"y_true": [1]}}
+    assert answer(json.dumps(request, indent=4), JSON)["rows"] == 1
+    assert answer('{"y_true":1,"y_pred":1,"unused":1,"unused":2}', JSON_LINES)["rows"] == 1
+
+
 def test_records_may_lack_keys_and_hold_anything_else():
     lines = '\ufeff{"Y_Pred": "a", "x": [NaN, {}]}\r\n\r\n{"y_true": "a", "Y_Pred": "a", "x": -Infinity}\r\n'
     with patch.object(json_text, "PIECE", 4):
@@ -151,6 +159,7 @@ def test_records_may_lack_keys_and_hold_anything_else():
     [
         ('{"y_true":1,"y_pred":1}\n{"y_true":"1","y_pred":1}', "mixed_label_types", '"1"'),
         ('{"y_true":1,"y_pred":1}\n\n{"y_true":1,', "unreadable_body", "Line 3"),
+        ('{"y_true":1,"y_pred":1,"y_pred":0}', "ambiguous_column", "y_pred"),
         ('{"label":1,"y_pred":1}', "column_not_found", '"label"'),
         ('{"y_true":1,"y_pred":1}\n{"y_true":1,"y_pred":1,"sample_weight":2}', "invalid_request", "sample_weight"),
         ('{"y_true":1,"y_pred":1}\n{"y_true":1,"y_pred":1,"n":2}', "ambiguous_column", "count_column"),

@@ -1,11 +1,12 @@
 """A JSON object of columns and options."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from classmetrics.errors import invalid, quote
+from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.inputs import json_text
 from classmetrics.inputs.cells import as_list
 from classmetrics.inputs.columns import matrix_table, table_of_columns
@@ -16,16 +17,15 @@ from classmetrics.schemas.request import COLUMN_NAMES
 
 _MEMBERS = dict[str, msgspec.Raw]
 _LONG_OPTION = 1 << 20  # bytes
+_KNOWN = frozenset({*COLUMN_NAMES, *OPTION_NAMES})
 _NULL = msgspec.Raw(b"null")
 
 
 def read_json_object(data: bytes, outside: Options, limits: Limits) -> Table:
     with json_text.reading("The body", "If it has one object a line, send it as application/x-ndjson."):
-        members = {
-            name: memoryview(raw)
-            for name, raw in json_text.decode(data, _MEMBERS).items()
-            if name not in (*COLUMN_NAMES, *OPTION_NAMES) or raw != _NULL
-        }
+        raws = json_text.decode(data, _MEMBERS)
+        _refuse_repeated_keys(data, raws)
+        members = {name: memoryview(raw) for name, raw in raws.items() if name not in _KNOWN or raw != _NULL}
         columns = {name: members.pop(name) for name in COLUMN_NAMES if name in members}
         inside = {name: _option(name, raw, limits) for name, raw in members.items()}
         options = combine(outside, from_values(inside, others=COLUMN_NAMES)) if inside else outside
@@ -41,6 +41,15 @@ def read_json_object(data: bytes, outside: Options, limits: Limits) -> Table:
                 GROUP + name: memoryview(raw) for name, raw in msgspec.json.decode(groups, type=_MEMBERS).items()
             }
     return table_of_columns({name: _pieces(name, raw) for name, raw in columns.items()}, options, is_json=True)
+
+
+def _refuse_repeated_keys(data: bytes, raws: dict[str, msgspec.Raw]) -> None:
+    """The decoder keeps only a key's last value. The body is searched only if bytes are left unaccounted for."""
+    if len(data) > sum(len(f'"{name}":,') + len(raw) for name, raw in raws.items()) + 2 * len(raws) + 2:
+        for name in raws.keys() & _KNOWN:
+            key = re.compile(rb'"%b"\s*:' % name.encode())
+            if len(key.findall(data)) - len(key.findall(raws.get("group_values", b""))) > 1:
+                raise ClassmetricsError("ambiguous_column", f"The key {name} stands twice. Remove all but one.")
 
 
 def _option(name: str, raw: memoryview, limits: Limits) -> Any:

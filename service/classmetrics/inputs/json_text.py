@@ -1,6 +1,8 @@
 """Decodes JSON a piece at a time, so that a large array never stands in memory as Python objects."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -55,6 +57,16 @@ def reading(what: str, way_out: str = "") -> Iterator[None]:
     except msgspec.DecodeError as error:
         reason = str(error).removeprefix("JSON is malformed: ")
         raise unreadable(f"{what} is not valid JSON: {reason}. {way_out}".strip()) from None
+
+
+def repeated_keys(data: bytes) -> list[str]:
+    """Each further mention of a key in the first object. The fast decoder would quietly keep the last value."""
+    keys_only = json.JSONDecoder(object_pairs_hook=lambda pairs: [key for key, _ in pairs])
+    try:
+        keys, _ = keys_only.raw_decode(data[data.index(b"{") :].decode(errors="replace"))
+    except (ValueError, RecursionError):  # there is none; the decoder will say why
+        return []
+    return list((Counter(keys) - Counter(set(keys))).elements())
 
 
 def first_byte(data: bytes | memoryview, start: int = 0) -> int | None:

@@ -24,13 +24,16 @@ def read_json_array(data: bytes, options: Options) -> Table:
                 assert isinstance(piece, list)
                 yield piece
 
-    return _table(pieces(), options)
+    return _table(pieces(), json_text.repeated_keys(data[: json_text.PIECE]), options)
 
 
 def read_json_lines(stream: IO[bytes], options: Options) -> Table:
+    blocks = iter(lambda: stream.read(json_text.PIECE) + stream.readline(), b"")
+    first = next(blocks, b"")
+
     def pieces() -> Iterator[list[Any]]:
         lines_read = 0
-        while block := stream.read(json_text.PIECE) + stream.readline():
+        for block in chain([first], blocks):
             block = block.removeprefix(b"\xef\xbb\xbf")
             try:
                 yield _LINES.decode_lines(block)
@@ -42,7 +45,7 @@ def read_json_lines(stream: IO[bytes], options: Options) -> Table:
                 ]
             lines_read += block.count(b"\n")
 
-    return _table(pieces(), options)
+    return _table(pieces(), json_text.repeated_keys(first), options)
 
 
 def _line(line: bytes, number: int) -> Any:
@@ -50,7 +53,7 @@ def _line(line: bytes, number: int) -> Any:
         return json_text.decode(line)
 
 
-def _table(pieces: Iterator[list[Any]], options: Options) -> Table:
+def _table(pieces: Iterator[list[Any]], repeated_keys: list[str], options: Options) -> Table:
     """An absent key is a missing value, so a needed column may first show itself in any row."""
     keys: dict[str, None] = {}
 
@@ -74,7 +77,7 @@ def _table(pieces: Iterator[list[Any]], options: Options) -> Table:
     def layout() -> dict[str, str]:
         seen = set(map(column_key, keys))
         awaited = {name: None for name in needed_names(options, list(keys)).values() if column_key(name) not in seen}
-        header = [*keys, *awaited]
+        header = [*keys, *repeated_keys, *awaited]
         return {key: header[position] for key, position in find_columns(header, options).items()}
 
     rest = checked()
