@@ -52,3 +52,10 @@ def test_intervals_deltas_and_verdicts_show():
 
 def test_a_python_report_prints_as_the_table():
     assert str(evaluate([1, 2], [1, 1])) + "\n" == text([1, 2], [1, 1])
+
+
+def test_a_python_report_with_groups_and_intervals_prints_each_groups_accuracy():
+    report = evaluate([1, 2], [1, 1], group_values={"g": ["x", "y"]}, confidence_level=0.95)
+    header, first = str(report).partition("\ngroups")[2].splitlines()[:2]
+    assert header.split()[:2] == ["rows", "accuracy"]
+    assert first.split()[:5] == ["g=x", "1", "1.000", "[0.207,", "1.000]"]

@@ -8,6 +8,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import Metric
 
 from classmetrics.core.gates import VERDICTS
+from classmetrics.outputs.reading import AVERAGES
 from classmetrics.schemas import report as schema
 from classmetrics.schemas.report import Document
 
@@ -16,7 +17,6 @@ Sample = tuple[str, str, Labels, float | None]  # name, help, labels, value
 Undefined = dict[int | str, set[str]]  # names of ratios, by a class's position or an average's name
 
 _INVALID = re.compile(r"[^a-zA-Z0-9_]")
-_AVERAGES = ("macro", "micro", "weighted", "samples")
 _FIELDS = {
     name: field.description or name
     for model in (schema.Comparison, schema.Section, schema.MacroAverage, schema.ClassMetrics, schema.Overall)
@@ -110,7 +110,7 @@ def _undefined(model: Document) -> Undefined:
     rows = model["per_class"]
     undefined: Undefined = {position: set(row["undefined"]) for position, row in enumerate(rows)}
     occurring = [row for row in rows if row["support"]]
-    for average in _AVERAGES:
+    for average in AVERAGES:
         weighed = occurring if average == "weighted" and occurring else rows
         in_all = set(schema.Ratios.model_fields).intersection(*(row["undefined"] for row in weighed))
         undefined[average] = in_all | {"f1_of_averages"} if in_all & {"precision", "recall"} else in_all
@@ -124,7 +124,7 @@ def _model(model: Document, undefined: Undefined) -> Iterator[Sample]:
         yield from _numbers(row, "class_", _CLASS_FIELDS, labels, undefined[position])
         if row.get("best_threshold"):
             yield "class_best_threshold", _CLASS_FIELDS["best_threshold"], labels, row["best_threshold"]["threshold"]
-    for average in _AVERAGES:
+    for average in AVERAGES:
         yield from _numbers(model.get(average, {}), "", _FIELDS, {"average": average}, undefined[average])
     yield from _numbers(model["overall"], "", _FIELDS, {}, set())
 

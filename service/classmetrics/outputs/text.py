@@ -7,13 +7,11 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from classmetrics.errors import printable
+from classmetrics.outputs.reading import AVERAGES, MAIN_COLUMNS, accuracy_name, spelled, weakest_class
 from classmetrics.schemas.report import Document
 
 _WIDEST_LABEL = 60
 _WIDTH = 100
-_AVERAGES = ("macro", "micro", "weighted", "samples")
-_RATIOS = ("precision", "recall", "f1", "fbeta")
-_CLASS_COLUMNS = (*_RATIOS, "support", "predicted", "roc_auc", "average_precision")
 _COUNTS = {"support", "predicted", "rows", "count", "fixed", "broken"}
 _CONVENTIONS = ("zero_division", "beta", "confidence_level", "pos_label", "threshold", "top_k", "timezone")
 
@@ -42,8 +40,8 @@ def _heading(report: Document) -> Iterator[str]:
 
 def _metrics(part: Document, title: str, sign: str = "") -> Iterator[str]:
     """The classes and the averages share one table, so that their columns line up."""
-    classes, averages = part["per_class"], [name for name in _AVERAGES if name in part]
-    columns = [name for name in _CLASS_COLUMNS if name in (classes[0] if classes else part["macro"])]
+    classes, averages = part["per_class"], [name for name in AVERAGES if name in part]
+    columns = [name for name in MAIN_COLUMNS if name in (classes[0] if classes else part["macro"])]
     rows = [[_label(row["label"]), *(_cell(row, name, sign) for name in columns)] for row in classes]
     below = [[name, *(_cell(part[name], column, sign) for column in columns)] for name in averages]
     yield from _table([title, *columns], [*rows, [], *below])
@@ -115,11 +113,10 @@ def _matrix(report: Document) -> Iterator[str]:
 
 
 def _groups(report: Document) -> Iterator[str]:
-    accuracy = next(iter(report["overall"]))
+    accuracy = accuracy_name(report)
     rows = []
     for group in report.get("groups", ()):
-        scored = [row for row in group["per_class"] if row["support"] and row["f1"] is not None]
-        worst = min(scored, key=lambda row: row["f1"], default=None)
+        worst = weakest_class(group)
         cells = [
             _group_name(group),
             _cell(group, "rows"),
@@ -147,9 +144,7 @@ def _group_name(group: Document) -> str:
 
 
 def _label(value: Any) -> str:
-    if value is None or isinstance(value, bool):
-        return {None: "null", True: "true", False: "false"}[value]
-    text = printable(str(value))
+    text = spelled(value)
     return text if cell_len(text) <= _WIDEST_LABEL else set_cell_size(text, _WIDEST_LABEL - 1) + "…"
 
 

@@ -1,11 +1,9 @@
 """Groups and windows, side by side in one table."""
 
-from operator import itemgetter
-
 from classmetrics.core.gates import VERDICTS
 from classmetrics.outputs.html import words
-from classmetrics.outputs.html.sections import accuracy_name
 from classmetrics.outputs.html.tables import Cell, Column, Table, bar, name, number, worst_first
+from classmetrics.outputs.reading import accuracy_name, weakest_class
 from classmetrics.schemas.report import Document
 
 _MOST_GROUPS = 200
@@ -56,10 +54,9 @@ def _standing(group: Document) -> float | None:
 
 
 def _weakest_class(group: Document) -> Cell:
-    scored = [row for row in group["per_class"] if row["support"] and row["f1"] is not None]
-    if not scored:
+    worst = weakest_class(group)
+    if worst is None:
         return Cell(words.NO_VALUE)
-    worst = min(scored, key=itemgetter("f1"))
     cell = name(worst["label"])
     cell.value, cell.below = worst["f1"], f"F1 {words.ratio(worst['f1'])}"
     return cell

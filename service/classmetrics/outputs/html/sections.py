@@ -4,22 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
 
-from classmetrics.core.gates import VERDICTS
+from classmetrics.core.gates import VERDICTS, worst_verdict
 from classmetrics.errors import printable, quote_some
 from classmetrics.outputs.html import words
 from classmetrics.outputs.html.tables import Cell, Column, Table, bar, change, name, number, reach_of, worst_first
+from classmetrics.outputs.reading import AVERAGES, MAIN_COLUMNS, MAIN_RATIOS, accuracy_name
 from classmetrics.schemas.report import Document
 
 _MOST_CLASSES = 2000
 _MOST_IN_SIDE_TABLES = 100
-_AVERAGES = ("macro", "micro", "weighted", "samples")
-_BARS = ("precision", "recall", "f1", "fbeta")
-_LEADING = (*_BARS, "support", "predicted", "roc_auc", "average_precision")
 _NOT_METRICS = {"label", "intervals", "undefined", "best_threshold"}
-
-
-def accuracy_name(report: Document) -> str:
-    return "accuracy" if "accuracy" in report["overall"] else "subset_accuracy"
 
 
 def headline(report: Document) -> list[tuple[str, Cell, Cell | None]]:
@@ -46,7 +40,7 @@ def gates(report: Document) -> Table | None:
         judged = {"value": gate["value"], "intervals": {"value": gate.get("interval")}}
         value = number(judged, "value", signed=gate["gate"].lstrip().startswith("delta"))
         verdicts = [section["gates"][position]["verdict"] for section in (report, *report.get("groups", ()))]
-        worst = next(verdict for verdict in VERDICTS if verdict in verdicts)
+        worst = worst_verdict(verdicts) or ""
         rows.append([name(gate["gate"]), Cell(worst), value, Cell(" ".join(_reasons(report, position)))])
     columns = [Column("Gate", "name"), Column("Verdict", "verdict"), Column("Value"), Column("Notes", "prose")]
     return Table(columns, rows, sortable=False)
@@ -80,7 +74,7 @@ def averages(report: Document) -> Table:
     metrics = _metrics(report["weighted"])
     rows = [
         [Cell(words.title(average), below=words.MEANINGS[average]), *_cells(report[average], metrics)]
-        for average in _AVERAGES
+        for average in AVERAGES
         if average in report
     ]
     columns = [Column("Average", "name"), *(_column(metric, words.MEANINGS) for metric in metrics)]
@@ -112,8 +106,8 @@ def changes(report: Document) -> list[Table]:
         delta["per_class"], itemgetter("f1"), _MOST_IN_SIDE_TABLES, "classes", "largest loss in F1"
     )
     by_class = [(name(row["label"]), row, before[row["label"]]) for row in rows]
-    by_average = [(Cell(words.title(scope)), delta[scope], baseline[scope]) for scope in _AVERAGES if scope in delta]
-    metrics = [metric for metric in _BARS if metric in delta["macro"]]
+    by_average = [(Cell(words.title(scope)), delta[scope], baseline[scope]) for scope in AVERAGES if scope in delta]
+    metrics = [metric for metric in MAIN_RATIOS if metric in delta["macro"]]
     reach = reach_of([part for _, part, _ in (*by_average, *by_class)], metrics)
     columns = [*(Column(f"Δ {words.title(metric)}", "change") for metric in metrics), Column("Baseline F1")]
 
@@ -161,14 +155,14 @@ def confusions(report: Document) -> Table | None:
 
 
 def _metrics(part: Document) -> list[str]:
-    leading = [metric for metric in _LEADING if metric in part]
-    return leading + [metric for metric in part if metric not in _LEADING and metric not in _NOT_METRICS]
+    leading = [metric for metric in MAIN_COLUMNS if metric in part]
+    return leading + [metric for metric in part if metric not in MAIN_COLUMNS and metric not in _NOT_METRICS]
 
 
 def _column(metric: str, meanings: dict[str, str]) -> Column:
-    meaning, extra = meanings.get(metric, ""), metric not in _LEADING
-    return Column(words.title(metric), "bar" if metric in _BARS else "number", meaning, extra)
+    meaning, extra = meanings.get(metric, ""), metric not in MAIN_COLUMNS
+    return Column(words.title(metric), "bar" if metric in MAIN_RATIOS else "number", meaning, extra)
 
 
 def _cells(part: Document, metrics: list[str]) -> list[Cell]:
-    return [bar(part, metric) if metric in _BARS else number(part, metric) for metric in metrics]
+    return [bar(part, metric) if metric in MAIN_RATIOS else number(part, metric) for metric in metrics]

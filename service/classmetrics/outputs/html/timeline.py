@@ -5,8 +5,8 @@ from datetime import datetime
 
 from classmetrics.outputs.html import words
 from classmetrics.outputs.html.charts import MOST_LINES, Axis, Chart, Line, Point, round_axis
-from classmetrics.outputs.html.sections import accuracy_name
 from classmetrics.outputs.html.tables import number
+from classmetrics.outputs.reading import accuracy_name
 from classmetrics.schemas.report import Document
 
 _MOST_WINDOWS = 1000

@@ -2,7 +2,7 @@
 
 import re
 
-from classmetrics.errors import printable
+from classmetrics.outputs.reading import spelled
 from classmetrics.schemas import report as schema
 from classmetrics.schemas.report import Document
 
@@ -34,12 +34,7 @@ def title(name: str) -> str:
 
 
 def label(value: object) -> str:
-    """A caller's value, with what would hide or reorder the text around it spelled out."""
-    if isinstance(value, list):
-        return ", ".join(map(label, value))
-    if value is None or isinstance(value, bool):
-        return {None: "null", True: "true", False: "false"}[value]
-    return printable(str(value))
+    return ", ".join(map(label, value)) if isinstance(value, list) else spelled(value)
 
 
 def short(text: str) -> str:
