@@ -11,8 +11,6 @@ from classmetrics.core.intervals import (
     RowRatios,
     Statistic,
     of_shown_classes,
-    set_intervals,
-    statistics,
     variance_of,
 )
 from classmetrics.core.metrics import RatioTable
@@ -35,12 +33,6 @@ def deltas(model: Scopes, baseline: Scopes, table: RatioTable) -> Scopes:
 def _minus(ours: Estimate, theirs: Estimate) -> Estimate:
     (our_low, our_high), (their_low, their_high) = ours.certain, theirs.certain
     return Estimate(ours.value - theirs.value, (our_low - their_high, our_high - their_low))
-
-
-def add_paired_intervals(delta: Scopes, outcomes: Outcomes, table: RatioTable, z: float) -> None:
-    model, baseline = (statistics(model, table, z) for model in outcomes.models)
-    for (scope, names, ours), (_, _, theirs) in zip(model, baseline, strict=True):
-        set_intervals(delta[scope], names, paired_interval(ours, theirs, z), least=-1)
 
 
 def paired_interval(ours: Statistic, theirs: Statistic, z: float | Floats) -> Range:

@@ -15,7 +15,7 @@ def estimate(model: Model, table: RatioTable, zero_division: float) -> Scopes:
     classes = outcomes.slots.take(outcomes.shown)
     ratios = table(counts)
     pooled = table(classes.sum(counts))
-    macro, weighted = class_averages(ratios, counts[TP] + counts[FN], classes, zero_division)
+    macro, weighted = class_averages(ratios, model.support[outcomes.shown], classes, zero_division)
     scopes = {
         "per_class": _per_class(model, table, counts, ratios, zero_division),
         "macro": _averaged(table, macro),
@@ -90,7 +90,7 @@ def _overall(model: Model) -> Scope:
         wrong = slots.sum((counts[FP] + counts[FN]) * outcomes.exists)
         values = {"subset_accuracy": accuracy, "hamming_loss": divide(wrong, total * slots.sum(outcomes.exists))}
     else:
-        support = counts[TP] + counts[FN]
+        support = model.support
         balanced = divide(*slots.sum(np.array([counts[TP] / np.where(support, support, 1), support > 0])))
         values = {"accuracy": accuracy, "balanced_accuracy": balanced, **agreement(counts, slots, total)}
     return {name: Estimate(value) for name, value in values.items()}

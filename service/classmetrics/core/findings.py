@@ -59,14 +59,11 @@ def never_predicted(facts: Facts) -> Found:
     for group, labels, _ in facts.flagged(facts.occurs & ~facts.is_predicted, -facts.support):
         known = 1 - (high[group] - low[group])
         without = f"{low[group] / known:.3f}" if known > ROUNDING else "undefined"
-        yield (
-            group,
-            labels,
-            (
-                f"Never predicted, so precision is 0/0: {quote_some(labels)}. Macro precision is {low[group]:.3f} "
-                f"with zero_division=0, {high[group]:.3f} with 1 and {without} with nan."
-            ),
+        message = (
+            f"Never predicted, so precision is 0/0: {quote_some(labels)}. Macro precision is {low[group]:.3f} "
+            f"with zero_division=0, {high[group]:.3f} with 1 and {without} with nan."
         )
+        yield group, labels, message
 
 
 def never_true(facts: Facts) -> Found:
@@ -76,90 +73,71 @@ def never_true(facts: Facts) -> Found:
         kept = ~flags & ~np.isnan(f1)
         without = divide(classes.sum(np.where(kept, f1, 0)), classes.sum(kept))
         for group, labels, _ in facts.flagged(flags, -facts.predicted):
-            yield (
-                group,
-                labels,
-                (
-                    f"Predicted but never true: {quote_some(labels)}. Macro F1 is "
-                    f"{facts.value('macro', 'f1')[group]:.3f}, and {_ratio(without[group])} without such classes."
-                ),
+            message = (
+                f"Predicted but never true: {quote_some(labels)}. Macro F1 is "
+                f"{facts.value('macro', 'f1')[group]:.3f}, and {_ratio(without[group])} without such classes."
             )
+            yield group, labels, message
 
 
 def absent_class(facts: Facts) -> Found:
     low, high = facts.results.model["macro"]["f1"].certain
     for group, labels, _ in facts.flagged(~(facts.occurs | facts.is_predicted), facts.support):
-        yield (
-            group,
-            labels,
-            (
-                f"In labels but in neither column: {quote_some(labels)}. Such a class enters the macro average as "
-                f"zero_division: macro F1 is {low[group]:.3f} with 0 and {high[group]:.3f} with 1; nan leaves it out."
-            ),
+        message = (
+            f"In labels but in neither column: {quote_some(labels)}. Such a class enters the macro average as "
+            f"zero_division: macro F1 is {low[group]:.3f} with 0 and {high[group]:.3f} with 1; nan leaves it out."
         )
+        yield group, labels, message
 
 
 def weak_class(facts: Facts) -> Found:
     micro = facts.value("micro", "f1")
     flags = facts.f1 < micro[facts.results.classes.index] / 2 - ROUNDING
     for group, labels, worst in facts.flagged(flags, facts.f1):
-        yield (
-            group,
-            labels,
-            (
-                f"F1 is under half of micro F1 ({micro[group]:.3f}) for {quote_some(labels)}. "
-                f"It is {facts.f1[worst]:.3f} for {quote(labels[0])}."
-            ),
+        message = (
+            f"F1 is under half of micro F1 ({micro[group]:.3f}) for {quote_some(labels)}. "
+            f"It is {facts.f1[worst]:.3f} for {quote(labels[0])}."
         )
+        yield group, labels, message
 
 
 def over_predicted(facts: Facts) -> Found:
     ceiling = facts.value("per_class", "precision_ceiling")
     for group, labels, worst in facts.flagged(facts.occurs & (ceiling < 0.5 - ROUNDING), ceiling):
-        yield (
-            group,
-            labels,
-            (
-                f"Predicted over twice as often as true: {quote_some(labels)}. {quote(labels[0])} has "
-                f"{_count(facts.predicted[worst])} predictions for a support of {_count(facts.support[worst])}, "
-                f"so its precision cannot pass {ceiling[worst]:.3f}."
-            ),
+        message = (
+            f"Predicted over twice as often as true: {quote_some(labels)}. {quote(labels[0])} has "
+            f"{_count(facts.predicted[worst])} predictions for a support of {_count(facts.support[worst])}, "
+            f"so its precision cannot pass {ceiling[worst]:.3f}."
         )
+        yield group, labels, message
 
 
 def averages_disagree(facts: Facts) -> Found:
     micro, macro = facts.value("micro", "f1"), facts.value("macro", "f1")
     for group in (abs(micro - macro) > 0.1 + ROUNDING).nonzero()[0].tolist():
-        yield (
-            group,
-            [],
-            (
-                f"Micro F1 is {micro[group]:.3f} and macro F1 is {macro[group]:.3f}. "
-                "Report micro if every row matters equally, and macro if every class does."
-            ),
+        message = (
+            f"Micro F1 is {micro[group]:.3f} and macro F1 is {macro[group]:.3f}. "
+            "Report micro if every row matters equally, and macro if every class does."
         )
+        yield group, [], message
 
 
 def no_better_than_majority(facts: Facts) -> Found:
     outcomes = facts.outcomes
     if outcomes.evidence.multilabel:
         return
-    counts, slots = outcomes.models[0].counts, outcomes.slots
-    support = counts[TP] + counts[FN]
+    support, slots = outcomes.models[0].support, outcomes.slots
     largest, total = slots.max(support), slots.sum(support)
     accuracy = facts.value("overall", "accuracy")
     flags = (slots.sum(support > 0) > 1) & (largest >= (accuracy - ROUNDING) * total)
     for group in flags.nonzero()[0].tolist():
         own = slots.slices[group]
         label = facts.results.labels[outcomes.label[own][support[own].argmax()]]
-        yield (
-            group,
-            [label],
-            (
-                f"Always answering {quote(label)} would have an accuracy of {largest[group] / total[group]:.3f}. "
-                f"The model's is {accuracy[group]:.3f}."
-            ),
+        message = (
+            f"Always answering {quote(label)} would have an accuracy of {largest[group] / total[group]:.3f}. "
+            f"The model's is {accuracy[group]:.3f}."
         )
+        yield group, [label], message
 
 
 def small_support(facts: Facts) -> Found:
@@ -167,14 +145,11 @@ def small_support(facts: Facts) -> Found:
     if outcomes.mass.weighted:  # weights do not make a sample larger
         rows = outcomes.by_state(outcomes.mass.rows)[1::2].sum(axis=0)[outcomes.shown]
     for group, labels, worst in facts.flagged(rows < SMALL_SUPPORT, rows):
-        yield (
-            group,
-            labels,
-            (
-                f"Under {SMALL_SUPPORT} true rows, so one row moves their scores far: {quote_some(labels)}. "
-                f"{quote(labels[0])} has {rows[worst]:.0f}."
-            ),
+        message = (
+            f"Under {SMALL_SUPPORT} true rows, so one row moves their scores far: {quote_some(labels)}. "
+            f"{quote(labels[0])} has {rows[worst]:.0f}."
         )
+        yield group, labels, message
 
 
 def rows_left_out(facts: Facts) -> Found:
@@ -183,14 +158,11 @@ def rows_left_out(facts: Facts) -> Found:
         counts = zip(facts.outcomes.evidence.dropped[:, group], ("true label", "prediction"), strict=True)
         reasons = " and ".join(f"{count:,.0f} had no {what}" for count, what in counts if count)
         sent = dropped[group] + facts.rows[group]
-        yield (
-            group,
-            [],
-            (
-                f"{dropped[group]:,} of {sent:,} rows ({dropped[group] / sent:.1%}) were left out: {reasons}. "
-                "The scores describe the other rows only."
-            ),
+        message = (
+            f"{dropped[group]:,} of {sent:,} rows ({dropped[group] / sent:.1%}) were left out: {reasons}. "
+            "The scores describe the other rows only."
         )
+        yield group, [], message
 
 
 def rows_without_labels(facts: Facts) -> Found:
@@ -201,21 +173,18 @@ def rows_without_labels(facts: Facts) -> Found:
     empty = outcomes.cells.sum(outcomes.mass.rows * (counts[TP] + counts[FP] + counts[FN] == 0))
     low, high = facts.results.model["samples"]["f1"].certain
     for group in empty.nonzero()[0].tolist():
-        yield (
-            group,
-            [],
-            (
-                f"{empty[group]:,.0f} of {facts.rows[group]:,} rows have no true and no predicted label. They are "
-                f"right, but their F1 is 0/0: samples F1 is {low[group]:.3f} with zero_division=0 and "
-                f"{high[group]:.3f} with 1. Micro F1, {_ratio(facts.value('micro', 'f1')[group])}, ignores them."
-            ),
+        message = (
+            f"{empty[group]:,.0f} of {facts.rows[group]:,} rows have no true and no predicted label. They are "
+            f"right, but their F1 is 0/0: samples F1 is {low[group]:.3f} with zero_division=0 and "
+            f"{high[group]:.3f} with 1. Micro F1, {_ratio(facts.value('micro', 'f1')[group])}, ignores them."
         )
+        yield group, [], message
 
 
 def not_probabilities(facts: Facts) -> Found:
     scores = facts.outcomes.evidence.scores
     if scores and not scores.are_probabilities:
-        low, high = (scores.values.min(initial=np.inf, where=~np.isnan(scores.values)), np.nanmax(scores.values))
+        low, high = scores.values.min(), scores.values.max()
         cause = f"they run from {low:.4g} to {high:.4g}" if low < 0 or high > 1 else "some rows do not sum to 1"
         for group in facts.rows.nonzero()[0].tolist():
             yield group, [], f"The scores are not probabilities: {cause}. Metrics that need those are null."
@@ -227,15 +196,12 @@ def class_regressed(facts: Facts) -> Found:
         return
     before, delta = results.baseline["per_class"]["f1"].value, results.delta["per_class"]["f1"].value
     for group, labels, worst in facts.flagged(regressed_classes(facts.outcomes), delta):
-        yield (
-            group,
-            labels,
-            (
-                f"Clearly worse than the baseline: {quote_some(labels)}. The F1 of {quote(labels[0])} fell from "
-                f"{before[worst]:.3f} to {facts.f1[worst]:.3f}, while macro F1 moved by "
-                f"{results.delta['macro']['f1'].value[group]:+.3f}."
-            ),
+        message = (
+            f"Clearly worse than the baseline: {quote_some(labels)}. The F1 of {quote(labels[0])} fell from "
+            f"{before[worst]:.3f} to {facts.f1[worst]:.3f}, while macro F1 moved by "
+            f"{results.delta['macro']['f1'].value[group]:+.3f}."
         )
+        yield group, labels, message
 
 
 RULES: tuple[Callable[[Facts], Found], ...] = (

@@ -79,7 +79,7 @@ class Judge:
         self.absent = (per_class["support"].value == 0) & (per_class["predicted"].value == 0)
 
     def judge(self, gate: Gate, min_group_rows: int | None) -> list[dict[str, Any]]:
-        """The gate's result in each group. `min_group_rows` is None for the whole request."""
+        """The gate's result in each group. `min_group_rows` is at least 1, or None for the whole request."""
         estimate = self._look_up(gate)
         verdicts = gate.verdicts(*(estimate.interval or estimate.certain))
         verdicts[np.isnan(estimate.certain[0]) | np.isnan(estimate.value)] = INCONCLUSIVE
@@ -87,7 +87,7 @@ class Judge:
         results = judged(gate, estimate, verdicts)
         if min_group_rows is not None:
             for result, rows in zip(results, self.results.rows["rows"].value.tolist(), strict=True):
-                if rows < max(min_group_rows, 1):
+                if rows < min_group_rows:
                     result |= {"verdict": None, "labels": [], "note": "The group is too small to gate."}
                 elif result["note"] == _NO_SUCH_CLASS:
                     result["verdict"] = None

@@ -11,9 +11,9 @@ from statistics import NormalDist
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Range, divide, fill
-from classmetrics.core.metrics import FN, FP, RECALL, TP, RatioTable
+from classmetrics.core.metrics import FN, FP, RECALL, RatioTable
 from classmetrics.core.outcomes import Model, Outcomes
-from classmetrics.core.results import Scope, Scopes
+from classmetrics.core.results import Scope
 
 _LEAST_WEIGHT = 1e-140  # a floor under divisors, so that a class of vanishing weight overflows no sum of squares
 _STACKED_UP_TO = 20_000  # cells or slots; above this, one ratio at a time saves memory and costs no time
@@ -64,8 +64,8 @@ class ClassMean:
 
     def __init__(self, classes: ClassRatios, members: Bools, by_support: bool = False) -> None:
         self.classes, self.outcomes = classes, classes.model.outcomes
-        slots, counts, known = self.outcomes.slots, classes.model.counts, fill(classes.value, 0)
-        weight = members * (counts[TP] + counts[FN] if by_support else 1.0)
+        slots, known = self.outcomes.slots, fill(classes.value, 0)
+        weight = members * (classes.model.support if by_support else 1.0)
         total = slots.sum(weight)
         self.weight = fill(divide(weight, total[slots.index]), 0)
         self.floor = divide(slots.sum(weight * known), total)
@@ -159,17 +159,15 @@ def statistics(model: Model, table: RatioTable, z: float) -> Iterator[tuple[str,
         yield "overall", ["subset_accuracy"], accuracy
         yield "overall", ["hamming_loss"], RowRatios(outcomes, rows[None, FP] + rows[FN], rows.sum(axis=0)[None])
     else:
-        occurs = model.counts[TP] + model.counts[FN] > 0
+        occurs = model.support > 0
         yield "overall", ["accuracy"], accuracy
         yield "overall", ["balanced_accuracy"], ClassMean(ClassRatios(model, RatioTable((RECALL,)), z), occurs)
 
 
-def add_intervals(scopes: Scopes, model: Model, table: RatioTable, z: float) -> None:
-    for scope, names, statistic in statistics(model, table, z):
-        if isinstance(statistic, ClassRatios):
-            set_intervals(scopes[scope], names, of_shown_classes(statistic.interval, model), least=0)
-        else:
-            set_intervals(scopes[scope], names, statistic.interval(z), least=0)
+def own_interval(statistic: Statistic, z: float) -> Range:
+    if isinstance(statistic, ClassRatios):
+        return of_shown_classes(statistic.interval, statistic.model)
+    return statistic.interval(z)
 
 
 def of_shown_classes(interval: Range, *models: Model) -> Range:

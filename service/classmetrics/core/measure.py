@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from classmetrics.core.comparison import add_paired_intervals, compare_rows, deltas
+from classmetrics.core.comparison import compare_rows, deltas, paired_interval
 from classmetrics.core.estimates import estimate
-from classmetrics.core.intervals import add_intervals, z_score
-from classmetrics.core.metrics import ratio_table
+from classmetrics.core.intervals import own_interval, set_intervals, statistics, z_score
+from classmetrics.core.metrics import RatioTable, ratio_table
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.results import Conventions, Estimate, Results
 from classmetrics.core.scoring import add_score_metrics
@@ -13,16 +13,12 @@ from classmetrics.core.scoring import add_score_metrics
 
 def measure(outcomes: Outcomes, conventions: Conventions) -> Results:
     evidence, table = outcomes.evidence, ratio_table(conventions.beta)
-    z = z_score(conventions.confidence_level) if conventions.confidence_level else None
     rows = outcomes.cells.sum(outcomes.mass.rows)
     estimates = [estimate(model, table, conventions.zero_division) for model in outcomes.models]
-    for model, scopes in zip(outcomes.models, estimates, strict=True):
-        if not rows.all():  # zero_division is for a ratio of a report; a group with no rows has no report
-            for name in ("micro", "overall"):
-                for metric in scopes[name].values():
-                    metric.value = np.where(rows, metric.value, np.nan)
-        if z:
-            add_intervals(scopes, model, table, z)
+    if not rows.all():  # zero_division is for a ratio of a report; a group with no rows has no report
+        for scopes in estimates:
+            for metric in scopes["micro"].values():
+                metric.value = np.where(rows, metric.value, np.nan)
 
     unanswered = [outcomes.cells.sum(outcomes.mass.rows * ~answered) for answered in evidence.answered]
     counted = {
@@ -42,8 +38,18 @@ def measure(outcomes: Outcomes, conventions: Conventions) -> Results:
         results.baseline_unanswered = unanswered[1].astype(np.int64)
         results.delta = deltas(results.model, results.baseline, table)
         results.comparison = compare_rows(outcomes)
-        if z:
-            add_paired_intervals(results.delta, outcomes, table, z)
+    if conventions.confidence_level:
+        _add_intervals(results, outcomes, table, z_score(conventions.confidence_level))
     if evidence.scores:
         add_score_metrics(results, evidence.scores, conventions)
     return results
+
+
+def _add_intervals(results: Results, outcomes: Outcomes, table: RatioTable, z: float) -> None:
+    """The models go in step, so that each statistic serves both its own interval and the paired one."""
+    for in_step in zip(*(statistics(model, table, z) for model in outcomes.models), strict=True):
+        scope, names, ours = in_step[0]
+        set_intervals(results.model[scope], names, own_interval(ours, z), least=0)
+        for _, _, theirs in in_step[1:]:
+            set_intervals(results.baseline[scope], names, own_interval(theirs, z), least=0)
+            set_intervals(results.delta[scope], names, paired_interval(ours, theirs, z), least=-1)

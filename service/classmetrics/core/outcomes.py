@@ -116,6 +116,11 @@ class Model:
         return self.by_kind(self.outcomes.weights)
 
     @cached_property
+    def support(self) -> Floats:
+        support: Floats = self.counts[TP] + self.counts[FN]
+        return support
+
+    @cached_property
     def correct(self) -> Bools:
         """Which cells the model got wholly right."""
         outcomes = self.outcomes
