@@ -18,7 +18,7 @@ from classmetrics.cli.pushgateway import push
 from classmetrics.client import Client
 from classmetrics.client.payloads import Payload
 from classmetrics.errors import invalid
-from classmetrics.inputs.files import INPUT_FORMATS, Files
+from classmetrics.inputs.files import INPUT_FORMATS, STDIN, Files
 from classmetrics.inputs.plan import NO_WINDOWS_IN_PROMETHEUS
 from classmetrics.outputs.formats import render
 from classmetrics.schemas.options import Format
@@ -69,7 +69,7 @@ def evaluate(
         if bool(push_gateway) != bool(job):
             raise invalid("--push-gateway and --job go together.")
         files = Files.find(paths, input_format, charset)
-        if output and output.exists() and any(path != "-" and output.samefile(path) for path in files.paths):
+        if output and output.exists() and any(path != STDIN and output.samefile(path) for path in files.paths):
             raise invalid(f"--output would overwrite {output}, which is being scored.")
         if output and not output.parent.is_dir():  # said now, not after the work
             raise invalid(f"--output names the folder {output.parent}, which does not exist.")

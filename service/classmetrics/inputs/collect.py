@@ -17,7 +17,7 @@ from classmetrics.inputs.list_cells import label_sets, score_lists
 from classmetrics.inputs.numbers import MOST_ROWS, Numbers, too_many_rows
 from classmetrics.inputs.plan import Plan, check_cells, check_values, has_scores_or_confidence
 from classmetrics.inputs.rows import Rows
-from classmetrics.inputs.table import GROUP, LABEL_COLUMNS, SCORE, Batch, Coded, Table
+from classmetrics.inputs.table import LABEL_COLUMNS, SCORE, Batch, Coded, Table, holds_labels
 from classmetrics.inputs.vocabulary import Vocabulary
 
 WINDOW = "window"
@@ -30,7 +30,7 @@ _Result = TypeVar("_Result")
 class Collector:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.coded = [key for key in plan.names if key in LABEL_COLUMNS or key.startswith(GROUP)]
+        self.coded = [key for key in plan.names if holds_labels(key)]
         self.score_keys = [key for key in plan.names if key in ("y_score", "y_confidence") or key.startswith(SCORE)]
         self.vocabularies = {key: Vocabulary() for key in (*self.coded, WINDOW)}
         self.reads_text = False

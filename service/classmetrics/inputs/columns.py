@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from classmetrics.errors import ClassmetricsError, invalid, quote
-from classmetrics.inputs.cells import BadCell
+from classmetrics.inputs.cells import LIST_TYPES, BadCell
 from classmetrics.inputs.numbers import Numbers
 from classmetrics.inputs.table import GROUP, Batch, Coded, Column, Table
 from classmetrics.schemas.limits import Limits
@@ -61,7 +61,7 @@ def matrix_table(rows: Iterable[Any], other_columns: list[str], options: Options
     shape = f"With {len(labels):,} labels, confusion_matrix needs {len(labels):,} rows of {len(labels):,} counts"
     matrix = []
     for number, row in enumerate(rows, 1):
-        if number > len(labels) or not isinstance(row, list | tuple | np.ndarray) or len(row) != len(labels):
+        if number > len(labels) or not isinstance(row, LIST_TYPES) or len(row) != len(labels):
             raise ClassmetricsError("length_mismatch", f"{shape}. Row {number:,} does not fit.")
         try:
             matrix.append(Numbers(None, []).counts(row if isinstance(row, np.ndarray) else list(row)))

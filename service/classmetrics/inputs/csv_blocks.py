@@ -100,11 +100,11 @@ class BlockReader:
 
     def _whole_rows(self, text: str, is_last: bool) -> tuple[Iterator[list[str]], str]:
         """Rows up to the last line end outside quotes. Spaces before an opening quote are dropped."""
-        end = len(text) if is_last else _line_end(text, len(text))
+        end = len(text) if is_last else line_end(text, len(text))
         pieces, copied, row_start, outside = [], 0, 0, 0
         fault = None
         for cell in self._quoted.finditer(text, 0, end) if '"' in text else ():
-            row_start, outside = max(row_start, _line_end(text, cell.start(), outside)), cell.end()
+            row_start, outside = max(row_start, line_end(text, cell.start(), outside)), cell.end()
             runs_on = cell[3].strip() and ("\n" in cell[1] or "\r" in cell[1])
             if not cell[2] or runs_on:
                 fault, end = cell[1] if runs_on or is_last else None, row_start
@@ -160,7 +160,7 @@ def _bare(cell: str) -> str:
     return column_key(cell[1:]).strip('"') if cell[:1] == "\ufeff" else column_key(cell)
 
 
-def _line_end(text: str, before: int, start: int = 0) -> int:
+def line_end(text: str, before: int, start: int = 0) -> int:
     """Just past the last line break in text[start:before], or 0."""
     feed = text.rfind("\n", start, before)
     return max(feed, text.rfind("\r", max(start, feed), before)) + 1
@@ -168,11 +168,11 @@ def _line_end(text: str, before: int, start: int = 0) -> int:
 
 def _likely_row_end(text: str) -> int:
     """In plain CSV a row ends where the quotes so far are even. If the block is not plain, it does not matter."""
-    end = _line_end(text, len(text))
+    end = line_end(text, len(text))
     quotes = text.count('"', 0, end) if '"' in text else 0
     for _ in range(1000):
         if quotes % 2 == 0:
             break
-        previous = _line_end(text, end - 1)
+        previous = line_end(text, end - 1)
         quotes, end = quotes - text.count('"', previous, end), previous
     return end

@@ -9,9 +9,9 @@ from itertools import islice
 from typing import IO
 
 from classmetrics.errors import ClassmetricsError, quote, unreadable
-from classmetrics.inputs.csv_blocks import LONGEST_ROW, BlockReader
+from classmetrics.inputs.csv_blocks import LONGEST_ROW, BlockReader, line_end
 from classmetrics.inputs.layout import column_key, find_columns, needed_names, wanted_names
-from classmetrics.inputs.table import GROUP, LABEL_COLUMNS, Batch, Table
+from classmetrics.inputs.table import Batch, Table, holds_labels
 from classmetrics.schemas.options import Options
 
 BLOCK = 1 << 22  # characters
@@ -28,7 +28,7 @@ def read_csv(stream: IO[bytes], charset: str, options: Options, multilabel: bool
     text = next(blocks, "").removeprefix("\ufeff")
     separator, header, end = _find_header(text, options, charset)
     positions = find_columns(header, options)
-    repeats = {position for key, position in positions.items() if key in LABEL_COLUMNS or key.startswith(GROUP)}
+    repeats = {position for key, position in positions.items() if holds_labels(key)}
     reader = BlockReader(separator, header, {p: p in repeats for p in positions.values()}, multilabel)
 
     def batches(text: str) -> Iterator[Batch]:
@@ -79,7 +79,7 @@ def _find_header(text: str, options: Options, charset: str) -> tuple[str, list[s
     tried: list[tuple[str, list[str], int]] = []
     for match in islice(_LINE.finditer(text, 0, BLOCK), _MOST_TITLE_LINES):
         # Leading tabs are empty cells.
-        start = max(text.rfind("\n", 0, match.start()), text.rfind("\r", 0, match.start())) + 1
+        start = line_end(text, match.start())
         for separator in _SEPARATORS:
             header, end = _first_row(text, start, match.end(), separator)
             if len(header) > 1 and set(map(column_key, header)) >= set(

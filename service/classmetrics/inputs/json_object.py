@@ -10,7 +10,7 @@ from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.inputs import json_text
 from classmetrics.inputs.cells import as_list
 from classmetrics.inputs.columns import matrix_table, table_of_columns
-from classmetrics.inputs.table import GROUP, LABEL_COLUMNS, Column, Table
+from classmetrics.inputs.table import GROUP, Column, Table, holds_labels
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import OPTION_NAMES, Options, combine, from_values
 from classmetrics.schemas.request import COLUMN_NAMES
@@ -71,4 +71,4 @@ def _pieces(name: str, raw: memoryview) -> Iterator[Column]:
     if raw[0] != ord("["):
         raise invalid(f"{called} should be a list, with one item a row.")
     with json_text.reading(called):
-        yield from json_text.pieces(raw, repeats=name in LABEL_COLUMNS or name.startswith(GROUP))
+        yield from json_text.pieces(raw, repeats=holds_labels(name))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Ints, Label
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints, Label
 from classmetrics.core.evidence import LabelSets
 from classmetrics.errors import invalid, quote, quote_some
 from classmetrics.inputs.labels import Classes, settle
@@ -15,7 +15,7 @@ from classmetrics.inputs.table import SCORE
 from classmetrics.schemas.fields import Spelling
 
 _IMPLIED = "the pair that a score implies"  # a place for labels, like a column's or an option's name
-_SUM_TOLERANCE = 0.01 + 1e-12
+_SUM_TOLERANCE = 0.01 + ROUNDING
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,11 @@ LABEL_COLUMNS = ("y_true", "y_pred", "y_baseline")
 GROUP, SCORE = "group:", "score:"
 
 
+def holds_labels(key: str) -> bool:
+    """Whether a column's few values repeat, so that it is best read as codes."""
+    return key in LABEL_COLUMNS or key.startswith(GROUP)
+
+
 def padded_batch_rows(columns: int) -> int:
     """Rows that leave cells out stand for more than they hold, so limits must get their turn as batches go by."""
     return max((1 << 16) // columns, 500)

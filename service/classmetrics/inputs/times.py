@@ -25,7 +25,7 @@ _CLOCK = r"\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)? ?(Z|UTC|[-+][\d:]{2,8})?"
 _ISO = re.compile(rf"\d{{4}}-\d\d-\d\d([T ]{_CLOCK})?|\d{{8}}T{_CLOCK}", re.ASCII | re.IGNORECASE)
 _EPOCH_NUMBER = re.compile(r"[-+]?[0-9]{1,20}(\.[0-9]*)?([eE][-+]?[01]?[0-9])?")
 _FIRST, _LAST = ((datetime(year, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND for year in (1000, 9000))
-_OUT_OF_RANGE = "That is not between the years 1000 and 9000. Is timestamp_unit right?"
+_OUT_OF_RANGE = "is not between the years 1000 and 9000. Is timestamp_unit right?"
 
 
 class Clock:
@@ -49,7 +49,7 @@ class Clock:
     def read(self, column: Column) -> Ints:
         times, local = self._read_in_bulk(column) or self._read_each(column)
         if (beyond := (times < _FIRST) | (times > _LAST)).any():
-            raise BadCell(beyond.argmax(), "is not between the years 1000 and 9000. Is timestamp_unit right?")
+            raise BadCell(beyond.argmax(), _OUT_OF_RANGE)
         if self.zone.key != "UTC" and local.any():
             times = times.copy()
             times[local] = self._from_local(times[local])
@@ -142,7 +142,7 @@ class Clock:
         elif _FIRST <= (time := math.floor(Decimal(text) * 10**6 / _PER_SECOND[self.unit])) <= _LAST:
             return EPOCH + timedelta(microseconds=time)
         else:
-            way_out = _OUT_OF_RANGE
+            way_out = f"That {_OUT_OF_RANGE}"
         # A tally spells its times in full, and must go back in with the options that made it.
         parsed = _iso(text)
         if parsed and (parsed.tzinfo or not (self.pattern or self.unit)):
