@@ -62,6 +62,10 @@ def without(report, *names):
     return {name: value for name, value in report.items() if name not in names}
 
 
+def apart_from(report, code):
+    return report | {"findings": [found for found in report["findings"] if found["code"] != code]}
+
+
 def leaves(value, path=""):
     if isinstance(value, dict | list) and value:
         items = value.items() if isinstance(value, dict) else enumerate(value)

@@ -212,7 +212,8 @@ def test_since_and_until_take_an_age(flags, rows):
 @pytest.mark.parametrize("name", Options.model_fields)
 def test_every_option_is_a_flag(name):
     (example,) = Options.model_fields[name].examples
-    words = [f"--{name.replace('_', '-')}={item}" for item in (example if isinstance(example, list) else [example])]
+    items = list(map("=".join, example.items())) if isinstance(example, dict) else example
+    words = [f"--{name.replace('_', '-')}={item}" for item in (items if isinstance(items, list) else [items])]
     flags = main.commands["evaluate"].make_context("evaluate", ["a.csv", *words]).params
     assert read_flags(flags).given() == from_values({name: example}).given()
 

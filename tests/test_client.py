@@ -26,7 +26,7 @@ from classmetrics import (
     merge_counts,
 )
 from classmetrics.client import clients
-from tests.helpers import assert_close, refused
+from tests.helpers import apart_from, assert_close, refused
 from tests.serving import EXAMPLES, serving
 
 MOCKED = "http://service.test"
@@ -79,6 +79,12 @@ CASES = {
     },
     "indicators": {name: random.integers(2, size=(ROWS, 3)) for name in ("y_true", "y_pred")}
     | {"label_format": "indicator", "labels": ["z", "x", "y"], "multilabel": True},
+    "renamed": {"y_true": draw(1, 2, 3), "y_pred": draw("LABEL_0", "LABEL_1", 3)}
+    | {"label_map": {1: 0, 2: 1, 3: 2, "LABEL_0": 0, "LABEL_1": 1}},
+    "merged logits": {"y_true": draw("a", "b", "c"), "y_score": random.normal(size=(ROWS, 3)), "score_type": "logits"}
+    | {"score_labels": ["c", "a", "b"], "label_map": {"a": "x", "c": "x"}},
+    "float32": BINARY | {"y_score": np.array(draw(0.1, 0.7, 0.9), np.float32), "threshold": 0.7},
+    "hard scores": BINARY | {"y_score": draw(0, 1)},
     "free text": ANSWERS | FREE_TEXT,
     "free text, counted": ANSWERS | FREE_TEXT | {"include": ["counts"]},
     "free text, silence dropped": ANSWERS | FREE_TEXT | {"missing_prediction": "drop", "labels": ["cat", "dog"]},
@@ -297,7 +303,8 @@ def test_merged_counts_have_the_report_of_all_rows(columns, options):
 
     a, b, c, d = (report(slice(start, None, 4), include=["counts"]) for start in range(4))
     merged = merge_counts([a, b.counts, c.to_dict(), json.loads(d.render("json"))["counts"]])
-    assert_close(evaluate(**merged, **options).to_dict(), report(slice(None)).to_dict())
+    reports = evaluate(**merged, **options), report(slice(None))
+    assert_close(*(apart_from(each.to_dict(), "unknown_answers") for each in reports))  # counts keep few answers
 
 
 def test_in_a_merge_a_row_without_a_weight_weighs_1():

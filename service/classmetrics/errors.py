@@ -20,6 +20,7 @@ CODES: dict[str, tuple[int, str]] = {
     "mixed_label_types": (422, "The labels are of mixed types"),
     "labels_look_like_scores": (422, "The labels look like scores"),
     "ambiguous_labels": (422, "Some labels can be read in two ways"),
+    "ambiguous_scores": (422, "The scores can be read in two ways"),
     "column_not_found": (422, "A column was not found"),
     "ambiguous_column": (422, "A column can be read in two ways"),
     "internal_error": (500, "The service failed"),

@@ -12,6 +12,7 @@ from classmetrics.core.scoring import curves
 from classmetrics.inputs.applied import applied_options, included_parts
 from classmetrics.inputs.collect import Collector
 from classmetrics.inputs.counts import counts_of
+from classmetrics.inputs.doubts import input_findings
 from classmetrics.inputs.evidence import to_evidence
 from classmetrics.inputs.plan import Plan, make_plan
 from classmetrics.inputs.resolve import resolve
@@ -27,7 +28,8 @@ def collect(tables: Iterable[Table], multilabel: bool, limits: Limits, progress:
     """The tables are read one after another, as one."""
     collector = None
     for table in tables:
-        collector = collector or Collector(make_plan(table, multilabel, limits))
+        plan = make_plan(table, multilabel, limits)  # of each, so that their order cannot decide a refusal
+        collector = collector or Collector(plan)
         collector.add(table, progress)
     assert collector, "there is always at least one table"
     return collector
@@ -36,6 +38,7 @@ def collect(tables: Iterable[Table], multilabel: bool, limits: Limits, progress:
 def report(collector: Collector) -> Document:
     plan, resolved = collector.plan, resolve(collector)
     evidence = to_evidence(resolved, collector)
+    doubts = input_findings(collector, resolved, evidence)
     counts = counts_of(resolved, plan) if plan.options.includes("counts") else None
     find_class, names = resolved.classes.find, resolved.groups.names(plan)
     options = applied_options(plan, resolved)
@@ -51,6 +54,7 @@ def report(collector: Collector) -> Document:
         if plan.gates:
             document["verdict"] = worst_verdict(section["verdict"] for section in (document, *sections))
         document["groups"] = [name | section for name, section in zip(names, sections, strict=True)]
+    document["findings"] = doubts + document["findings"]
     if counts:
         document["counts"] = counts
     document["options"] = options

@@ -18,6 +18,8 @@ def test_a_sound_model_has_no_findings():
         ({"y_true": list("aabb"), "y_pred": list("acbb")}, "never_true", ["c"], ["0.556", "0.833"]),
         ({"y_true": list("ab"), "y_pred": list("ab"), "labels": list("abc")}, "absent_class", ["c"], ["0.667"]),
         (IMBALANCED, "weak_class", ["rare"], ["0.085"]),
+        ({"confusion_matrix": [[400, 1], [18, 10]], "labels": ["a", "b"]}, "weak_class", ["b"], ["recall 0.357"]),
+        ({"confusion_matrix": [[400, 18], [1, 10]], "labels": ["a", "b"]}, "weak_class", ["b"], ["precision 0.357"]),
         (IMBALANCED, "over_predicted", ["rare"], ["74", "20", "0.270"]),
         (IMBALANCED, "averages_disagree", [], ["0.895", "0.601"]),
         ({"y_true": list("aaab"), "y_pred": list("aabb")}, "no_better_than_majority", ["a"], ["0.750"]),

@@ -158,7 +158,7 @@ def test_curves_are_thinned_exact_points_and_leave_the_areas_alone():
 
 
 @pytest.mark.parametrize(
-    "scores", [{"y_score": [-2, 3]}, {"y_score": [[0.9, 0.9], [0.1, 0.8]], "score_labels": [0, 1]}]
+    "scores", [{"y_score": [-2, 3]}, {"y_score": [[0.9, 0.9], [0.1, 0.8]], "score_labels": [0, 1], "score_type": "raw"}]
 )
 def test_scores_that_are_not_probabilities_still_rank(scores):
     report = score([0, 1], [0, 1], **scores)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.helpers import answer, column, refused, score, without
+from tests.helpers import answer, apart_from, column, refused, score, without
 
 
 def typed(values):
@@ -132,7 +132,7 @@ def test_counts_of_free_text_answers_merge_to_the_whole():
     options = {"unknown_prediction": "wrong", "include": ["counts"]}
     first, second = score(["a", "a"], ["b", 7], **options)["counts"], score(["b"], ["b"], **options)["counts"]
     merged = score(**{name: first[name] + second[name] for name in first}, **options)
-    assert merged == score(["a", "a", "b"], ["b", 7, "b"], **options)
+    assert merged == apart_from(score(["a", "a", "b"], ["b", 7, "b"], **options), "unknown_answers")
 
 
 def test_counts_keep_dropped_and_unanswered_rows():

@@ -209,6 +209,14 @@ def _evaluation(
 
 
 def _parameter(name: str, field: Json) -> Json:
+    if field.get("type") == "object":  # in a query string, a map is its entries
+        entries = [f"{old}={new}" for old, new in field["examples"][0].items()]
+        field = {
+            "type": "array",
+            "items": {"type": "string"},
+            "description": field["description"],
+            "examples": [entries],
+        }
     # The example goes in the description, not in `example`, which explorers would send with every try.
     default = f" Default: `{field['default']}`." if "default" in field else ""
     description = f"{field['description']}{default} Example: `{json.dumps(field['examples'][0])}`"

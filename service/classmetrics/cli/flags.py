@@ -24,6 +24,7 @@ def option_flags() -> list[click.Option]:
         if takes_list(name) and name.endswith("s"):  # --gate reads better, since each holds one
             names.insert(0, names[0][:-1])
         choices = dict.fromkeys(map(str, field.get("enum") or field.get("items", {}).get("enum", ())))
+        choices = dict.fromkeys(("true", "false")) if field.get("type") == "boolean" else choices
         metavar = (
             f"[{'|'.join(choices)}]" if choices else "NUMBER" if field.get("type") in ("number", "integer") else "TEXT"
         )

@@ -47,7 +47,7 @@ class Call:
         else:
             body = _json_object(answer)
             if answer.status_code == 200 and "per_class" in body:
-                return body | {"options": self._payload.options}
+                return self._payload.completed(body)
             error, asked = _refusal(answer, body), _retry_after(answer)
         self._failures += 1
         if not isinstance(error, ServiceUnavailable) or self._failures > self._retries or (asked or 0) > _LONGEST_WAIT:

@@ -7,6 +7,7 @@ import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Segments, divide
 from classmetrics.core.evidence import LabelSets, Scores
+from classmetrics.core.logits import surprise
 
 BINS = 10
 _EPSILON = np.finfo(np.float64).eps  # where scikit-learn clips
@@ -89,9 +90,9 @@ def _is_distribution(scores: Scores) -> bool:
 def _forecasts(scores: Scores, classes: int) -> Forecasts:
     weight = None if scores.mass.is_ones else scores.mass.weight
     if scores.classes and not _is_distribution(scores):
-        return Forecasts(scores.values, positives(scores, classes), weight, scores.groups)
+        return Forecasts(scores.probabilities, positives(scores, classes), weight, scores.groups)
     assert isinstance(scores.prediction, np.ndarray)
-    chance, stated = scores.values, scores.prediction < classes
+    chance, stated = scores.probabilities, scores.prediction < classes
     if scores.classes:
         column = column_of(scores, scores.prediction, classes)
         chance, stated = np.take_along_axis(chance, column[:, None], axis=1), column >= 0
@@ -105,12 +106,17 @@ def _losses(scores: Scores, forecasts: Forecasts, classes: int) -> dict[str, Flo
     """Each [rows, forecasts a row]. The arrays are as large as the scores, so the work is done in place."""
     if _is_distribution(scores):
         is_true = positives(scores, classes)
-        given_to_truth, errors = scores.values[is_true][:, None], scores.values - is_true
+        given_to_truth, errors = scores.values[is_true][:, None], scores.probabilities - is_true
         halved = 2 if len(scores.classes) == 2 else 1  # so that two columns give what one would
         brier = np.square(errors, out=errors).sum(axis=1, keepdims=True) / halved
+    elif scores.are_logits:
+        given_to_truth = np.where(forecasts.happened, scores.values, -scores.values)
+        brier = np.square(forecasts.chance - forecasts.happened)
     else:
         given_to_truth, errors = forecasts.chance - ~forecasts.happened, forecasts.chance - forecasts.happened
         np.abs(given_to_truth, out=given_to_truth)
         brier = np.square(errors, out=errors)
+    if scores.are_logits:  # no probability has rounded to 0, so none needs clipping
+        return {"log_loss": surprise(given_to_truth), "brier": brier}
     logs = np.log(given_to_truth.clip(_EPSILON, 1 - _EPSILON, out=given_to_truth), out=given_to_truth)
     return {"log_loss": np.negative(logs, out=logs), "brier": brier}

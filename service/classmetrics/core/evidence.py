@@ -1,10 +1,12 @@
 """What every input comes down to, whatever its format."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Label, Segments
+from classmetrics.core.logits import sigmoid
 from classmetrics.core.tally import Mass, merge
 
 
@@ -31,7 +33,12 @@ class Scores:
     values: Floats  # [rows, columns]
     classes: list[int]  # the class of each column; none if the one column is the prediction's confidence
     other_class: int | None  # with one score a row, the class that ranks by minus it
-    are_probabilities: bool
+    are_probabilities: bool  # or can be turned into them
+    are_logits: bool  # `values` then holds each class's log-odds
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        return sigmoid(self.values) if self.are_logits else self.values
 
 
 @dataclass(frozen=True)

@@ -92,11 +92,17 @@ def absent_class(facts: Facts) -> Found:
 
 def weak_class(facts: Facts) -> Found:
     micro = facts.value("micro", "f1")
-    flags = facts.f1 < micro[facts.results.classes.index] / 2 - ROUNDING
-    for group, labels, worst in facts.flagged(flags, facts.f1):
+    names = {"precision": "precision", "recall": "recall", "f1": "F1"}
+    ratios = np.array([facts.results.model["per_class"][name].certain[0] for name in names])
+    lowest = np.fmin.reduce(ratios, axis=0)
+    flags = lowest < micro[facts.results.classes.index] / 2 - ROUNDING
+    for group, labels, worst in facts.flagged(flags, lowest):
+        values = ", ".join(
+            f"{title} {_ratio(value)}" for title, value in zip(names.values(), ratios[:, worst], strict=True)
+        )
         message = (
-            f"F1 is under half of micro F1 ({micro[group]:.3f}) for {quote_some(labels)}. "
-            f"It is {facts.f1[worst]:.3f} for {quote(labels[0])}."
+            f"Precision or recall is under half of micro F1 ({micro[group]:.3f}) for {quote_some(labels)}. "
+            f"{quote(labels[0])} has {values}."
         )
         yield group, labels, message
 
@@ -185,7 +191,7 @@ def not_probabilities(facts: Facts) -> Found:
     scores = facts.outcomes.evidence.scores
     if scores and not scores.are_probabilities:
         low, high = scores.values.min(), scores.values.max()
-        cause = f"they run from {low:.4g} to {high:.4g}" if low < 0 or high > 1 else "some rows do not sum to 1"
+        cause = f"they run from {low:.4g} to {high:.4g}" if low < 0 or high > 1 else "score_type says so"
         for group in facts.rows.nonzero()[0].tolist():
             yield group, [], f"The scores are not probabilities: {cause}. Metrics that need those are null."
 

@@ -8,7 +8,7 @@ import numpy as np
 from classmetrics.core.arrays import Floats, Ints, Segments, divide
 from classmetrics.core.calibration import calibration, positives, reliability
 from classmetrics.core.estimates import class_averages
-from classmetrics.core.evidence import Scores
+from classmetrics.core.evidence import LabelSets, Scores
 from classmetrics.core.ranking import Ranking, Side
 from classmetrics.core.results import Conventions, Estimate, Results
 
@@ -22,11 +22,13 @@ def add_score_metrics(results: Results, scores: Scores, conventions: Conventions
         return
     values = np.full((2, len(results.label)), np.nan)
     results.best_threshold = [None] * len(results.label)
+    score_column = {label: column for column, label in enumerate(scores.classes, 1)}
     for position, ranking in _rankings(results, scores):
         values[:, position] = ranking.roc_auc(), ranking.average_precision()
-        results.best_threshold[position] = ranking.best_threshold(
-            conventions.target_precision, conventions.target_recall
-        )
+        best = ranking.best_threshold(conventions.target_precision, conventions.target_recall)
+        if best and isinstance(scores.truth, LabelSets):
+            best["score_column"] = score_column[results.label[position]]
+        results.best_threshold[position] = best
     support = results.model["per_class"]["support"].value
     averages = class_averages(values, support, results.classes, zero_division=np.nan)
     for row, name in enumerate(("roc_auc", "average_precision")):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from classmetrics.core.evidence import Evidence
+from classmetrics.inputs.label_map import plain_map
 from classmetrics.inputs.layout import ROLES
 from classmetrics.inputs.plan import Plan
 from classmetrics.inputs.resolve import Resolved
@@ -20,6 +21,8 @@ def applied_options(plan: Plan, resolved: Resolved) -> dict[str, Any]:
         del applied["unknown_prediction"]
     if options.y_score_prefix:
         del applied["score_labels"]
+    if options.label_map is not None:
+        applied["label_map"] = plain_map(options.label_map)
     if plan.clock:
         applied["timezone"] = plan.clock.zone.key
     if plan.has_header:

@@ -53,16 +53,24 @@ def code(column: Column) -> Coded:
         column = pa.array(column)
     elif pa.types.is_integer(column.type) and not column.null_count:
         return code(column.to_numpy())
+    if pa.types.is_nested(column.type):
+        # Such a cell is refused, so only the first is read: a small file can repeat a large one millions of times.
+        first = _first_filled(column)
+        return Coded([None, *column[first : first + 1].to_pylist()], np.asarray(column.is_valid()).view(np.uint8))
     if not pa.types.is_dictionary(column.type):
         try:
             column = column.dictionary_encode()
-        except pa.ArrowNotImplementedError:  # lists, structs and other types that no label has
+        except pa.ArrowNotImplementedError:  # types that no label has
             return _code_list(column.to_pylist())
     values, codes = plain_text(column.dictionary), column.indices
     if codes.null_count:
         codes = codes.cast(pa.int32()).fill_null(len(values))
         values = pa.concat_arrays([values, pa.nulls(1, values.type)])
     return Coded(values, codes.to_numpy())
+
+
+def _first_filled(column: pa.Array) -> int:
+    return int(np.asarray(column.is_valid()).argmax()) if len(column) else 0
 
 
 def plain_text(array: pa.Array) -> pa.Array:
@@ -102,6 +110,9 @@ def flatten(column: Column) -> tuple[Ints, Column]:
         return np.full(len(column), column.shape[1]), column.ravel()
     if isinstance(column, pa.Array) and holds_lists(column):
         return column.value_lengths().fill_null(-1).to_numpy(), column.flatten()
+    if isinstance(column, pa.Array) and column.null_count < len(column) and not pa.types.is_floating(column.type):
+        row = _first_filled(column)
+        raise BadCell(row, f"is {quote(column[row].as_py())}. It should be a list.")
     cells = as_list(column)
     lengths = np.array([len(cell) if isinstance(cell, (*LIST_TYPES, set, frozenset)) else -1 for cell in cells], int)
     for row in (lengths < 0).nonzero()[0].tolist():

@@ -1,6 +1,7 @@
 """Streams batches into one tally of raw values. Memory follows the occupied cells, not the rows."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,10 +15,11 @@ from classmetrics.inputs import cells
 from classmetrics.inputs.cells import BadCell
 from classmetrics.inputs.labels import IDS_AS_LABELS
 from classmetrics.inputs.list_cells import label_sets, score_lists
+from classmetrics.inputs.number_marks import NumberMarks
 from classmetrics.inputs.numbers import MOST_ROWS, Numbers, too_many_rows
 from classmetrics.inputs.plan import Plan, check_cells, check_values, has_scores_or_confidence
 from classmetrics.inputs.rows import Rows
-from classmetrics.inputs.table import LABEL_COLUMNS, SCORE, Batch, Coded, Table, holds_labels
+from classmetrics.inputs.table import LABEL_COLUMNS, SCORE, Batch, Coded, Skipped, Table, holds_labels
 from classmetrics.inputs.vocabulary import Vocabulary
 
 WINDOW = "window"
@@ -33,7 +35,8 @@ class Collector:
         self.coded = [key for key in plan.names if holds_labels(key)]
         self.score_keys = [key for key in plan.names if key in ("y_score", "y_confidence") or key.startswith(SCORE)]
         self.vocabularies = {key: Vocabulary() for key in (*self.coded, WINDOW)}
-        self.reads_text = False
+        self.reads_text = self.score_order_varies = False
+        self.skipped = Counter[Skipped]()
         self._first_options = plan.options
         self._merges = not (plan.multilabel or has_scores_or_confidence(plan.names))
         self._parts: list[Rows] = []
@@ -48,16 +51,30 @@ class Collector:
             raise invalid(f"{table.source} holds other options than the first file. Each needs the same ones.")
         self._first_options = table.options
         self.reads_text |= table.separator is not None
-        self._sources.append((self.rows_read, table.source))
+        self.score_order_varies |= [key for key in table.names if key in self.score_keys] != self.score_keys
+        start = self.rows_read
+        self._sources.append((start, table.source))
+        numbers = {key: self._numbers(table) for key in table.names if key not in self.coded}
         for batch in table.batches:
             if size := len(batch["y_true"]):
-                self._add_batch(batch, size, table)
+                self._add_batch(batch, size, table, numbers)
                 self.rows_read += size
                 if progress:
                     progress(size)
+        for key, reader in numbers.items():
+            if reader.marks:
+                self._in_column(key, reader.marks.check, first_row=start)
+        self.skipped += table.skipped
+
+    def _numbers(self, table: Table) -> Numbers:
+        options = self.plan.options
+        thresholds = [] if options.threshold is None else np.ravel(options.threshold).tolist()
+        return Numbers(NumberMarks(table.separator) if table.separator else None, options.na_values or [], thresholds)
 
     def take_rows(self) -> Rows:
         """Hands over all that was read, and lets go of it."""
+        if self.plan.options.header is not None and not self.reads_text:
+            raise invalid("header cannot apply. It is for CSV.")
         if not self._parts:
             cause = "There are no rows." if not self.rows_read else "Every row has a count or weight of 0."
             if self._rows_in_other_periods:
@@ -75,26 +92,35 @@ class Collector:
         name = self.plan.names[key]
         return key if name == key else f"the column {quote(name)}"
 
-    def _in_column(self, key: str, read: Callable[..., _Result], *arguments: Any) -> _Result:
+    def _in_column(
+        self, key: str, read: Callable[..., _Result], *arguments: Any, first_row: int | None = None
+    ) -> _Result:
         """Runs `read` on a column of the current batch, and says where any fault is."""
         try:
             return read(*arguments)
         except BadCell as cell:
-            raise cell.at(f"In {self.called(key)}, {self.place(self.rows_read + cell.row)}") from None
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError, OverflowError, ValueError) as error:
+            row = (self.rows_read if first_row is None else first_row) + cell.row
+            raise cell.at(f"In {self.called(key)}, {self.place(row)}") from None
+        except (
+            pa.ArrowInvalid,
+            pa.ArrowNotImplementedError,
+            pa.ArrowTypeError,
+            OverflowError,
+            KeyError,
+            ValueError,
+        ) as error:
             reason = str(error).partition("\n")[0][:200]
             raise invalid(f"In {self.called(key)}, a value or its type cannot be read: {reason}.") from None
 
-    def _add_batch(self, batch: Batch, size: int, table: Table) -> None:
+    def _add_batch(self, batch: Batch, size: int, table: Table, numbers: dict[str, Numbers]) -> None:
         plan, is_text = self.plan, table.separator is not None
-        numbers = Numbers(table.separator, plan.options.na_values or [])
         self._count_values(size * (len(batch) + len(plan.options.score_labels or ())), table)
         mass, kept = self._mass(batch, size, numbers)
         rows = Rows({}, mass, np.arange(self.rows_read, self.rows_read + size), self._scores(batch, numbers))
         coded: dict[str, Coded] = {}
         for key in self.coded:
             if plan.multilabel and key in LABEL_COLUMNS:
-                lengths, coded[key] = self._in_column(key, label_sets, batch[key], plan.options, is_text)
+                lengths, coded[key] = self._in_column(key, label_sets, batch[key], plan.options, is_text, self._foresee)
                 rows.sets[key] = lengths.astype(np.int32), coded[key].codes
                 self._count_values(len(coded[key]), table)
             else:
@@ -125,34 +151,39 @@ class Collector:
             if sum(new) > max(joined, _JOINED_FROM):
                 self._join()
 
-    def _mass(self, batch: Batch, size: int, numbers: Numbers) -> tuple[Mass, Bools | None]:
+    def _mass(self, batch: Batch, size: int, numbers: dict[str, Numbers]) -> tuple[Mass, Bools | None]:
         """Each row's mass, and which rows have any."""
         if "count" not in batch and "sample_weight" not in batch:
             return Mass.ones(size), None
-        count = self._in_column("count", numbers.counts, batch["count"]) if "count" in batch else np.ones(size)
+        count = self._in_column("count", numbers["count"].counts, batch["count"]) if "count" in batch else np.ones(size)
         if "sample_weight" not in batch:
             return Mass(count[None]), count > 0
-        weight = self._in_column("sample_weight", numbers.weights, batch["sample_weight"]) * (count > 0)
+        weight = self._in_column("sample_weight", numbers["sample_weight"].weights, batch["sample_weight"]) * (
+            count > 0
+        )
         unit = float(np.ldexp(1.0, np.frexp(weight.max())[1] - 1))
         square = (weight / unit) ** 2
         if (key := "sample_weight_squared") in batch:
-            given = self._in_column(key, numbers.weights, batch[key])
+            given = self._in_column(key, numbers[key].weights, batch[key])
             square *= self._in_column(key, _spread, given, weight, count)
         weight = weight / unit
         return Mass(np.array([count, count * weight, count * square]), unit), weight > 0
 
-    def _scores(self, batch: Batch, numbers: Numbers) -> Floats | None:
+    def _scores(self, batch: Batch, numbers: dict[str, Numbers]) -> Floats | None:
         if not self.score_keys:
             return None
         if labels := self.plan.options.score_labels:
-            return self._in_column("y_score", score_lists, batch["y_score"], len(labels), numbers)
+            return self._in_column("y_score", score_lists, batch["y_score"], len(labels), numbers["y_score"])
         if "y_score" in batch and cells.holds_lists(batch["y_score"]):
             raise invalid("y_score holds lists, so score_labels is needed, to name each position's class.")
-        return np.stack([self._in_column(key, numbers.scores, batch[key]) for key in self.score_keys], axis=1)
+        return np.stack([self._in_column(key, numbers[key].scores, batch[key]) for key in self.score_keys], axis=1)
 
     def _count_values(self, more: int, table: Table) -> None:
         self._values_read += more
         check_values(self._values_read, is_rich=table.is_json or not self._merges, limits=self.plan.limits)
+
+    def _foresee(self, labels: int) -> None:
+        check_values(self._values_read + labels, is_rich=True, limits=self.plan.limits)
 
     def _count_rows(self, counts: Floats) -> None:
         # The sum as a float only guards the exact one from overflow.

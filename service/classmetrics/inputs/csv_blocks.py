@@ -1,77 +1,92 @@
 """Splits CSV text into cells, a block at a time.
 
-Arrow reads a block that is plain RFC 4180. Any other block goes through Python's `csv`, which is slower but
-takes what people really save. Both give the same cells, and a property test holds them to that.
+Arrow reads a block of plain RFC 4180 rows. Any other block is read row by row, which is slower but takes what
+people really save. Both give the same cells, and a property test holds them to that.
 """
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from classmetrics.errors import ClassmetricsError, quote, unreadable
-from classmetrics.inputs.layout import column_key
+from classmetrics.errors import unreadable
+from classmetrics.inputs.csv_lines import Lines, Row
+from classmetrics.inputs.csv_quotes import LINE_BREAK, line_end, line_start, split_plainly, split_row
 from classmetrics.inputs.table import padded_batch_rows
 
-LONGEST_ROW = 1 << 24  # characters; past this, a quote was surely left open
+_LONGEST_ROW = 1 << 24  # characters; past this, a quote was surely left open
 _ARROW_FROM = 1 << 12  # characters; below this, setting Arrow up costs more than it saves
 _MOST_UNNAMED = 32  # columns after the last named one, which Arrow would have to read to check
 _DICTIONARY = pa.dictionary(pa.int32(), pa.string())
+_FILLED = re.compile(r"\S")
 
-csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW))
+Columns = dict[int, pa.Array]  # by position in the header
 
 
-@dataclass
 class BlockReader:
-    separator: str
-    header: list[str]
-    used: dict[int, bool]  # the position of each column to read, and whether its cells repeat
-    empty_cells_are_a_row: bool
-    rows_read: int = 0
+    def __init__(self, separator: str, lines: Lines) -> None:
+        self._separator, self._lines = separator, lines
+        mark = re.escape(separator)
+        cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}\r\n]*)'
+        self._plain = rf"\A{cell}(?:[{mark}\r\n]{cell})*\z"
+        self._rest = ""  # the start of a row that the next block ends
 
-    def __post_init__(self) -> None:
-        self._width = max(position for position, name in enumerate(self.header) if name.strip()) + 1
-        self._names = {column_key(self.header[position]) for position in self.used}
-        sep = re.escape(self.separator)
-        cell = rf'(?:"(?:[^"]|"")*"|[^"{sep}\r\n]*)'
-        self._plain = rf"\A{cell}(?:[{sep}\r\n]{cell})*\z"
-        self._quoted = re.compile(rf'(?<![^{sep}\r\n]) *+("[^"]*+(?:""[^"]*+)*+)("?)([^{sep}\r\n]*+)')
+    def read(self, block: str, is_last: bool) -> Iterator[Columns]:
+        """The used columns of the rows that end in this block."""
+        text = self._rest + block
+        end = self._plain_rows_end(text, is_last) if len(text) >= _ARROW_FROM else 0
+        if end and (columns := self._read_plain(text[:end])):
+            yield from self._batches(self._lines.release())
+            self._lines.admit(columns)
+            yield columns
+            text = text[end:]
+        rows = self._lines.data_rows(self._rows(text, is_last))
+        yield from self._batches(chain(rows, self._lines.finish()) if is_last else rows)
+        if len(self._rest) > _LONGEST_ROW:
+            raise unreadable("A row is over 16 million characters long.")
 
-    def read(self, text: str, is_last: bool) -> tuple[Iterable[dict[int, pa.Array]], str]:
-        """The used columns of the whole rows that `text` starts with, in batches; and the text after them."""
-        end = len(text) if is_last else _likely_row_end(text)
-        suits_arrow = end >= _ARROW_FROM and len(self.header) - self._width <= _MOST_UNNAMED
-        columns = self._read_plain(text[:end]) if suits_arrow else None
-        if columns is not None:
-            self.rows_read += len(next(iter(columns.values())))
-            return [columns], text[end:]
-        rows, rest = self._whole_rows(text, is_last)
-        return self._batches(self._data_rows(rows)), rest
-
-    def _batches(self, rows: Iterator[list[str]]) -> Iterator[dict[int, pa.Array]]:
-        while batch := list(islice(rows, padded_batch_rows(len(self.used)))):
+    def _batches(self, rows: Iterator[Row]) -> Iterator[Columns]:
+        used = self._lines.used
+        while batch := list(islice(rows, padded_batch_rows(len(used)))):
             yield {
                 position: pa.array([row[position] if position < len(row) else "" for row in batch], pa.string())
-                for position in self.used
+                for position in used
             }
 
-    def _read_plain(self, text: str) -> dict[int, pa.Array] | None:
-        data, quoted = text.encode(), '"' in text
+    def _plain_rows_end(self, text: str, is_last: bool) -> int:
+        """Where Arrow should stop, or 0. A row of data must follow, because the last one may be a total."""
+        lines, first = self._lines, _FILLED.search(text)
+        if not first or len(lines.header) - lines.width > _MOST_UNNAMED:
+            return 0
+        opening = text[first.start() : line_end(text, first.start())]
+        if lines.is_underline(opening.split(self._separator)):
+            return 0
+        end = len(text) if is_last else _likely_row_start(text, len(text))
+        while end and text[end - 1] in f" \r\n{self._separator}":
+            end -= 1
+        start = _likely_row_start(text, end)
+        last = split_row(text, start, len(text), self._separator)
+        return start if not last.is_broken and lines.is_plain(last.cells) else 0
+
+    def _read_plain(self, text: str) -> Columns | None:
+        lines, data, quoted = self._lines, text.encode(), '"' in text
         if text.startswith("\ufeff") or (quoted and not pc.match_substring_regex(pa.scalar(data), self._plain).as_py()):
             return None
-        unnamed = range(self._width, len(self.header))
-        wanted = {**dict.fromkeys(unnamed, True), **self.used}
+        unnamed = range(lines.width, len(lines.header))
+        wanted = {**dict.fromkeys(unnamed, True), **lines.used}
         try:
             table = pa.csv.read_csv(
                 pa.BufferReader(data),
-                pa.csv.ReadOptions(column_names=[str(position) for position in range(len(self.header))]),
-                pa.csv.ParseOptions(delimiter=self.separator, newlines_in_values=quoted),
+                pa.csv.ReadOptions(
+                    column_names=[str(position) for position in range(len(lines.header))],
+                    # Arrow drops the LF of a quoted CRLF that straddles two of its own blocks.
+                    block_size=len(data) + 1 if quoted and "\r" in text else None,
+                ),
+                pa.csv.ParseOptions(delimiter=self._separator, newlines_in_values=quoted),
                 pa.csv.ConvertOptions(
                     include_columns=[str(position) for position in wanted],
                     column_types={str(p): _DICTIONARY if repeats else pa.string() for p, repeats in wanted.items()},
@@ -83,96 +98,63 @@ class BlockReader:
         columns = {position: table[str(position)].combine_chunks() for position in wanted}
         if any(cell.strip() for position in unnamed for cell in columns.pop(position).dictionary.to_pylist()):
             return None
-        return None if self._may_hold_non_data(columns) else columns
+        if quoted and _quotes_may_swallow_rows(data, self._separator, len(lines.header)):
+            return None
+        return columns if lines.are_plain(columns) else None
 
-    def _may_hold_non_data(self, columns: dict[int, pa.Array]) -> bool:
-        """Whether some row may be blank or a second header. Only the whole row can tell."""
-        suspects = {"", *self._names} if not self.empty_cells_are_a_row else self._names
-        rows = None
-        for position, column in columns.items():
-            if self.used[position]:
-                flags = [_bare(cell) in suspects for cell in column.dictionary.to_pylist()]
-                if not any(flags):
-                    return False
-                flagged = pa.array(flags).take(column.indices)
-                rows = flagged if rows is None else pc.and_(rows, flagged)
-        return bool(pc.any(rows).as_py())
-
-    def _whole_rows(self, text: str, is_last: bool) -> tuple[Iterator[list[str]], str]:
-        """Rows up to the last line end outside quotes. Spaces before an opening quote are dropped."""
-        end = len(text) if is_last else line_end(text, len(text))
-        pieces, copied, row_start, outside = [], 0, 0, 0
-        fault = None
-        for cell in self._quoted.finditer(text, 0, end) if '"' in text else ():
-            row_start, outside = max(row_start, line_end(text, cell.start(), outside)), cell.end()
-            runs_on = cell[3].strip() and ("\n" in cell[1] or "\r" in cell[1])
-            if not cell[2] or runs_on:
-                fault, end = cell[1] if runs_on or is_last else None, row_start
+    def _rows(self, text: str, is_last: bool) -> Iterator[Row]:
+        separator, start = self._separator, 0
+        stop = len(text) if is_last else line_start(text, len(text))
+        while start < stop:
+            quote = text.find('"', start, stop)
+            unquoted = stop if quote < 0 else line_start(text, quote, start)
+            yield from (line.split(separator) for line in LINE_BREAK.split(text[start:unquoted]) if line)
+            start = unquoted
+            if quote < 0:
                 break
-            if cell.start(1) > cell.start():
-                pieces.append((copied, cell.start()))
-                copied = cell.start(1)
-        whole = "".join(text[start : min(stop, end)] for start, stop in (*pieces, (copied, end)))
+            row = split_row(text, start, stop, separator)
+            if row.may_go_on and not is_last and stop - start <= _LONGEST_ROW:
+                break
+            end = line_end(text, start)
+            if row.is_broken:
+                yield self._lines.with_stray_quote(split_plainly(text[start:end], separator), len(row.cells))
+            elif row.end > end and self._are_rows(text[start : row.end]):
+                yield split_plainly(text[start:end], separator)
+            else:
+                yield row.cells
+                end = row.end
+            start = end
+        self._rest = text[start:]
 
-        def rows() -> Iterator[list[str]]:
-            yield from csv.reader(io.StringIO(whole, newline=""), delimiter=self.separator)
-            if fault is not None:
-                raise self.never_closed()
-
-        return rows(), text[end:]
-
-    def never_closed(self) -> ClassmetricsError:
-        return self._bad_row(
-            "opens a quote that is not closed where its cell ends. "
-            'Close it, and write a quote inside a quoted cell as "".'
-        )
-
-    def _data_rows(self, rows: Iterator[list[str]]) -> Iterator[list[str]]:
-        width, first, last = self._width, min(self.used), max(self.used)
-        for row in rows:
-            filled = len(row) > first and _bare(row[first])
-            if not filled and not "".join(row).strip() and (len(row) < 2 or not self.empty_cells_are_a_row):
-                continue
-            if len(row) > width and (extra := "".join(row[width:]).strip()):
-                raise self._bad_row(
-                    f"has more than the header's {width} fields ({quote(extra)} is left over). "
-                    f"Put quotes around a cell that holds {quote(self.separator)}."
-                )
-            if len(row) <= last:
-                if self.empty_cells_are_a_row:  # a footer must not pass for empty sets
-                    raise self._bad_row(
-                        f"has only {len(row)} of its {width} fields. "
-                        "Remove it if it is no data, and otherwise write a separator for each empty cell."
-                    )
-            elif filled in self._names and {_bare(row[position]) for position in self.used} == self._names:
-                if all(_bare(row[position]) == column_key(self.header[position]) for position in self.used):
-                    continue  # files that were joined end to end
-                raise self._bad_row("is a second header, in another order. Send each table alone.")
-            self.rows_read += 1
-            yield row
-
-    def _bad_row(self, complaint: str) -> ClassmetricsError:
-        return unreadable(f"Row {self.rows_read + 1:,} after the header {complaint}")
+    def _are_rows(self, text: str) -> bool:
+        """Whether the lines that quotes seem to join are each a row."""
+        lines = [line for line in LINE_BREAK.split(text) if line]
+        if any(line.count(self._separator) != len(self._lines.header) - 1 for line in lines):
+            return False
+        # Prose has commas, and so may fit by chance. It has no tabs.
+        return self._separator == "\t" or self._lines.are_rows([line.split(self._separator) for line in lines])
 
 
-def _bare(cell: str) -> str:
-    """As a column's name. The first cell of a joined file may start with its BOM, which hides its quotes."""
-    return column_key(cell[1:]).strip('"') if cell[:1] == "\ufeff" else column_key(cell)
-
-
-def line_end(text: str, before: int, start: int = 0) -> int:
-    """Just past the last line break in text[start:before], or 0."""
-    feed = text.rfind("\n", start, before)
-    return max(feed, text.rfind("\r", max(start, feed), before)) + 1
-
-
-def _likely_row_end(text: str) -> int:
-    """In plain CSV a row ends where the quotes so far are even. If the block is not plain, it does not matter."""
-    end = line_end(text, len(text))
-    quotes = text.count('"', 0, end) if '"' in text else 0
+def _likely_row_start(text: str, before: int) -> int:
+    """In plain CSV a row starts where the quotes so far are even. If the block is not plain, it does not matter."""
+    start = line_start(text, before)
+    quotes = text.count('"', 0, start) if '"' in text else 0
     for _ in range(1000):
         if quotes % 2 == 0:
             break
-        previous = line_end(text, end - 1)
-        quotes, end = quotes - text.count('"', previous, end), previous
-    return end
+        previous = line_start(text, start - 1)
+        quotes, start = quotes - text.count('"', previous, start), previous
+    return start
+
+
+def _quotes_may_swallow_rows(data: bytes, separator: str, fields: int) -> bool:
+    """Whether some row of plain CSV spans several lines, each of which has a whole row's fields."""
+    characters = np.frombuffer(data, np.uint8)
+    ends = ((characters == ord("\n")) | (characters == ord("\r"))).nonzero()[0]
+    ends = ends[np.diff(ends, prepend=-1) > 1]  # of lines that are not empty
+    goes_on = (characters == ord('"')).nonzero()[0].searchsorted(ends) % 2 == 1
+    if not goes_on.any():
+        return False
+    separators = np.diff((characters == ord(separator)).nonzero()[0].searchsorted(ends), prepend=0)
+    row = np.cumsum(~goes_on) - ~goes_on
+    return bool((np.bincount(row, separators != fields - 1)[row[goes_on]] == 0).any())

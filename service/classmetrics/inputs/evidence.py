@@ -6,18 +6,19 @@ import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.core.evidence import Evidence, Scores
+from classmetrics.core.logits import log_odds
 from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.inputs.collect import Collector
 from classmetrics.inputs.labels import Classes
 from classmetrics.inputs.plan import check_cells
-from classmetrics.inputs.predictions import Binding, are_probabilities, rows_without_scores
+from classmetrics.inputs.predictions import Binding, are_probabilities, needs_score_type, rows_without_scores
 from classmetrics.inputs.resolve import Resolved
 from classmetrics.inputs.rows import Rows
 from classmetrics.inputs.table import LABEL_COLUMNS
 
 _WAYS_OUT = {
     "y_true": "Set missing_truth=drop to leave such rows out.",
-    "y_pred": "Set missing_prediction=wrong to count them as misses, or drop to leave them out.",
+    "y_pred": "Set missing_prediction=wrong to count them as misses, or drop to score only the rows with an answer.",
     "y_baseline": "Set missing_prediction=wrong to count them as misses. Dropping them would change the main report.",
 }
 
@@ -43,14 +44,17 @@ def to_evidence(resolved: Resolved, collector: Collector) -> Evidence:
     scores = None
     if rows.scores is not None:
         values = _complete_scores(resolved, collector, kept)
-        probabilities = are_probabilities(values, plan.multilabel)
-        binding = resolved.binding
-        scores = Scores(
-            groups, mass, truth, predictions[0], values, binding.classes, binding.other_class, probabilities
-        )
+        binding, are_logits = resolved.binding, plan.options.score_type == "logits"
+        probabilities = are_logits or are_probabilities(values, plan)
         if len(binding.classes) > 1 and not plan.multilabel:
             _refuse_unscored_truth(truth, binding, classes)
-    listed = len(plan.options.labels) if plan.options.labels else None
+            if not (probabilities or plan.options.score_type):
+                raise needs_score_type(values)
+            values = log_odds(values) if are_logits else values
+        scores = Scores(
+            groups, mass, truth, predictions[0], values, binding.classes, binding.other_class, probabilities, are_logits
+        )
+    listed = len(classes.ids["labels"]) if plan.options.labels else None
     evidence = Evidence(
         classes.labels, listed, groups, mass, truth, predictions, answered, dropped, scores, resolved.groups.asked_for
     )

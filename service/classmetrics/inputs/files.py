@@ -87,7 +87,9 @@ def naming(source: str) -> Iterator[None]:
     try:
         yield
     except ClassmetricsError as error:
-        raise (ClassmetricsError(error.code, f"{source}: {error.detail}") if source else error) from None
+        if not source:
+            raise
+        raise ClassmetricsError(error.code, f"{source}: {error.detail}", error.columns, error.setting) from None
 
 
 def _named(batches: Iterator[Batch], source: str) -> Iterator[Batch]:

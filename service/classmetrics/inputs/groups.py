@@ -9,6 +9,7 @@ from classmetrics.core.arrays import Ints, Segments
 from classmetrics.core.tally import pack
 from classmetrics.errors import ClassmetricsError, quote
 from classmetrics.inputs.collect import WINDOW, Collector
+from classmetrics.inputs.label_types import doubtful_na, na_question
 from classmetrics.inputs.plan import Plan
 from classmetrics.inputs.rows import Rows
 from classmetrics.inputs.spellings import NA_SPELLINGS, Value, cleaned, folded, spelled_value
@@ -63,7 +64,7 @@ def find_groups(rows: Rows, collector: Collector) -> Groups:
 
 
 def _settled(raw: list[Value], column: str, plan: Plan) -> list[Value]:
-    """Like labels, but nothing is ambiguous: every spelling shows as a group, so no number is wrong."""
+    """Like labels, but values that look alike stay apart: each shows as a group."""
     values = cleaned(raw, plan.options, plan.limits)
     loose = plan.options.label_match == "loose"
     untyped = str if loose else Spelling
@@ -71,6 +72,9 @@ def _settled(raw: list[Value], column: str, plan: Plan) -> list[Value]:
     numbers = [_number_or_text(value, na) if isinstance(value, untyped) else value for value in values]
     if {type(value) for value in numbers} - {type(None)} in ({int}, {bool}):
         return numbers
+    spellings = doubtful_na(values) if plan.options.na_values is None else set()
+    if spellings and len(spellings) + (None in values) > 1:  # one spelling alone is one group either way
+        raise na_question(column.capitalize()[:1] + column[1:], spellings, spellings)
     first = {type(value): value for value in reversed(values) if value is not None}
     # Numbers with fractions, such as model versions, become the text that a CSV file would hold.
     if float in first and first.keys() <= {int, float}:

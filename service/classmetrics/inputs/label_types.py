@@ -3,7 +3,7 @@
 import re
 from collections.abc import Set
 
-from classmetrics.errors import ClassmetricsError, quote
+from classmetrics.errors import ClassmetricsError, quote, quote_some
 from classmetrics.inputs.spellings import NA_SPELLINGS, Value, Values, folded, spelled_value
 from classmetrics.inputs.table import LABEL_COLUMNS
 from classmetrics.schemas.fields import Spelling
@@ -48,8 +48,10 @@ def _read_untyped(values: Values, deciding: list[str], free: Set[str], options: 
     if "y_pred" in columns:
         _refuse_unlike_columns(columns)
     if options.na_values is None:
-        for place in (place for place in LABEL_COLUMNS if place in values and place not in free):
-            _refuse_na(place, {value for value in values[place] if type(value) is Spelling and value in na})
+        places = [place for place in LABEL_COLUMNS if place in values and place not in free]
+        spellings = {place: doubtful_na(values[place]) & na for place in places}
+        if place := next((place for place in places if spellings[place]), None):
+            raise na_question(place, spellings[place], set[str]().union(*spellings.values()))
     return {place: [str(v) if isinstance(v, str) else v for v in items] for place, items in values.items()}
 
 
@@ -72,13 +74,19 @@ def _refuse_unlike_columns(columns: Values) -> None:
             raise _mixed(place, items[0], other_place, others[0])
 
 
-def _refuse_na(place: str, spellings: Set[Value]) -> None:
-    if doubtful := sorted(map(str, spellings - {"None"})):  # "None" is a fair answer to "how severe?"
-        raise ClassmetricsError(
-            "ambiguous_labels",
-            f"{place} holds {quote(doubtful[0])}, which may mean no value or be a class. If it means no value, set "
-            f"na_values={doubtful[0]}. If it is a class, set na_values= with no value, or list it in labels.",
-        )
+def doubtful_na(values: list[Value]) -> set[str]:
+    """Untyped cells that may mean no value. "None" is left out: it is a fair answer to "how severe?"."""
+    return {str(value) for value in values if type(value) is Spelling and value in NA_SPELLINGS} - {"None"}
+
+
+def na_question(place: str, spellings: Set[str], everywhere: Set[str]) -> ClassmetricsError:
+    """It names every such spelling, because `na_values` makes those that it lacks ordinary text."""
+    settings = " and ".join(f"na_values={spelling}" for spelling in sorted(everywhere))
+    return ClassmetricsError(
+        "ambiguous_labels",
+        f"{place} holds {quote_some(sorted(spellings))}, which may mean no value or be a name. For no value, set "
+        f"{settings}. For a name, set na_values= with no value.",
+    )
 
 
 def _common_type(values: Values, deciding: list[str]) -> type | None:
@@ -109,12 +117,14 @@ def _scores(place: str, value: Value) -> ClassmetricsError:
 
 
 def _mixed(place: str, value: Value, other_place: str, other: Value) -> ClassmetricsError:
-    spells_a_number = isinstance(value, str) and spelled_value(value) is not None
-    way_out = (
-        'label_match=loose reads "1" as 1.'
-        if spells_a_number
-        else "unknown_prediction=wrong counts stray answers as misses."
-    )
+    if isinstance(value, str) and spelled_value(value) is not None:
+        way_out = 'label_match=loose reads "1" as 1.'
+    elif not {place, other_place} <= set(LABEL_COLUMNS):
+        way_out = "Name each class as the columns do."
+    else:
+        way_out = "If the columns name the same classes in two ways, say which is which with label_map."
+        if {place, other_place} != {"y_true"}:
+            way_out += " If a model gives stray answers, unknown_prediction=wrong counts them as misses."
     return ClassmetricsError(
         "mixed_label_types",
         f"{place} holds {quote(value)}, but {other_place} holds {quote(other)}. "

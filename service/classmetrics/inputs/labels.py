@@ -7,6 +7,8 @@ import numpy as np
 
 from classmetrics.core.arrays import Ints, Label
 from classmetrics.errors import invalid, quote
+from classmetrics.inputs.answers import as_labels
+from classmetrics.inputs.label_map import LabelMap
 from classmetrics.inputs.label_types import of_one_type
 from classmetrics.inputs.lookalikes import merged_lookalikes, refuse_lookalikes
 from classmetrics.inputs.spellings import Value, Values, cleaned, folded, spelled_value
@@ -23,7 +25,8 @@ class Classes:
     """Each value's class, as a position in `labels`. After those come no answer, missing, and the `answers`."""
 
     labels: list[Label]
-    ids: dict[str, Ints]  # for each of the values that came in
+    values: Values  # those that came in, as the rules read them
+    ids: dict[str, Ints]  # for each of those
     answers: dict[Label, int]  # unknown predictions that a merged tally may yet know, and their ids
     options: Options
     limits: Limits
@@ -56,8 +59,14 @@ class Classes:
 def settle(raw: Values, options: Options, limits: Limits) -> Classes:
     # Free-text answers have no say in what the classes are.
     free = raw.keys() & {"y_pred", "y_baseline"} if options.unknown_prediction == "wrong" else set()
+    from_csv = any(Spelling in set(map(type, raw[place])) for place in raw.keys() & LABEL_COLUMNS)
+    _refuse_joined_options(raw, options)
+    raw = LabelMap(options).apply(raw) if options.label_map else raw
     values = {place: cleaned(items, options, limits) for place, items in raw.items()}
     values, kind = of_one_type(values, free, options)
+    for place in free:
+        known = {*values["y_true"], *values.get("labels", ())}
+        values = values | {place: as_labels(values[place], known, kind, options.label_match)}
     for place in values.keys() - LABEL_COLUMNS:
         if None in values[place]:
             spelling = quote(raw[place][values[place].index(None)])
@@ -66,19 +75,19 @@ def settle(raw: Values, options: Options, limits: Limits) -> Classes:
         longest = max(len(str(value or "")) for place in values.keys() - free for value in (None, *values[place]))
         way_out = "For a model that answers in free text, set unknown_prediction=wrong."
         limits.check("max_label_length", longest, "characters in a label", way_out)
-        from_csv = any(isinstance(value, Spelling) for value in raw["y_true"][:1])
         if options.label_match == "loose":
             values = merged_lookalikes(values, from_csv)
         elif options.label_match == "strict":
             refuse_lookalikes(values, free, from_csv)
-    for place in ("labels", "score_labels"):
-        _refuse_repeats(place, values.get(place, []))
+    _refuse_repeats("labels", values.get("labels", []))
+    if not options.label_map:  # else the scores of merged classes add up
+        _refuse_repeats("score_labels", values.get("score_labels", []))
 
     listed = values.get("labels", [])
     others = {value for place in values.keys() - free for value in values[place]} - {None, *listed}
     labels = cast(list[Label], listed) + sorted(cast(set[Label], others))
     limits.check("max_classes", len(labels), "classes", IDS_AS_LABELS)
-    classes = Classes(labels, {}, {}, options, limits)
+    classes = Classes(labels, values, {}, {}, options, limits)
     position: dict[Value, int] = {label: number for number, label in enumerate(labels)}
     position[None] = classes.missing
     expected = {value: position[value] for value in (None, *(listed or values["y_true"]))} if free else {}
@@ -98,6 +107,20 @@ def _answer_id(value: Value, kind: type | None, classes: Classes) -> int:
     if options.includes("counts") and not options.labels and could_be_a_class:
         return classes.answers.setdefault(cast(Label, value), classes.missing + 1 + len(classes.answers))
     return classes.no_answer
+
+
+def _refuse_joined_options(raw: Values, options: Options) -> None:
+    """`--label a,b` names one label, which is nowhere."""
+    given = {"labels": [label for label in options.labels or () if isinstance(label, Spelling)]}
+    for option, texts in (given | {"na_values": options.na_values or []}).items():
+        if joined := [text for text in texts if "," in text]:
+            present = {str(value).strip() for place in raw.keys() & LABEL_COLUMNS for value in raw[place]}
+            for text in joined:
+                if text.strip() not in present and present & set(map(str.strip, text.split(","))) - {""}:
+                    raise invalid(
+                        f"{option} holds {quote(text)} as one value, which is in no column. Give each value alone: "
+                        "repeat the parameter or the flag."
+                    )
 
 
 def _refuse_repeats(place: str, labels: list[Value]) -> None:

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ import pyarrow as pa
 from classmetrics.core.arrays import Floats, Ints
 from classmetrics.errors import quote
 from classmetrics.inputs.cells import BadCell, code, flatten, holds_lists, is_absent, row_of
+from classmetrics.inputs.number_marks import NumberMarks
 from classmetrics.inputs.numbers import Numbers
 from classmetrics.inputs.spellings import NA_SPELLINGS, spelled_value
 from classmetrics.inputs.table import Coded, Column
@@ -24,10 +26,13 @@ _LIST_START = re.compile(r"""\w{0,12}[\[({]{1,2}['"]""")
 _ITEM = re.compile(rf"""\s*+(?:np\.\w+\(({_QUOTED}|[^()]*+)\)|({_QUOTED})|([^,\[\]{{}}]++))\s*+,?""")
 
 
-def label_sets(column: Column, options: Options, is_text: bool) -> tuple[Ints, Coded]:
-    """Each row's number of labels, and all the labels. A missing cell has the one label None."""
+def label_sets(column: Column, options: Options, is_text: bool, check: Callable[[int], None]) -> tuple[Ints, Coded]:
+    """Each row's number of labels, and all the labels. A missing cell has the one label None.
+
+    `check` is told how many labels text cells hold, before the memory for them is spent.
+    """
     if (is_text or options.label_separator) and not holds_lists(column):
-        lengths, items = _split(column, options.label_separator or "|")
+        lengths, items = _split(column, options.label_separator or "|", check)
     else:
         lengths, flat = flatten(column)
         items = code(flat)
@@ -43,8 +48,8 @@ def label_sets(column: Column, options: Options, is_text: bool) -> tuple[Ints, C
 def score_lists(column: Column, width: int, numbers: Numbers) -> Floats:
     """[rows, width], with NaN for a missing row."""
     items: Column
-    if numbers.separator:
-        numbers = replace(numbers, separator=",")  # commas part the items, so none is a decimal mark
+    if numbers.marks:
+        numbers = replace(numbers, marks=NumberMarks(","))  # commas part the items, so none is a decimal mark
         lengths, coded = _split(column, "|")
         items = pa.array(coded.values, pa.string()).take(coded.codes)
         blank = lengths == 0
@@ -69,7 +74,7 @@ def _refuse_other_lengths(lengths: Ints, width: int, what: str) -> None:
         raise BadCell(row, f"has {lengths[row]:,} {what} names {width:,}.", "length_mismatch")
 
 
-def _split(column: Column, separator: str) -> tuple[Ints, Coded]:
+def _split(column: Column, separator: str, check: Callable[[int], None] | None = None) -> tuple[Ints, Coded]:
     """Only the distinct cells are split."""
     cells = code(column)
     used, inverse = np.unique(cells.codes, return_inverse=True)
@@ -83,6 +88,8 @@ def _split(column: Column, separator: str) -> tuple[Ints, Coded]:
             complaint = f"is {quote(cell)}, which is not a whole list. Write it like ['a', 'b'] or a|b."
             raise BadCell((inverse == number).argmax(), complaint)
         lists.append(None if items is None else [positions.setdefault(item, len(positions)) for item in items])
+    if check:
+        check(int(np.array([len(items or ()) for items in lists])[inverse].sum()))
     lengths, codes = flatten(pa.array(lists, pa.large_list(pa.int32())).take(inverse))
     return lengths, Coded([Spelling(item) for item in positions], np.asarray(codes))
 

@@ -1,5 +1,6 @@
-"""Label sets that were probably meant as something else."""
+"""Label sets that were probably meant as something else, and single labels that were meant as sets."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -8,6 +9,11 @@ from classmetrics.core.arrays import Bools, Ints
 from classmetrics.core.evidence import LabelSets
 from classmetrics.errors import ClassmetricsError, quote
 from classmetrics.inputs.labels import Classes
+from classmetrics.inputs.rows import Rows
+
+_MARKS = re.compile(r"[|,;\[{]")
+_QUOTED_LIST = re.compile(r"""[\[{](?:np\.str_\()?['"].*['"]\)?[\]}]""", re.DOTALL)
+_BRACKETED = re.compile(r"\[.*\]|\{.*\}", re.DOTALL)
 
 
 def refuse_indicator_rows(columns: dict[str, Ints | LabelSets], missing: dict[str, Bools], classes: Classes) -> None:
@@ -29,17 +35,64 @@ def refuse_indicator_rows(columns: dict[str, Ints | LabelSets], missing: dict[st
         )
 
 
+def refuse_sequences(rows: Rows) -> None:
+    """A tagger's output has a label for each token, so labels repeat and the two lists are equally long."""
+    if "y_pred" not in rows.sets or not np.array_equal(rows.sets["y_true"][0], rows.sets["y_pred"][0]):
+        return
+    for lengths, items in (rows.sets["y_true"], rows.sets["y_pred"]):
+        pairs = np.repeat(np.arange(len(lengths), dtype=np.int64) << 32, lengths) | items
+        pairs.sort()
+        if (pairs[1:] == pairs[:-1]).any():
+            raise ClassmetricsError(
+                "ambiguous_labels",
+                "The lists repeat labels, and are as long in y_pred as in y_true, so they may hold a label for each "
+                "token. If so, join them end to end and score them as one label a row. If they are sets, whose order "
+                "and repeats mean nothing, set label_format=sets.",
+            )
+
+
 def refuse_other_separator(classes: Classes) -> None:
-    """Labels such as "a,b" beside "a" or "a,c"."""
-    texts = [label for label in classes.labels if isinstance(label, str)]
-    listed = set(classes.named_in("labels"))
-    for mark in ",;":
-        pieces = {text: set(map(str.strip, text.split(mark))) for text in texts if mark in text and text not in listed}
+    """Labels such as "a,b" beside "a" or "a,c"; or "a b" beside "a" and "b"."""
+    texts = {label for label in classes.labels if isinstance(label, str)}
+    for mark in ",; ":
+        pieces = _pieces(classes, mark)
         uses = Counter([*texts, *(piece for own in pieces.values() for piece in own)])
         for text, own in pieces.items():
-            if any(uses[piece] > 1 for piece in own):
+            if own <= texts if mark == " " else any(uses[piece] > 1 for piece in own):
                 raise ClassmetricsError(
                     "ambiguous_labels",
                     f'The cell {quote(text)} may be several labels. If so, set label_separator to "{mark}". '
                     'If it is one, set label_separator to "|".',
                 )
+
+
+def refuse_sets_as_labels(classes: Classes) -> None:
+    """With one label a row: "a|b" beside "a" and "b" or beside "b|a", or a list as Python prints it."""
+    if not classes.labels or not isinstance(classes.labels[0], str):
+        return
+    texts = set(map(str, classes.labels))
+    if not _MARKS.search("".join(texts)):
+        return
+    suspects = [text for text in _unlisted(classes) if _QUOTED_LIST.fullmatch(text)]
+    if all(map(_BRACKETED.fullmatch, texts)):  # "[0, 10]" alone may be a range
+        suspects += [text for text in _unlisted(classes) if "," in text]
+    for mark in "|,;":
+        pieces = _pieces(classes, mark)
+        orders = Counter(pieces.values())
+        suspects += [text for text, own in pieces.items() if len(own) > 1 and (own <= texts or orders[own] > 1)]
+    if suspects:
+        raise ClassmetricsError(
+            "ambiguous_labels",
+            f"The label {quote(min(suspects))} looks like a set of labels. If a row can have several, use "
+            "/v1/evaluate/multilabel (--multilabel, or multilabel=True). If it is one class, list it in labels, with "
+            "the other classes.",
+        )
+
+
+def _unlisted(classes: Classes) -> list[str]:
+    listed = set(classes.named_in("labels"))
+    return [label for label in classes.labels if isinstance(label, str) and label not in listed]
+
+
+def _pieces(classes: Classes, mark: str) -> dict[str, frozenset[str]]:
+    return {text: frozenset(map(str.strip, text.split(mark))) for text in _unlisted(classes) if mark in text}

@@ -17,7 +17,9 @@ NO_WINDOWS_IN_PROMETHEUS = (
 _TABLE_ONLY = frozenset(TableOptions.model_fields)
 _SINGLE_ONLY = frozenset({*SingleLabelOptions.model_fields, "y_confidence_column"})
 _MULTILABEL_ONLY = frozenset(MultilabelOptions.model_fields)
-_NEED_SCORES = frozenset({"pos_label", "threshold", "score_labels", "top_k", "target_precision", "target_recall"})
+_NEED_SCORES = frozenset(
+    {"pos_label", "threshold", "score_labels", "top_k", "target_precision", "target_recall", "score_type"}
+)
 _NEED_TIME = frozenset({"timezone", "timestamp_unit", "timestamp_format", "timestamp_column"})
 
 
@@ -30,6 +32,11 @@ class Plan:
     gates: list[Gate]
     clock: Clock | None
     limits: Limits
+
+    @property
+    def may_be_stored_counts(self) -> bool:
+        """Counts that a release wrote must open in every later one, so newer doubts about labels pass them by."""
+        return "count" in self.names and not self.has_header
 
     @property
     def group_keys(self) -> list[str]:
@@ -57,6 +64,8 @@ def make_plan(table: Table, multilabel: bool, limits: Limits) -> Plan:
     options, keys = table.options, table.names.keys()
     _check_columns(keys, options, multilabel)
     limits.check("max_classes", sum(key.startswith(SCORE) for key in keys), "score columns")
+    longest = max((len(name) for key, name in table.names.items() if key.startswith(GROUP)), default=0)
+    limits.check("max_label_length", longest, "characters in a group column's name")
     if options.model_fields_set:
         _check_options(table, multilabel)
         _check_scores(keys, options, multilabel)

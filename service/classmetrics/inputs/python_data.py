@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from classmetrics.errors import invalid, quote, quote_some
+from classmetrics.errors import invalid, quote
 from classmetrics.inputs.cells import as_list
 from classmetrics.inputs.columns import matrix_table, table_of_columns
+from classmetrics.inputs.frames import refuse_other_order, refuse_other_row_order
 from classmetrics.inputs.table import GROUP, Column, Table
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options, from_values
@@ -29,8 +30,9 @@ def read_arguments(arguments: Mapping[str, Any], limits: Limits) -> Table:
     if not isinstance(groups, Mapping):
         raise invalid('group_values should be a dict of columns, such as {"region": regions}.')
     for key, data in columns.items():
-        _refuse_other_order(key, data, (key == "y_score" and options.score_labels) or options.labels or [])
+        refuse_other_order(key, data, (key == "y_score" and options.score_labels) or options.labels or [])
     columns |= {f"{GROUP}{name}": column for name, column in groups.items()}
+    refuse_other_row_order(columns)
     if "confusion_matrix" in columns:
         matrix = _as_column("confusion_matrix", columns.pop("confusion_matrix"))
         return matrix_table(as_list(matrix), list(columns), options, limits)
@@ -39,19 +41,6 @@ def read_arguments(arguments: Mapping[str, Any], limits: Limits) -> Table:
 
 def read_options(options: Mapping[str, Any]) -> Options:
     return from_values({name: _plain(value) for name, value in options.items()}, others=COLUMN_NAMES)
-
-
-def _refuse_other_order(key: str, frame: Any, labels: list[Any]) -> None:
-    """A data frame is read by position, so its own names must not say otherwise."""
-    for axis in ("columns", "index") if key == "confusion_matrix" else ("columns",):
-        names = getattr(frame, axis, None) if hasattr(frame, "columns") else None
-        if names is not None and type(names).__name__ != "RangeIndex":
-            positions = {str(label): position for position, label in enumerate(labels)}
-            if any(positions.get(str(name), position) != position for position, name in enumerate(names)):
-                raise invalid(
-                    f"The {axis} of {key} are {quote_some(list(map(str, names)))}, but the labels that name its "
-                    f"positions are {quote_some(labels)}. Put them in the same order."
-                )
 
 
 def _as_column(key: str, data: Any) -> Column:
@@ -66,6 +55,8 @@ def _as_column(key: str, data: Any) -> Column:
     if np.ma.isMaskedArray(data):
         return list(data.tolist())
     if hasattr(data, "__array__") and (array := np.asarray(data)).ndim:
+        if array.dtype in (np.float16, np.float32) and key == "y_score":  # a threshold is compared in this precision
+            return array
         if array.dtype.kind in "fM":  # Arrow lacks some widths and units
             return array.astype("f8" if array.dtype.kind == "f" else "M8[us]", copy=False)
         return array if array.dtype.kind in "biu" and array.dtype.isnative else array.tolist()
@@ -97,6 +88,8 @@ def _plain(value: Any) -> Any:
         return _plain((value.astype("M8[us]") if isinstance(value, np.datetime64) else value).item())
     if isinstance(value, date):
         return value.isoformat()
-    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set):
+    if isinstance(value, Mapping):  # JSON's keys are text
+        return {str(_plain(key)): _plain(item) for key, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Set):
         return [_plain(item) for item in value]
     return value

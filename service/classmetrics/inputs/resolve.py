@@ -1,19 +1,33 @@
 """Gives each raw value its class and each row its group, once all rows are in."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Ints
+from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.core.evidence import LabelSets
+from classmetrics.inputs.answers import Answers
 from classmetrics.inputs.collect import Collector
 from classmetrics.inputs.groups import Groups, find_groups
 from classmetrics.inputs.labels import Classes
-from classmetrics.inputs.misread_sets import refuse_indicator_rows, refuse_other_separator
-from classmetrics.inputs.predictions import Binding, bind, predict, rows_without_scores, settle_with_scores
+from classmetrics.inputs.misread_sets import (
+    refuse_indicator_rows,
+    refuse_other_separator,
+    refuse_sequences,
+    refuse_sets_as_labels,
+)
+from classmetrics.inputs.predictions import (
+    Binding,
+    bind,
+    merged_scores,
+    predict,
+    rows_without_scores,
+    settle_with_scores,
+)
 from classmetrics.inputs.rows import Rows
-from classmetrics.inputs.spellings import Values
+from classmetrics.inputs.spellings import Value, Values
 from classmetrics.inputs.table import LABEL_COLUMNS
 
 
@@ -28,6 +42,7 @@ class Resolved:
     missing: dict[str, Bools]
     binding: Binding
     settled_options: dict[str, Any]
+    answers: Answers | None  # of the model, if some match no class
 
 
 def resolve(collector: Collector) -> Resolved:
@@ -45,21 +60,52 @@ def resolve(collector: Collector) -> Resolved:
             missing[key] = labels == classes.missing
     if plan.multilabel and options.label_format is None:
         refuse_indicator_rows(columns, missing, classes)
+        refuse_sequences(rows)
     if plan.multilabel and options.label_separator is None and collector.reads_text:
         refuse_other_separator(classes)
+    answers = {} if plan.multilabel else {key: _answers(key, rows, classes, missing["y_true"]) for key in keys[1:]}
+    if not plan.multilabel and not plan.may_be_stored_counts:
+        refuse_sets_as_labels(classes)
+        for key, own in answers.items():
+            if own:
+                own.refuse_other_naming(collector.called(key), options)
+    if options.label_map and rows.scores is not None:
+        rows = replace(rows, scores=merged_scores(rows.scores, classes, collector))
 
     if "y_pred" not in columns and rows.scores is not None:
         missing["y_pred"] = rows_without_scores(rows.scores) & (options.missing_prediction == "drop")
     binding = bind(classes, columns, missing)
     settled: dict[str, Any] = {
-        name: classes.named_in(name) for name in ("labels", "score_labels") if name in classes.ids
+        name: list(dict.fromkeys(classes.named_in(name))) for name in ("labels", "score_labels") if name in classes.ids
     }
     if "pos_label" in classes.ids:
         (settled["pos_label"],) = classes.named_in("pos_label")
     if "y_pred" not in columns and rows.scores is not None:
-        columns["y_pred"], threshold = predict(rows.scores, binding, classes, plan)
+        columns["y_pred"], threshold = predict(rows.scores, binding, classes, collector)
         settled |= {} if threshold is None else {"threshold": threshold}
-    return Resolved(rows, classes, find_groups(rows, collector), columns, missing, binding, settled)
+    groups = find_groups(rows, collector)
+    return Resolved(rows, classes, groups, columns, missing, binding, settled, answers.get("y_pred"))
+
+
+def _answers(key: str, rows: Rows, classes: Classes, lacks_truth: Bools) -> Answers | None:
+    """None if every prediction is a true or a listed class."""
+    listed, ids = classes.named_in("labels"), classes.ids[key]
+    is_known = np.zeros(classes.missing + 1 + len(classes.answers), bool)
+    is_known[: len(listed)] = is_known[classes.missing] = is_known[classes.ids["y_true"]] = True
+    if (known := is_known[ids]).all():
+        return None
+
+    def tally(key: str, members: Bools | bool) -> Counter[Value]:
+        counts: Floats = np.bincount(rows.keys[key], rows.mass.rows * ~lacks_truth, len(classes.ids[key])) * members
+        found = Counter[Value]()
+        for position in counts.nonzero()[0].tolist():
+            found[classes.values[key][position]] += int(counts[position])
+        del found[None]
+        return found
+
+    truth = tally("y_true", True)
+    truth.update(dict.fromkeys(listed, 0))
+    return Answers(truth, tally(key, known), tally(key, ~known))
 
 
 def _label_sets(lengths: Ints, items: Ints, ids: Ints, missing_id: int) -> tuple[LabelSets, Bools]:

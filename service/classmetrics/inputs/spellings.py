@@ -43,25 +43,29 @@ def folded(text: str) -> str:
     return (text.rstrip(".。 ") or text).casefold()
 
 
+def tidy(text: str, longest: int = _LONGEST_FOLDED) -> str:
+    """Trimmed and normalised. Normalising is slow on long runs of accents, so text that is no label is spared it."""
+    text = text.strip()
+    return text if len(text) > longest else unicodedata.normalize("NFC", text)
+
+
 def cleaned(values: list[Value], options: Options, limits: Limits) -> list[Value]:
     """Text is trimmed and normalised, 2.0 becomes 2, and what is missing becomes None."""
     if not options.na_values and set(map(type, values)) <= {int, bool, type(None)}:
         return values
-    exact = options.label_match == "exact"
-    longest = 4 * limits.max_label_length  # normalising is slow on long runs of accents, and shrinks no text further
 
-    def tidy(text: str) -> str:
-        text = text if exact else text.strip()
-        return text if exact or len(text) > longest else unicodedata.normalize("NFC", text)
+    def tidied(text: str) -> str:
+        # Normalising shrinks a text to a quarter at most.
+        return text if options.label_match == "exact" else tidy(text, 4 * limits.max_label_length)
 
-    missing = {"", *map(tidy, options.na_values or ())}
+    missing = {"", *map(tidied, options.na_values or ())}
     missing_numbers = {str(number) for number in map(spelled_value, missing) if number is not None}
 
     def clean(value: Value) -> Value:
         if isinstance(value, str):
             if not value.isascii() and _SURROGATE.search(value):
                 raise invalid(f"{quote(value)} is not valid Unicode text. Was it decoded with the wrong charset?")
-            text = tidy(value)
+            text = tidied(value)
             if text in missing:
                 return None
             if not isinstance(value, Spelling):

@@ -1,7 +1,9 @@
 """What every reader gives: named columns, a batch of rows at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,6 +51,16 @@ Column: TypeAlias = list[Any] | np.ndarray[Any, Any] | Coded | pa.Array
 Batch = dict[str, Column]
 
 
+class Skipped(Enum):
+    """What a line was that is no row."""
+
+    HEADER = "a repeated header"
+    UNDERLINE = "an underline"
+    TOTAL = "a total"
+    FENCE = "a code fence"
+    EMPTY = "only empty cells"
+
+
 @dataclass(frozen=True)
 class Table:
     options: Options
@@ -58,3 +70,4 @@ class Table:
     is_json: bool = False
     separator: str | None = None  # set if the cells are untyped text
     source: str = ""  # a file's name, for messages
+    skipped: Counter[Skipped] = field(default_factory=Counter)  # whole once the batches have been read

@@ -20,6 +20,22 @@ def weakest_class(section: Document) -> Document | None:
     return min(scored, key=itemgetter("f1"), default=None)
 
 
+def thresholds(report: Document) -> list[Document]:
+    """Each class's best threshold with its `label` and `rule`. For label sets, in the order that `threshold` takes."""
+    found = []
+    for row in report["per_class"]:
+        if best := row.get("best_threshold"):
+            # Every digit is printed, because a rounded threshold selects other rows.
+            is_other_class = report["options"].get("pos_label", row["label"]) != row["label"]
+            rule = f"<= {0.0 - best['threshold']!r}" if is_other_class else f">= {best['threshold']!r}"
+            found.append(best | {"label": row["label"], "rule": rule})
+    return sorted(found, key=lambda best: best.get("score_column", 0))
+
+
+def score_name(report: Document) -> str:
+    return "log-odds" if report["options"].get("score_type") == "logits" else "score"
+
+
 def spelled(value: object) -> str:
     """A caller's value, with what would hide or reorder the text around it spelled out."""
     if value is None or isinstance(value, bool):

@@ -7,13 +7,30 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from classmetrics.errors import printable
-from classmetrics.outputs.reading import AVERAGES, MAIN_COLUMNS, accuracy_name, spelled, weakest_class
+from classmetrics.outputs.reading import (
+    AVERAGES,
+    MAIN_COLUMNS,
+    accuracy_name,
+    score_name,
+    spelled,
+    thresholds,
+    weakest_class,
+)
 from classmetrics.schemas.report import Document
 
 _WIDEST_LABEL = 60
 _WIDTH = 100
 _COUNTS = {"support", "predicted", "rows", "count", "fixed", "broken"}
-_CONVENTIONS = ("zero_division", "beta", "confidence_level", "pos_label", "threshold", "top_k", "timezone")
+_CONVENTIONS = (
+    "zero_division",
+    "beta",
+    "confidence_level",
+    "score_type",
+    "pos_label",
+    "threshold",
+    "top_k",
+    "timezone",
+)
 
 
 def render_text(report: Document) -> str:
@@ -57,13 +74,11 @@ def _overall(part: Document, sign: str = "") -> Iterator[str]:
 
 
 def _thresholds(report: Document) -> Iterator[str]:
-    names = ("precision", "recall", "f1")
-    rows = [
-        [_label(row["label"]), f"{best['threshold']:.6g}", *(_cell(best, name) for name in names)]
-        for row in report["per_class"]
-        if (best := row.get("best_threshold"))
-    ]
-    yield from _table(["best_threshold", "threshold", *names], rows)
+    names: tuple[str, ...] = ("precision", "recall", "f1")
+    found = thresholds(report)
+    names += ("score_column",) if found and "score_column" in found[0] else ()
+    rows = [[_label(best["label"]), best["rule"], *(_cell(best, name) for name in names)] for best in found]
+    yield from _table(["best_threshold", score_name(report), *names], rows, left=2)
 
 
 def _baseline(report: Document) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Each option, declared once: JSON, the query string, the spec and the command line all read these models."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -54,6 +55,11 @@ class CommonOptions(BaseModel):
         "loose",
         "strict",
     )
+    label_map: dict[str, Label] | None = optional(
+        "Renames or merges labels in the truth and the predictions, before any other rule. Outside JSON, each entry "
+        "is written `old=new`.",
+        {"LABEL_0": "cat", "LABEL_1": "dog"},
+    )
     include: list[Include] | None = optional(
         "Extra parts: the tally, the dense confusion matrix, and curves of the scores.", ["counts"], fail_fast=True
     )
@@ -69,9 +75,14 @@ class CommonOptions(BaseModel):
     score_labels: list[Label] | None = optional(
         "The class of each position in a list of scores.", ["cat", "dog"], min_length=1, fail_fast=True
     )
+    score_type: Literal["logits", "raw"] | None = optional(
+        "For scores that are not probabilities. `logits` become probabilities by softmax, or by the sigmoid for one "
+        "score a row and for label sets. `raw` scores only rank.",
+        "logits",
+    )
     threshold: FiniteFloat | list[FiniteFloat] | None = optional(
         "Without `y_pred`, predict a class where its score is at least this: 0.5 by default, if all scores lie "
-        "in [0, 1]. For label sets, it may be one number for each score column.",
+        "in [0, 1], and 0 for logits. For label sets, it may be one number for each score column.",
         0.7,
     )
     target_precision: float | None = optional(
@@ -127,6 +138,11 @@ def _column(name: str) -> Any:
 
 
 class TableOptions(BaseModel):
+    header: bool | None = optional(
+        "Whether the first line of CSV is names. `true` makes later lines that equal it rows; `false` numbers the "
+        "columns from 1.",
+        True,
+    )
     y_true_column: str | None = _column("y_true")
     y_pred_column: str | None = _column("y_pred")
     y_baseline_column: str | None = _column("y_baseline")
@@ -156,7 +172,7 @@ OPTION_NAMES = frozenset(Options.model_fields)
 
 
 def takes_list(name: str) -> bool:
-    return any(get_origin(member) is list for member in get_args(Options.model_fields[name].annotation))
+    return any(get_origin(member) in (list, dict) for member in get_args(Options.model_fields[name].annotation))
 
 
 def from_values(values: Mapping[str, Any], others: Iterable[str] = ()) -> Options:
@@ -173,13 +189,26 @@ def from_text(pairs: Iterable[tuple[str, str]]) -> Options:
     _refuse_unknown(texts)
     values: dict[str, Any] = {}
     for name, items in texts.items():
-        if takes_list(name) and not (name == "threshold" and len(items) == 1):
+        if name == "label_map":
+            values[name] = _renames(items)
+        elif takes_list(name) and not (name == "threshold" and len(items) == 1):
             values[name] = [] if items == [""] else items
         elif len(items) == 1:
             values[name] = items[0]
         else:
             raise invalid(f"{name} is given {len(items)} times. It takes one value.")
     return _validated(values, strict=False)
+
+
+def _renames(entries: list[str]) -> dict[str, Spelling]:
+    renames: dict[str, Spelling] = {}
+    for entry in entries:
+        old, *new = re.split(r"(?<![<>])=", entry)  # "<=50K" is a label
+        if len(new) != 1:
+            raise invalid(f"label_map holds {quote(entry)}. Write one old=new at a time, and repeat it for each.")
+        if renames.setdefault(old, Spelling(new[0])) != new[0]:
+            raise invalid(f"label_map gives {quote(old)} two new names.")
+    return renames
 
 
 def combine(outside: Options, inside: Options) -> Options:

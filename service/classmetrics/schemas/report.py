@@ -58,6 +58,7 @@ class BestThreshold(Part):
     precision: float = required("Precision at the threshold.", 0.9)
     recall: float = required("Recall at the threshold.", 0.8)
     f1: float = required("F1 at the threshold.", 0.847)
+    score_column: int | None = optional("Label sets: the class's place, from 1, in a list for `threshold`.", 2)
 
 
 class ClassDelta(Ratios):
@@ -163,12 +164,22 @@ class GroupName(Part):
     window_start: str | None = optional("With `window`: when the window starts.", "2025-03-01T00:00:00+01:00")
 
 
+class UnknownAnswer(Part):
+    """An answer that matched no class."""
+
+    answer: str = required("Its first 100 characters.", "I cannot say")
+    count: int = required("How many rows gave it.", 12)
+
+
 class Finding(Part):
     """Something that the averages hide."""
 
     code: str = required("What programs should branch on. Each appears at most once.", "small_support")
     labels: list[Label] = required("Up to 20 classes concerned, worst first.", ["rare"])
     groups: list[GroupName] | None = optional("For `weak_group`: up to 20, worst first.", [{"key": {"region": "EU"}}])
+    answers: list[UnknownAnswer] | None = optional(
+        "For `unknown_answers`: up to 20, commonest first.", [{"answer": "I cannot say", "count": 12}]
+    )
     message: str = required("A plain sentence, with numbers.", 'Under 10 true rows: "rare".')
 
 

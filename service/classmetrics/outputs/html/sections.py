@@ -6,6 +6,7 @@ from operator import itemgetter
 
 from classmetrics.core.gates import VERDICTS, worst_verdict
 from classmetrics.errors import printable, quote_some
+from classmetrics.outputs import reading
 from classmetrics.outputs.html import words
 from classmetrics.outputs.html.tables import Cell, Column, Table, bar, change, name, number, reach_of, worst_first
 from classmetrics.outputs.reading import AVERAGES, MAIN_COLUMNS, MAIN_RATIOS, accuracy_name
@@ -122,22 +123,13 @@ def changes(report: Document) -> list[Table]:
 
 
 def thresholds(report: Document) -> Table | None:
-    found = [
-        row["best_threshold"] | {"label": row["label"]} for row in report["per_class"] if row.get("best_threshold")
-    ]
-    if not found:
+    if not (found := reading.thresholds(report)):
         return None
     rows, note = worst_first(found, itemgetter("f1"), _MOST_IN_SIDE_TABLES, "classes", "lowest F1")
-    metrics = ["precision", "recall", "f1"]
-    columns = [Column("Class", "name"), *(_column(metric, words.MEANINGS) for metric in metrics), Column("Threshold")]
-    cells = [
-        [name(row["label"]), *_cells(row, metrics), Cell(f"{row['threshold']:.6g}", row["threshold"])] for row in rows
-    ]
-    options = report["options"]
-    if "pos_label" in options and len(rows) > 1:
-        note = (
-            f"The score is for {words.label(options['pos_label'])}. The other class's threshold is on minus the score."
-        )
+    metrics = ["precision", "recall", "f1", *(["score_column"] if "score_column" in found[0] else [])]
+    columns = [Column("Class", "name"), Column(words.title(reading.score_name(report)))]
+    columns += [Column(words.title(metric), "bar" if metric in MAIN_RATIOS else "number") for metric in metrics]
+    cells = [[name(row["label"]), Cell(row["rule"], row["threshold"]), *_cells(row, metrics)] for row in rows]
     return Table(columns, cells, note)
 
 

@@ -8,7 +8,7 @@ from classmetrics.outputs.html import words
 from classmetrics.schemas.report import Document
 
 FEW = 30  # rows that can be taken in at a glance
-_COUNTS = {"rows", "count", "support", "predicted", "tp", "fp", "fn", "tn"}
+_COUNTS = {"rows", "count", "support", "predicted", "tp", "fp", "fn", "tn", "score_column"}
 
 Span = tuple[float, float]  # a start and a length, in percent of a bar's track
 

@@ -34,6 +34,8 @@ def title(name: str) -> str:
 
 
 def label(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{old}={spelled(new)}" for old, new in value.items()]
     return ", ".join(map(label, value)) if isinstance(value, list) else spelled(value)
 
 
