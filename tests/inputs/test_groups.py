@@ -1,5 +1,7 @@
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
+from random import Random
+from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -136,6 +138,66 @@ def test_days_hold_the_rows_of_their_local_date(zone, start):
     expected = Counter(time.astimezone(ZoneInfo(zone)).date().isoformat() for time in times)
     found = windows([time.isoformat() for time in times], timezone=zone)
     assert [(start[:10], rows) for start, rows in found.items()] == list(expected.items())
+
+
+CLOCK_CHANGES = [
+    ("Pacific/Chatham", "2025-04-05T14:00"),  # back from 03:45 to 02:45
+    ("Pacific/Chatham", "2025-09-27T14:00"),
+    ("Antarctica/Troll", "2025-10-26T01:00"),  # back by two hours
+    ("Antarctica/Troll", "2025-03-30T01:00"),
+    ("Australia/Lord_Howe", "2025-04-05T15:00"),  # back by half an hour
+    ("Australia/Lord_Howe", "2025-10-04T15:30"),
+    ("Pacific/Apia", "2011-12-30T10:00"),  # a day is skipped
+    ("Pacific/Kwajalein", "1969-09-30T13:00"),  # 23 hours repeat
+    ("America/Sao_Paulo", "2018-02-18T02:00"),  # back from midnight
+    ("America/Sao_Paulo", "2018-11-04T03:00"),  # midnight is skipped
+    ("America/Havana", "2025-11-02T05:00"),  # back to midnight
+    ("America/St_Johns", "2009-11-01T02:31"),  # back into the month before
+    ("Asia/Kathmandu", "1985-12-31T18:30"),  # the year starts at 00:15
+]
+
+
+def window_of_each_minute(zone, window, minutes):
+    """By brute force: a window starts at the first minute that has its slot."""
+    first, starts = {}, {}
+    for minute in minutes:
+        local = minute.astimezone(ZoneInfo(zone))
+        if window.endswith("mo"):
+            slot = local.month
+        elif window.endswith("w"):
+            slot = local.isocalendar().week
+        else:
+            length = int(window[:-1]) * {"m": 1, "h": 60, "d": 1440}[window[-1]]
+            slot = local.date(), (local.hour * 60 + local.minute) // length, length <= 60 and local.utcoffset()
+        starts[minute] = first.setdefault(slot, local.isoformat())
+    return starts
+
+
+@pytest.mark.parametrize(("zone", "change"), CLOCK_CHANGES)
+def test_windows_across_a_clock_change(zone, change):
+    change = datetime.fromisoformat(change).replace(tzinfo=UTC)
+    random = Random(0)
+    near = [change + timedelta(minutes=step) for step in (*range(-1500, 1500, 97), *range(-130, 130, 7), -1, 0)]
+    for window in ("20m", "1h", "2h", "3h", "1d", "1w", "1mo"):
+        days = {"1w": 9, "1mo": 33}.get(window, 3)
+        minutes = (change + timedelta(minutes=step) for step in range(-1440 * days, 1500))
+        starts = window_of_each_minute(zone, window, minutes)
+        for since in (min(near), change - timedelta(minutes=30)):
+            times = random.sample(near, len(near))
+            counts = Counter(starts[time] for time in times if time >= since)
+            expected = sorted(counts.items(), key=lambda item: datetime.fromisoformat(item[0]))
+            options = {"window": window, "timezone": zone, "since": since.isoformat(), "include": "counts"}
+            # Each row group is a batch.
+            columns = {"y_true": [1] * len(times), "y_pred": [1] * len(times), "timestamp": list(map(str, times))}
+            report = answer(parquet(columns, row_group_size=random.choice([5, 99])), PARQUET, urlencode(options))
+            assert [(group["window_start"], group["rows"]) for group in report["groups"]] == expected, window
+            assert without(score(**report["counts"], query=urlencode(options)), "options") == without(report, "options")
+
+
+def test_counts_go_back_in_when_their_window_starts_before_the_earliest_time():
+    options = {"window": "1w", "include": ["counts"]}
+    report = score([1], [1], timestamp=["1000-01-01T12:00"], **options)
+    assert score(**report["counts"], **options) == report
 
 
 def test_since_is_inclusive_and_until_is_not():

@@ -62,8 +62,10 @@ class Clock:
 
     def stand_in(self, window_start: int | None) -> str:
         """A time for a tally's cell, which the same options would keep and put in the same window."""
-        known = [time for time in (window_start, self.since) if time is not None]
-        return self.spell(max(known) if known else (self.until or 0) - 10**6)
+        if self.windows and window_start is not None:
+            earliest = _FIRST if self.since is None else self.since
+            return self.spell(self.windows.first_from(window_start, max(window_start, earliest)))
+        return self.spell((self.until or 0) - 10**6 if self.since is None else self.since)
 
     def spell(self, time: int) -> str:
         return moment(time, self.zone).isoformat()

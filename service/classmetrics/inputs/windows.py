@@ -1,7 +1,7 @@
 """Calendar windows in a time zone.
 
-A window is the run of instants whose wall-clock time falls in one calendar slot. Its edges are found by
-bisection, so daylight saving, skipped midnights and odd offsets need no cases of their own.
+A window holds the instants whose wall-clock time falls in one calendar slot, and starts at the first of them.
+They need not be one run: clocks that go back from 03:45 to 02:45 enter the slot before 03:00 a second time.
 """
 
 import re
@@ -18,9 +18,12 @@ from classmetrics.schemas.limits import Limits
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
-_SECOND = 10**6
+_MINUTE = 60 * 10**6
+_DAY = 1440 * _MINUTE  # longer than any offset, and shorter than the time between two clock changes
+_MONDAY = (datetime(1, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
 _MINUTES = {"m": 1, "h": 60, "d": 1440, "w": 7 * 1440}
 _MONTHS = {"mo": 1, "y": 12}
+_Window = tuple[int, int | None]  # where its slot starts on the wall clock, and its offset if it has only one
 
 
 def moment(time: int, zone: ZoneInfo) -> datetime:
@@ -37,34 +40,64 @@ class Windows:
                 "Minutes must divide an hour, and hours a day; the longest is 100y."
             )
         self.zone, self.minutes, self.months = (zone, count * _MINUTES.get(unit, 0), count * _MONTHS.get(unit, 0))
-        self._edges: dict[object, tuple[int, int]] = {}
+        self._starts: dict[_Window, int] = {}
 
     def assign(self, times: Ints, limits: Limits) -> Coded:
         """The start of each time's window."""
         ordered = np.sort(times)
+        firsts: list[int] = []
         starts: list[int] = []
         position = 0
         while position < len(ordered):
-            start, end = self._window(int(ordered[position]) // _SECOND)
-            limits.check("max_groups", len(self._edges), "windows", "Choose a longer window or a shorter period.")
-            starts.append(start * _SECOND)
-            position = max(int(ordered.searchsorted(end * _SECOND)), position + 1)
-        return Coded(starts, np.array(starts, np.int64).searchsorted(times, "right") - 1)
+            firsts.append(int(ordered[position]))
+            window, end = self._stretch(firsts[-1])
+            starts.append(self._start(window))
+            limits.check("max_groups", len(self._starts), "windows", "Choose a longer window or a shorter period.")
+            position = int(ordered.searchsorted(end))
+        distinct, codes = np.unique(starts, return_inverse=True)
+        return Coded(distinct.tolist(), codes[np.array(firsts, np.int64).searchsorted(times, "right") - 1])
 
-    def _slot(self, second: int) -> object:
-        local = moment(second * _SECOND, self.zone)
-        if self.months:
-            return (local.year * 12 + local.month - 1) // self.months
-        # Day 1 was a Monday, so weeks start on Mondays.
-        slot = ((local.toordinal() - 1) * 1440 + local.hour * 60 + local.minute) // self.minutes
+    def first_from(self, start: int, time: int) -> int:
+        """The first instant from `time` on in the window that starts at `start`. There must be one."""
+        return self._first(self._stretch(start)[0], time)
+
+    def _start(self, window: _Window) -> int:
+        if window not in self._starts:
+            wall, offset = window
+            if offset is None:
+                offset = max(self._offset(wall - _DAY), self._offset(wall + _DAY))
+            self._starts[window] = self._first(window, wall - offset)
+        return self._starts[window]
+
+    def _first(self, window: _Window, time: int) -> int:
+        while (stretch := self._stretch(time))[0] != window:
+            time = stretch[1]
+        return time
+
+    def _stretch(self, time: int) -> tuple[_Window, int]:
+        """The window of `time`, and a later time up to which every instant is in it too."""
+        offset = self._offset(time)
+        low, high = self._slot(time + offset)
         # When clocks go back, the hour that repeats is two windows.
-        return (slot, local.utcoffset()) if self.minutes <= 60 else slot
+        window = low, offset if 0 < self.minutes <= 60 else None
+        if low + _DAY <= time < high - _DAY:  # no clock change can lead out of the slot from here
+            return window, high - _DAY
+        end = min(high - offset, time + _DAY)
+        if self._offset(end - 1) != offset:
+            end = time + bisect_left(range(time, end), True, key=lambda later: self._offset(later) != offset)
+        return window, end
 
-    def _window(self, second: int) -> tuple[int, int]:
-        slot = self._slot(second)
-        if slot not in self._edges:
-            longest = range(self.minutes * 60 + self.months * 31 * 86400 + 86400)
-            before = bisect_left(longest, True, key=lambda step: self._slot(second - step) != slot)
-            after = bisect_left(longest, True, key=lambda step: self._slot(second + step) != slot)
-            self._edges[slot] = second - before + 1, second + after
-        return self._edges[slot]
+    def _slot(self, wall: int) -> tuple[int, int]:
+        if self.minutes:
+            low = wall - (wall - _MONDAY) % (self.minutes * _MINUTE)
+            return low, low + self.minutes * _MINUTE
+        day = EPOCH + wall * MICROSECOND
+        month = (day.year * 12 + day.month - 1) // self.months * self.months
+        return _month_start(month), _month_start(month + self.months)
+
+    def _offset(self, time: int) -> int:
+        return (moment(time, self.zone).utcoffset() or timedelta()) // MICROSECOND
+
+
+def _month_start(month: int) -> int:
+    return (datetime(month // 12, month % 12 + 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
