@@ -170,6 +170,39 @@ def test_parquet_ignores_other_columns_and_names_what_is_wrong():
             answer(damaged, PARQUET)
 
 
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_delta_encoded_parquet_text(encoding):
+    columns = {"y_true": ["cat", "car", "car"] * 1000, "y_pred": ["cat", "car", "cat"] * 1000}
+    body = parquet(columns, use_dictionary=["y_true"], column_encoding={"y_pred": encoding})
+    assert answer(body, PARQUET) == answer(parquet(columns), PARQUET)
+
+
+def test_parquet_text_that_turns_delta_encoded_is_read_once():
+    # The first row group has no text to decode, so a whole batch is read before the encoding shows.
+    rows = 300_000
+    columns = {"y_true": [1] * rows + [2], "y_pred": [1] * (rows + 1), "g": [None] * rows + ["x"]}
+    body = parquet(columns, use_dictionary=False, column_encoding={"g": "DELTA_BYTE_ARRAY"}, row_group_size=rows)
+    assert answer(body, PARQUET, "group_by=g") == answer(parquet(columns), PARQUET, "group_by=g")
+
+
+@pytest.mark.parametrize("year", [2025, 2500])
+def test_int96_times_are_utc(year):
+    columns = {"y_true": [1], "y_pred": [1], "timestamp": [datetime(year, 3, 1, 2)]}
+    body = parquet(columns, use_deprecated_int96_timestamps=True, store_schema=False)
+    (group,) = answer(body, PARQUET, "window=1d&timezone=America/New_York")["groups"]
+    assert group["window_start"] == f"{year}-02-28T00:00:00-05:00"
+
+
+def test_an_unknown_parquet_time_zone_is_named_unless_only_instants_are_needed():
+    times = pa.array([0, None], pa.timestamp("ms", "Foo/Bar"))
+    columns = {"y_true": [1, 1], "y_pred": [1, 1], "timestamp": times}
+    for odd in (times, pa.ListArray.from_arrays([0, 1, 2], times)):
+        with refused("invalid_request", '"g"', "Foo/Bar"):
+            answer(parquet(columns | {"g": odd}), PARQUET, "group_by=g")
+    with refused("missing_values", "row 2"):
+        answer(parquet(columns), PARQUET, "window=1d")
+
+
 def test_a_data_frame_whose_names_contradict_the_labels_is_refused():
     scores = pd.DataFrame({"b": [0.1, 0.9], "a": [0.9, 0.1]})
     assert evaluate(["a", "b"], y_score=scores, score_labels=scores.columns).overall.accuracy == 1
