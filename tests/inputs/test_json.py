@@ -1,3 +1,4 @@
+import cProfile
 import json
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -147,6 +148,37 @@ def test_a_key_may_also_name_a_group_or_stand_in_text():
     assert answer('{"y_true":1,"y_pred":1,"unused":1,"unused":2}', JSON_LINES)["rows"] == 1
 
 
+@pytest.mark.parametrize("piece", [4, 1000])
+@pytest.mark.parametrize("position", [0, 1, 2])
+@pytest.mark.parametrize(
+    "twice",
+    [
+        '{"y_true":1,"y_pred":1,"y_pred":0}',
+        '{"y_true":1,"y_pred":1,"y\\u005fpred" :0,"x":NaN}',
+        '{"y_true":1,"y_pred":1,"y_pred":0,"x":"\\u003a"}',
+    ],
+)
+def test_a_used_key_may_stand_twice_in_no_record(twice, position, piece):
+    records = ['{"y_true":1,"y_pred":1,"x":"{:","x":{"y_pred":1,"y_pred":2}}'] * 2
+    with patch.object(json_text, "PIECE", piece):
+        assert answer("\n".join(records), JSON_LINES)["rows"] == 2
+        records.insert(position, twice)
+        for body, media_type in (("\n".join(records), JSON_LINES), (f"[{','.join(records)}]", JSON)):
+            with refused("ambiguous_column", "y_pred"):
+                answer(body, media_type)
+
+
+def test_joined_json_lines_files_may_each_have_a_bom():
+    assert answer('\ufeff{"y_true":1,"y_pred":1}\n' * 3, JSON_LINES)["rows"] == 3
+
+
+def test_unused_keys_are_not_looked_at_again_for_each_piece():
+    lines = "".join(f'{{"y_true":1,"y_pred":1,"k{row}":1}}\n' for row in range(300))
+    with patch.object(json_text, "PIECE", 4), cProfile.Profile() as profile:
+        assert answer(lines, JSON_LINES)["rows"] == 300
+    assert sum(entry.callcount for entry in profile.getstats() if "casefold" in str(entry.code)) < 100 * 300
+
+
 def test_records_may_lack_keys_and_hold_anything_else():
     lines = '\ufeff{"Y_Pred": "a", "x": [NaN, {}]}\r\n\r\n{"y_true": "a", "Y_Pred": "a", "x": -Infinity}\r\n'
     with patch.object(json_text, "PIECE", 4):
@@ -160,6 +192,7 @@ def test_records_may_lack_keys_and_hold_anything_else():
         ('{"y_true":1,"y_pred":1}\n{"y_true":"1","y_pred":1}', "mixed_label_types", '"1"'),
         ('{"y_true":1,"y_pred":1}\n\n{"y_true":1,', "unreadable_body", "Line 3"),
         ('{"y_true":1,"y_pred":1,"y_pred":0}', "ambiguous_column", "y_pred"),
+        ('{"y_true":1,"y_pred":1}\n{"Y_TRUE":1,"y_pred":1}', "ambiguous_column", "y_true"),
         ('{"label":1,"y_pred":1}', "column_not_found", '"label"'),
         ('{"y_true":1,"y_pred":1}\n{"y_true":1,"y_pred":1,"sample_weight":2}', "invalid_request", "sample_weight"),
         ('{"y_true":1,"y_pred":1}\n{"y_true":1,"y_pred":1,"n":2}', "ambiguous_column", "count_column"),

@@ -17,6 +17,7 @@ from classmetrics.inputs.table import Coded
 PIECE = 1 << 20  # bytes
 _CODED_FROM = 1 << 13  # bytes; below this, plain decoding is faster
 _NOT_A_NUMBER = re.compile(rb'("[^"\\]*+(?:\\.[^"\\]*+)*+"?)|NaN|-?Infinity', re.DOTALL)
+_ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 _NOT_SPACE = re.compile(rb"\S")
 # Where an item of an array probably ends, by how the first item starts.
 _ITEM_END = {
@@ -59,14 +60,19 @@ def reading(what: str, way_out: str = "") -> Iterator[None]:
         raise unreadable(f"{what} is not valid JSON: {reason}. {way_out}".strip()) from None
 
 
-def repeated_keys(data: bytes) -> list[str]:
-    """Each further mention of a key in the first object. The fast decoder would quietly keep the last value."""
-    keys_only = json.JSONDecoder(object_pairs_hook=lambda pairs: [key for key, _ in pairs])
-    try:
-        keys, _ = keys_only.raw_decode(data[data.index(b"{") :].decode(errors="replace"))
-    except (ValueError, RecursionError):  # there is none; the decoder will say why
+def repeated_keys(data: bytes, objects: list[dict[str, Any]]) -> list[str]:
+    """The keys that stand twice in one of the `objects` that `data` was decoded to, which kept only the last value."""
+    # Each member has a colon, so as a rule it is enough to see that none was lost. An escaped one could hide that.
+    if msgspec.json.encode(objects).count(b":") == data.count(b":") and not _ESCAPED_COLON.search(data):
         return []
-    return list((Counter(keys) - Counter(set(keys))).elements())
+    keys_only = json.JSONDecoder(object_pairs_hook=lambda pairs: [key for key, _ in pairs], parse_int=str)
+    text, end = data.decode(), 0
+    repeated: dict[str, int] = {}
+    for decoded in objects:
+        keys, end = keys_only.raw_decode(text, text.index("{", end))
+        if len(keys) > len(decoded):
+            repeated |= {key: count for key, count in Counter(keys).items() if count > 1}
+    return list(repeated)
 
 
 def first_byte(data: bytes | memoryview, start: int = 0) -> int | None:
@@ -75,6 +81,10 @@ def first_byte(data: bytes | memoryview, start: int = 0) -> int | None:
 
 
 def pieces(array: memoryview, repeats: bool = False) -> Iterator[list[Any] | Coded]:
+    return (items for _, items in pieces_with_text(array, repeats))
+
+
+def pieces_with_text(array: memoryview, repeats: bool = False) -> Iterator[tuple[memoryview, list[Any] | Coded]]:
     """The items of a JSON array that is known to be well formed, about a megabyte at a time.
 
     A cut inside a string or a nested value leaves invalid JSON, so a piece that decodes was cut right.
@@ -95,7 +105,7 @@ def pieces(array: memoryview, repeats: bool = False) -> Iterator[list[Any] | Cod
                     raise
                 misses += 1
                 reach = end + (1 << misses // 2)
-        yield items
+        yield array[start + 1 : end], items
         start = end
 
 

@@ -13,39 +13,36 @@ from classmetrics.inputs.table import Batch, Table, padded_batch_rows
 from classmetrics.schemas.options import Options
 
 Record = dict[str, Any]
+_Piece = tuple[bytes, list[Any]]  # some text, and the values in it
+_BOM = b"\xef\xbb\xbf"
 _MOST_KEYS = 100_000
 _LINES = msgspec.json.Decoder()
 
 
 def read_json_array(data: bytes, options: Options) -> Table:
-    def pieces() -> Iterator[list[Any]]:
+    def pieces() -> Iterator[_Piece]:
         with json_text.reading("The body"):
-            for piece in json_text.pieces(memoryview(json_text.decode(data, msgspec.Raw))):
-                assert isinstance(piece, list)
-                yield piece
+            for text, items in json_text.pieces_with_text(memoryview(json_text.decode(data, msgspec.Raw))):
+                assert isinstance(items, list)
+                yield bytes(text), items
 
-    return _table(pieces(), json_text.repeated_keys(data[: json_text.PIECE]), options)
+    return _table(pieces(), options)
 
 
 def read_json_lines(stream: IO[bytes], options: Options) -> Table:
-    blocks = iter(lambda: stream.read(json_text.PIECE) + stream.readline(), b"")
-    first = next(blocks, b"")
-
-    def pieces() -> Iterator[list[Any]]:
+    def pieces() -> Iterator[_Piece]:
         lines_read = 0
-        for block in chain([first], blocks):
-            block = block.removeprefix(b"\xef\xbb\xbf")
+        while block := stream.read(json_text.PIECE) + stream.readline():
+            block = block.removeprefix(_BOM)
             try:
-                yield _LINES.decode_lines(block)
+                values = _LINES.decode_lines(block)
             except json_text.JSON_ERRORS:  # go line by line, to name it
-                yield [
-                    _line(line, number)
-                    for number, line in enumerate(block.splitlines(), lines_read + 1)
-                    if line.strip()
-                ]
+                lines = (line.removeprefix(_BOM) for line in block.splitlines())  # joined files have one each
+                values = [_line(line, number) for number, line in enumerate(lines, lines_read + 1) if line.strip()]
+            yield block, values
             lines_read += block.count(b"\n")
 
-    return _table(pieces(), json_text.repeated_keys(first), options)
+    return _table(pieces(), options)
 
 
 def _line(line: bytes, number: int) -> Any:
@@ -53,42 +50,38 @@ def _line(line: bytes, number: int) -> Any:
         return json_text.decode(line)
 
 
-def _table(pieces: Iterator[list[Any]], repeated_keys: list[str], options: Options) -> Table:
+def _table(pieces: Iterator[_Piece], options: Options) -> Table:
     """An absent key is a missing value, so a needed column may first show itself in any row."""
     keys: dict[str, None] = {}
 
-    def checked() -> Iterator[list[Record]]:
+    def laid_out() -> Iterator[tuple[list[Record], dict[str, str]]]:
         rows_read = 0
-        for records in filter(None, pieces):
-            if set(map(type, records)) != {dict}:
-                row, item = next((row, item) for row, item in enumerate(records) if not isinstance(item, dict))
-                raise invalid(
-                    f"Row {rows_read + row + 1:,} is {quote(item)}. "
-                    f'Each row should be an object, such as {{"y_true": 1, "y_pred": 0}}.'
-                )
-            keys.update(dict.fromkeys(chain.from_iterable(records)))
+        names: dict[str, str] = {}
+        for text, records in pieces:
+            if not records:
+                continue
+            _check_objects(records, rows_read)
+            rows_read += len(records)
+            # A key that was of no use stays so, and is not looked at again.
+            header = [name for name in dict.fromkeys(names.values()) if name in keys]
+            new = [key for key in dict.fromkeys(chain.from_iterable(records)) if key not in keys]
+            keys.update(dict.fromkeys(new))
             if len(keys) > _MOST_KEYS:
                 raise unreadable(
                     f"The objects have over {_MOST_KEYS:,} different keys. A table's rows should share theirs."
                 )
-            rows_read += len(records)
-            yield records
+            with json_text.reading("A row"):
+                repeated = json_text.repeated_keys(text, records)
+            names = _layout([*header, *new, *repeated], options)
+            yield records, names
 
-    def layout() -> dict[str, str]:
-        seen = set(map(column_key, keys))
-        awaited = {name: None for name in needed_names(options, list(keys)).values() if column_key(name) not in seen}
-        header = [*keys, *repeated_keys, *awaited]
-        return {key: header[position] for key, position in find_columns(header, options).items()}
-
-    rest = checked()
-    first = next(rest, None)
-    if first is None:
+    rest = laid_out()
+    first, names = next(rest, ([], {}))
+    if not first:
         raise ClassmetricsError("no_rows", "There are no objects. Send at least one row.")
-    names = layout()
 
     def batches(first: list[Record]) -> Iterator[Batch]:
-        for records in chain([first], rest):
-            current = layout()
+        for records, current in chain([(first, names)], rest):
             if late := current.keys() - names.keys():
                 name = quote(current[min(late)])
                 raise invalid(
@@ -103,3 +96,20 @@ def _table(pieces: Iterator[list[Any]], repeated_keys: list[str], options: Optio
                 raise not_found(key, name, list(keys))
 
     return Table(options, names, batches(first), is_json=True)
+
+
+def _check_objects(records: list[Any], rows_read: int) -> None:
+    if set(map(type, records)) != {dict}:
+        row, item = next((row, item) for row, item in enumerate(records) if not isinstance(item, dict))
+        raise invalid(
+            f"Row {rows_read + row + 1:,} is {quote(item)}. "
+            f'Each row should be an object, such as {{"y_true": 1, "y_pred": 0}}.'
+        )
+
+
+def _layout(header: list[str], options: Options) -> dict[str, str]:
+    """The key of each column that is used. One that is needed but not yet seen goes by the name it is awaited under."""
+    seen = set(map(column_key, header))
+    needed = needed_names(options, header).values()
+    header = [*header, *{column_key(name): name for name in needed if column_key(name) not in seen}.values()]
+    return {key: header[position] for key, position in find_columns(header, options).items()}
