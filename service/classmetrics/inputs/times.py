@@ -47,6 +47,8 @@ class Clock:
             raise invalid("since is not before until, so no row can lie between them.")
 
     def read(self, column: Column) -> Ints:
+        if isinstance(column, pa.Array) and pa.types.is_nested(column.type):  # refused before its texts are copied
+            raise BadCell(0, "is a list or an object. It should be one time.")
         times, local = self._read_in_bulk(column) or self._read_each(column)
         if (beyond := (times < _FIRST) | (times > _LAST)).any():
             raise BadCell(beyond.argmax(), _OUT_OF_RANGE)
@@ -85,9 +87,11 @@ class Clock:
         """Columns of one plain kind. Anything else, and every fault, is for `_read_each`."""
         try:
             array = column if isinstance(column, pa.Array) else pa.array(column, from_pandas=True)
-            array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
             if array.null_count or self.pattern or not len(array):
                 return None
+            if pa.types.is_dictionary(array.type):  # decoding it would copy a long text for each row
+                distinct, rows = self._read_in_bulk(array.dictionary), array.indices.to_numpy()
+                return distinct and (distinct[0][rows], distinct[1][rows])
             if self.unit:
                 if pa.types.is_boolean(array.type) or pa.types.is_temporal(array.type):
                     return None
