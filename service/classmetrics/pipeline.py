@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from classmetrics.core.confusions import confusion_matrices, top_confusions
-from classmetrics.core.findings import find, find_weak_groups
+from classmetrics.core.findings import MOST_LABELS, find, find_weak_groups
 from classmetrics.core.gates import Judge, worst_verdict
 from classmetrics.core.measure import measure
 from classmetrics.core.outcomes import Outcomes
@@ -18,7 +20,7 @@ from classmetrics.inputs.plan import Plan, make_plan
 from classmetrics.inputs.resolve import resolve
 from classmetrics.inputs.table import Table
 from classmetrics.outputs.document import attach, nest
-from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.limits import Limits, check_repeated_names, written_size
 from classmetrics.schemas.report import Document
 
 Progress = Callable[[int], None]  # told of each batch's rows
@@ -101,6 +103,18 @@ def _check_size(parts: list[Outcomes], plan: Plan) -> None:
         "rows in its report",
         "Choose classes with labels, or use fewer groups.",
     )
+    # Groups repeat their columns' names and their labels. A gate result repeats its gate, its group and some labels.
+    group_names = written_size([key.partition(":")[2] for key in plan.group_keys])
+    repeated = 0.0
+    if plan.gates or len(parts) > 1:
+        sizes = np.array([*map(written_size, parts[0].evidence.labels), 0])
+        for outcomes in parts:
+            labels = outcomes.slots.sum(sizes[outcomes.label] * outcomes.shown)  # in each group
+            repeated += outcomes.cells.count * written_size(options.gates or ())
+            repeated += len(plan.gates) * np.minimum(labels, MOST_LABELS * sizes.max()).sum()
+            if outcomes.evidence.grouped:
+                repeated += tables * labels.sum() + outcomes.cells.count * (1 + len(plan.gates)) * group_names
+    check_repeated_names(repeated, classes * tables + gate_results)
     if options.includes("confusion_matrix"):
         cells = sum((outcomes.slots.sum(outcomes.shown) ** 2).sum() for outcomes in parts)
         limits.check(

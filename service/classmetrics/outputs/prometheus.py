@@ -10,6 +10,7 @@ from prometheus_client.core import Metric
 from classmetrics.core.gates import VERDICTS
 from classmetrics.outputs.reading import AVERAGES
 from classmetrics.schemas import report as schema
+from classmetrics.schemas.limits import check_repeated_names, written_size
 from classmetrics.schemas.report import Document
 
 Labels = dict[str, str]
@@ -43,13 +44,18 @@ def render_prometheus(report: Document) -> str:
     groups = report.get("groups", [])
     names = _label_names(list(groups[0]["key"]) if groups else [])
     gauges = _Gauges()
+    series = label_bytes = 0
     for section in (report, *groups):
         # Prometheus reads an empty value as no value, which suits the group of missing ones.
         where = {names[name]: _text(value) for name, value in section.get("key", {}).items()}
         where["scope"] = "all" if section is report else "group"
+        where_bytes = written_size(where)
         for name, help, labels, value in _samples(section):
             if value is not None:
                 gauges.add(name, help, labels | where, value)
+                series += 1
+                label_bytes += where_bytes + written_size(labels)
+    check_repeated_names(label_bytes, series)  # so far, the series share one copy of each text
     return generate_latest(gauges).decode()
 
 

@@ -1,10 +1,13 @@
 """How much one request may ask for."""
 
+import msgspec
 from pydantic import BaseModel, Field, PositiveInt
 
 from classmetrics.errors import ClassmetricsError, past_setting
 
 MIB = 2**20
+_NAME_BYTES_AN_ENTRY = 200
+_SPARE_NAME_BYTES = 2 * MIB
 
 
 class Limits(BaseModel):
@@ -26,6 +29,21 @@ class Limits(BaseModel):
         """Refuse an `amount` of `what` that is past the limit `name`."""
         if amount > getattr(self, name):
             raise exceeded(name, getattr(self, name), what, way_out)
+
+
+def written_size(names: object) -> int:
+    """Bytes as JSON, where a control character takes six."""
+    return len(msgspec.json.encode(names))
+
+
+def check_repeated_names(size: float, entries: int) -> None:
+    """A long name is sent once, and may be written out in every entry of a report: a row, a gate result, a series."""
+    if size > (allowed := _SPARE_NAME_BYTES + _NAME_BYTES_AN_ENTRY * entries):
+        raise ClassmetricsError(
+            "limit_exceeded",
+            f"The report would repeat over {allowed:,} bytes of names. Shorten the labels, the gates, or the names "
+            "and values of the group columns. No setting raises this limit.",
+        )
 
 
 def exceeded(setting: str, limit: float, what: str, way_out: str = "") -> ClassmetricsError:
