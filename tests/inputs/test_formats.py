@@ -178,10 +178,19 @@ def test_delta_encoded_parquet_text(encoding):
 
 
 def test_parquet_text_that_turns_delta_encoded_is_read_once():
-    # The first row group has no text to decode, so a whole batch is read before the encoding shows.
-    rows = 300_000
+    rows = 300_000  # over one batch
     columns = {"y_true": [1] * rows + [2], "y_pred": [1] * (rows + 1), "g": [None] * rows + ["x"]}
-    body = parquet(columns, use_dictionary=False, column_encoding={"g": "DELTA_BYTE_ARRAY"}, row_group_size=rows)
+    body = parquet(
+        columns,
+        use_dictionary=False,
+        column_encoding={"g": "DELTA_BYTE_ARRAY"},
+        row_group_size=rows,
+        data_page_version="1.0",
+    )
+    # Arrow cannot write such a file, so the headers of the pages that hold only nulls are changed to say PLAIN.
+    delta, plain = b"\x15\x0e\x15\x06\x15\x06", b"\x15\x00\x15\x06\x15\x06"
+    assert body.count(delta) > 1
+    body = body.replace(delta, plain, body.count(delta) - 1)
     assert answer(body, PARQUET, "group_by=g") == answer(parquet(columns), PARQUET, "group_by=g")
 
 
