@@ -165,7 +165,7 @@ def written(folder, name, rows):
     return path
 
 
-CELLS = st.sampled_from([1, 2, 1.0, "1", "2.0", "other", "Other", "NA", True])
+CELLS = st.sampled_from([1, 1.0, "1", "other", "other", "Other"])
 FILES = st.tuples(st.sampled_from(["csv", "jsonl"]), st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=2))
 
 

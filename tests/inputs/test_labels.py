@@ -45,6 +45,7 @@ def test_labels_that_are_the_same_class(truth, predicted, options, labels):
         ([0, 1], [0, 1], {"query": "labels=cat"}, "mixed_label_types", "cat"),
         ([0, 1], [0, 1], {"y_baseline": ["a", "b"]}, "mixed_label_types", "y_baseline"),
         (["cat"], ["Cat"], {}, "ambiguous_labels", '"Cat" in y_pred'),
+        (["cat"], ["cat\0"], {}, "ambiguous_labels", "label_match=loose"),
         (["cat"], ["cat."], {}, "ambiguous_labels", "label_match=loose"),
         (["cat"], ["ｃａｔ"], {}, "ambiguous_labels", "ｃａｔ"),
         (["cat"], ["cat"], {"labels": ["Cat"]}, "ambiguous_labels", "labels"),

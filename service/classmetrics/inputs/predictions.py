@@ -54,7 +54,8 @@ def settle_with_scores(values: Values, plan: Plan) -> Classes:
         )
     if len(seen) > 1 and positive[0] not in seen:
         raise invalid(
-            f"pos_label is {quote(positive[0])}, which is none of the classes. If it is rare, list it in labels."
+            f"pos_label is {quote(positive[0])}, but the classes are {quote_some(sorted(seen), 5)}. Name one of "
+            "them. If it is a further class that these rows lack, list it in labels."
         )
     return classes
 
@@ -156,7 +157,8 @@ def predict(scores: Floats, binding: Binding, classes: Classes, collector: Colle
     if binding.other_class is None:
         raise invalid(
             f"A score under the threshold predicts the class other than {quote(classes.labels[labels[0]])}, but there "
-            "is not exactly one. Send y_pred, or name the two classes in labels."
+            f"is not exactly one: y_true holds {quote_some(classes.named_in('y_true'), 5) or 'no label'}. Send y_pred, "
+            "or if a class is absent, name both in labels."
         )
     return np.array([binding.other_class, labels[0]], np.int32).take(chosen[:, 0].view(np.uint8)), threshold
 

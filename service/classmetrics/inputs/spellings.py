@@ -36,7 +36,8 @@ def spelled_value(text: str) -> int | bool | float | None:
 
 
 def folded(text: str) -> str:
-    """The text without what people vary by accident: letter case, character width and a final period."""
+    """The text without what people vary by accident: letter case, width, a final period and invisible padding."""
+    text = text.strip("\0\u200b\ufeff") or text
     if not text.isascii():
         text = text.translate(_WIDTHS).casefold()
         text = unicodedata.normalize("NFC", text) if len(text) <= _LONGEST_FOLDED else text
