@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
 
-.PHONY: serve test test-integration lint openapi bench pin
+.PHONY: serve test test-lowest test-integration lint openapi bench pin
 
 serve: .venv/runtime.installed
 	$(BIN)/classmetrics serve $(ARGS)
 
 test: .venv/dev.installed
 	$(BIN)/pytest --ignore tests/integration $(ARGS)
+
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest --ignore tests/integration $(ARGS)
 
 test-integration: .venv/dev.installed .venv/integration.installed
 	$(BIN)/pytest tests/integration $(ARGS)
@@ -30,6 +34,8 @@ pin: .venv/dev.installed
 	$(COMPILE) --group dev -c requirements/runtime.txt -o requirements/dev.txt $(ARGS)
 	$(COMPILE) --group integration -c requirements/runtime.txt -c requirements/dev.txt -o requirements/integration.txt $(ARGS)
 	$(COMPILE) --group bench -c requirements/runtime.txt -c requirements/dev.txt -o requirements/bench.txt $(ARGS)
+	$(COMPILE) --resolution lowest-direct pyproject.toml -o requirements/lowest.txt $(ARGS)
+	$(COMPILE) --group test -c requirements/lowest.txt -o requirements/lowest-test.txt $(ARGS)
 
 .venv/runtime.installed: requirements/runtime.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
@@ -39,4 +45,9 @@ pin: .venv/dev.installed
 
 .venv/%.installed: requirements/%.txt .venv/runtime.installed
 	$(BIN)/pip install --quiet -r $<
+	touch $@
+
+$(LOWEST)/installed: requirements/lowest.txt requirements/lowest-test.txt pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet -r requirements/lowest.txt -r requirements/lowest-test.txt --editable .
 	touch $@
