@@ -71,6 +71,10 @@ def test_parquet_and_a_charset(http):
         ("*/*, text/plain", "", "text/plain; charset=utf-8"),
         ("application/json;q=0.5, text/html", "", "text/html; charset=utf-8"),
         ("text/plain;version=0.0.4", "", "text/plain; version=0.0.4; charset=utf-8"),
+        ("text/html", "", "text/html; charset=utf-8"),
+        ("text/html,application/xhtml+xml,application/xml;q=0.9,image/webp,*/*;q=0.8", "", "text/html; charset=utf-8"),
+        ("text/html, image/gif, image/jpeg, *; q=.2, */*; q=.2", "", "application/json"),  # Java's defaults
+        ("text/html, image/gif, image/jpeg, */*; q=0.2", "", "application/json"),
         ("text/html", "format=json", "application/json"),
     ],
 )

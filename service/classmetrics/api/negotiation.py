@@ -13,6 +13,8 @@ from classmetrics.schemas.options import Format, Options, from_text
 
 _NO_OPTIONS = Options()
 _FORMATS: dict[str, Format] = {"application/json": "json", "*/*": "json", "text/plain": "text", "text/html": "html"}
+# What Java's HttpURLConnection sends when its caller has set nothing. The wildcards after it vary with the version.
+_JAVA_DEFAULT = "text/html, image/gif, image/jpeg, *"
 
 
 def job_of(request: Request, multilabel: bool) -> Job:
@@ -50,6 +52,8 @@ def _encoding(content_type: str, content_encoding: str) -> Encoding:
 @lru_cache(maxsize=32)
 def _accepted(accept: str) -> Format:
     """The caller's favourite among our formats; of equals, the first named."""
+    if accept.startswith(_JAVA_DEFAULT):
+        return "json"
     best: tuple[float, bool] = (0, True)
     chosen: Format = "json"
     for media_type, parameters in map(_parsed, accept.split(",")[:20]):
