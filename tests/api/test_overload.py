@@ -1,6 +1,7 @@
 """Limits, overload, dying workers and shutdown. A stopped worker stands in for a busy one, so nothing here races."""
 
 import asyncio
+import gzip
 import http.client
 import json
 import os
@@ -8,6 +9,7 @@ import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import httpx
 import numpy as np
@@ -230,6 +232,47 @@ def test_a_caller_that_leaves_the_queue_costs_no_work(small):
     assert accepted.result().is_success
     wait_for(small, "requests_in_flight", value=0)
     assert own_metrics(small.url)["rows_total", "/v1/evaluate"] == rows + 400_000
+
+
+def test_a_caller_that_leaves_a_cheap_job_costs_no_restart(small):
+    assert post(small).is_success
+    restarts = own_metrics(small.url)["worker_restarts_total", "large"]
+    with stopped_workers(small):
+        with connected(small, HEAD + b"Content-Length: %d\r\n\r\n%b" % (len(LARGE), LARGE)):
+            wait_for(small, "busy_workers", "large", value=1)
+        wait_for(small, "busy_workers", "large", value=1)
+    wait_for(small, "requests_in_flight", value=0)
+    assert own_metrics(small.url)["worker_restarts_total", "large"] == restarts
+
+
+def test_a_costly_job_is_stopped_when_its_caller_leaves():
+    # Stray quotes take the slow reader, so this is many times the work of starting a worker, in little memory.
+    body = gzip.compress(b"y_true,y_pred\n" + b'a"b,a\n\n' * 30_000_000, compresslevel=1)
+    head = HEAD + b"Content-Encoding: gzip\r\nContent-Length: %d\r\n\r\n" % len(body)
+    with serving(workers=1, max_body_bytes=256 * MIB, max_buffered_bytes=512 * MIB) as service:
+        with connected(service, head + body):
+            wait_for(service, "busy_workers", "large", value=1)
+        wait_for(service, "requests_in_flight", value=0)
+        metrics = own_metrics(service.url)
+        assert (metrics["worker_restarts_total", "large"], metrics["refusals_total", "unreadable_body"]) == (1, 1)
+        assert post(service).json()["rows"] == 400_000
+
+
+def test_a_job_is_charged_neither_for_its_workers_start_nor_for_earlier_jobs():
+    async def restarts():
+        settings = Settings()
+        pool, job = Pool(1, settings.work_memory_bytes, settings), Job(Encoding("text/csv"), Options(), False, "json")
+        await pool.start()
+        try:
+            pool._workers[0].close()  # so the first job waits for a worker to start
+            for _ in range(40):
+                leaves_once_begun = partial(bool, pool._busy)
+                await pool.run(Order(job, bytearray(LARGE), Admission(settings).admit(), leaves_once_begun), settings)
+            return pool.restarts
+        finally:
+            pool.close()
+
+    assert asyncio.run(restarts()) == 1
 
 
 def test_a_parquet_file_that_crashes_the_reader_is_not_to_be_sent_again(small):

@@ -73,7 +73,8 @@ class Pool:
                     is_reusable = True
                     raise unreadable("The caller left before its turn came.")
                 head, content = await self._exchange(worker, order, limits)
-                is_reusable = worker.memory < self._memory_to_keep
+                # One that was stopped just as it answered may still look alive to the next request.
+                is_reusable = not worker.stopped_for and worker.memory < self._memory_to_keep
             finally:
                 self._idle.put_nowait(worker if is_reusable else self._replace(worker))
         finally:
@@ -96,7 +97,7 @@ class Pool:
 
     async def _exchange(self, worker: Worker, order: Order, limits: Limits) -> tuple[Any, bytearray]:
         self._busy.append(worker)
-        watch = asyncio.create_task(self._watch(worker))
+        watch = asyncio.create_task(self._watch(worker, order))
         try:
             await worker.started()
             await worker.send((order.job, limits), order.body)
@@ -112,12 +113,15 @@ class Pool:
             watch.cancel()
             self._busy.remove(worker)
 
-    async def _watch(self, worker: Worker) -> None:
-        """The limits on input should keep every job inside these two. This is what makes sure of it."""
+    async def _watch(self, worker: Worker, order: Order) -> None:
+        """Stops a job that nobody waits for, or that the limits on input have not kept within memory and time."""
         clock, seconds = asyncio.get_running_loop().time, self._settings.work_timeout_seconds
         deadline = clock() + seconds
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
+            # A cheap job is left to finish, so that callers who leave cannot keep the workers restarting.
+            if order.is_abandoned() and worker.job_outweighs_restart:
+                return worker.kill(unreadable("The caller left before its report was ready."))
             # The job that started last gives way, and may fit once the others are done.
             if worker is self._busy[-1] and sum(other.memory for other in self._workers) > self._memory_bytes:
                 if len(self._busy) > 1:

@@ -45,6 +45,7 @@ class Worker:
             self._socket = socket.socket(fileno=ours.detach())
         self._socket.setblocking(False)
         self._has_started = False
+        self._cpu_to_start = self._cpu_before_job = 0.0
         self.stopped_for: ClassmetricsError | None = None
 
     @property
@@ -63,12 +64,25 @@ class Worker:
         except psutil.Error:
             return 0
 
+    @property
+    def job_outweighs_restart(self) -> bool:
+        """Whether its job has cost more than its start did, in processor time, which load does not stretch."""
+        return self._has_started and self._cpu_seconds() - self._cpu_before_job > self._cpu_to_start
+
+    def _cpu_seconds(self) -> float:
+        try:
+            times = self._process.cpu_times()
+        except psutil.Error:
+            return 0
+        return times.user + times.system
+
     async def started(self) -> None:
         if not self._has_started:
             await self.receive_head()
-            self._has_started = True
+            self._has_started, self._cpu_to_start = True, self._cpu_seconds()
 
     async def send(self, head: object, content: bytearray) -> None:
+        self._cpu_before_job = self._cpu_seconds()
         loop = asyncio.get_running_loop()
         await loop.sock_sendall(self._socket, _framed(head, len(content)))
         await loop.sock_sendall(self._socket, content)
