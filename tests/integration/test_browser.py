@@ -17,7 +17,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import classmetrics
-from tests.serving import EXAMPLES, serving
+from tests.serving import EXAMPLES, serving, wait_until
 
 PETS = "y_true,y_pred\ncat,cat\ncat,dog\ndog,dog\ndog,dog\n"
 PETS_ROWS = [["cat", "1.000", "0.500", "0.667", "2", "1"], ["dog", "0.667", "1.000", "0.800", "2", "3"]]
@@ -124,6 +124,23 @@ def test_the_sample_takes_one_key_press_and_its_downloads_and_command_agree(home
     assert download(home, "Download HTML") == run_copied_command(home, tmp_path)[1]
 
 
+def test_every_report_is_drawn_not_only_the_first(home):
+    frame = home.locator("iframe")
+
+    def is_drawn():
+        height = home.frame_locator("iframe").locator("body").evaluate("body => body.offsetHeight")
+        if frame.evaluate("frame => frame.clientHeight") != height + 1:
+            return False
+        frame.evaluate("frame => frame.scrollIntoView()")
+        picture = home.screenshot(clip=frame.bounding_box() | {"height": 500})
+        return len(picture) > 20_000  # a blank one packs into a few kB
+
+    for button in ("Try the sample", "Try the sample", "Evaluate"):
+        with home.expect_event("framenavigated", lambda loaded: loaded.url == "about:srcdoc"):
+            home.get_by_role("button", name=button).click()
+        wait_until(is_drawn)
+
+
 def parquet(records):
     buffer = io.BytesIO()
     pq.write_table(pa.Table.from_pylist(records), buffer)
@@ -228,6 +245,26 @@ def test_a_refusal_is_shown_at_the_control_that_settles_it(home, table, typed, c
     evaluate(home)
     expect(report_in(home).locator("header")).to_contain_text(outcome)
     expect(home.get_by_role("alert")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("code", "detail", "control"),
+    [
+        ("column_not_found", "The first row looks like data. Name the columns with header=<names>.", "others"),
+        ("no_rows", "The only row was taken for names. Set header=<names>.", "others"),
+        ("mixed_label_types", "y_true has text and y_pred has numbers. Pair them with label_map.", "others"),
+        ("invalid_request", "y_score is not a probability. Set score_type.", "others"),
+        ("no_rows", "The table is empty. It needs a header and at least one row.", "choose"),
+        ("column_not_found", "The header lacks it. Name the right one with y_true_column=<name>.", "y_true"),
+    ],
+)
+def test_a_refusal_that_names_an_option_with_no_control_goes_to_the_box_for_others(home, code, detail, control):
+    choose(home, PETS)
+    refusal = {"status": 422, "content_type": "application/problem+json", "json": {"code": code, "detail": detail}}
+    home.route("**/v1/evaluate?*format=html*", lambda route: route.fulfill(**refusal))
+    evaluate(home)
+    expect(home.get_by_role("alert")).to_contain_text(detail)
+    expect(home.locator(f"#{control}")).to_be_focused()
 
 
 def test_a_broken_file_shows_the_services_message_and_no_stale_report(home, http):

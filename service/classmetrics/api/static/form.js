@@ -9,7 +9,7 @@ const USUAL_NAMES = {
 };
 const ABOUT_THE_SOURCE = ["unreadable_body", "unsupported_media_type", "limit_exceeded", "no_rows", "length_mismatch"];
 // Options that refusals offer as a way out, and that have no control of their own.
-const ONLY_BY_NAME = /^(timestamp_(unit|format)|label_format|score_labels|y_confidence_column)$/;
+const ONLY_BY_NAME = /^(header=|timestamp_(unit|format)|label_(format|map)|score_(labels|type)|y_confidence_column)$/;
 
 const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
 
@@ -83,13 +83,13 @@ function causeOf({ code, message }) {
   if (code === "unauthorized") return byId("key");
   const prose = message.replace(/"(?:[^"\\]|\\.)*"/g, ""); // quoted text is the user's, and could spell anything
   if (code === "unreadable_body" && prose.includes("charset")) return byId("charset");
-  if (ABOUT_THE_SOURCE.includes(code)) return byId("choose");
+  const words = prose.match(/header=|\w+/g) ?? []; // without its "=", "header" is only a word
+  if (ABOUT_THE_SOURCE.includes(code)) return byId(words.some((word) => ONLY_BY_NAME.test(word)) ? "others" : "choose");
   if (/\bgate\b/i.test(prose)) return byId("gates");
 
   const typed = lines(byId("others").value).map((line) => line.split("=")[0].trim());
   if (typed.some((name) => message.startsWith(`"${name}"`) || message.startsWith(`${name} `))) return byId("others");
   const option = (word) => (ONLY_BY_NAME.test(word) ? byId("others") : form.querySelector(`[name="${word}"]:enabled`));
   const column = (word) => option(`${word}_column`);
-  const words = prose.match(/\w+/g) ?? [];
   return words.map(option).find(Boolean) || words.map(column).find(Boolean) || byId("evaluate");
 }

@@ -6,9 +6,9 @@ import { columnsOf, describe, headersOf } from "./source.js";
 const SAMPLE = "assets/digits.csv";
 const SAMPLE_GATES = "macro.f1 >= 0.75\nper_class.recall >= 0.7";
 const TYPING_PAUSE_MS = 400;
-const frame = document.querySelector("iframe");
 const progress = document.querySelector("progress");
 
+let frame = document.querySelector("iframe");
 let input = null; // {blob, origin, and the source with its columns once they have been read}
 let shown = null; // {request, html} of the report on the page
 let running = new AbortController();
@@ -76,12 +76,19 @@ async function evaluate(transfer) {
   const headers = headersOf(source, byId("charset").value);
   const request = { route: byId("route").value, query, headers, body: source.blob };
   shown = { request, html: await send(request, transfer) };
-  frame.srcdoc = shown.html;
   byId("curl").textContent = curlCommand(request, source.origin, Boolean(transfer.key));
   byId("copied").textContent = "";
   byId("result").hidden = false;
+  showReport(shown.html);
   byId("result").focus({ preventScroll: true });
   byId("result").scrollIntoView();
+}
+
+/** In a new frame, because Chromium may never lay out a page that loads into a frame that was hidden. */
+function showReport(html) {
+  const fresh = Object.assign(frame.cloneNode(), { srcdoc: html });
+  frame.replaceWith(fresh);
+  frame = fresh;
 }
 
 function takeFile(file) {
