@@ -11,6 +11,14 @@ from tests.serving import ROOT
 
 OPTIONS = {"confidence_level": 0.95, "missing_truth": "drop", "missing_prediction": "wrong"}
 MEDIA_TYPES = {"csv": "text/csv", "json": "application/x-ndjson", "parquet": "application/vnd.apache.parquet"}
+SCORED = OPTIONS | {"missing_prediction": "drop", "threshold": 0.5}
+CROWDS = {"near 1e-5": -11.5, "near 1e-40": -92, "spread": 0, "near 1": 20, "margins": None}  # mean log odds
+# No two of these may share a bin, so each class keeps its exact score.
+EDGES = {
+    "y_true": [0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, None],
+    "y_score": [0.0, 1e-300, 0.49999999999999994, 0.5, 1 - 2**-53, 1.0, 0.3, 0.7, None, float("nan"), 0.3, 0.9],
+}
+BEYOND = {"y_true": [0, 1, 0, 1, 0, 1, 0], "y_score": [-1.0, 0.0, 1.0, 1.0001, -1e-9, 0.5, float("nan")]}
 
 
 def predictions(rows=3000):
@@ -37,6 +45,20 @@ def weighted_report(rows):
 
 def assert_same(actual, expected):
     assert_close(without(actual, "options"), without(expected.to_dict(), "options"))
+
+
+def crowded(crowd, rows=20_000):
+    random = np.random.default_rng(0)
+    truth = random.integers(2, size=rows)
+    margin = random.normal(1.85 * (truth - 0.5))
+    return {"y_true": truth, "y_score": margin if crowd == "margins" else 1 / (1 + np.exp(-CROWDS[crowd] - margin))}
+
+
+def assert_near(report, rows):
+    exact = evaluate(**rows, **SCORED).to_dict()
+    assert report["top_confusions"] == exact["top_confusions"]
+    assert report["macro"]["roc_auc"] == pytest.approx(exact["macro"]["roc_auc"], abs=1e-5)
+    assert report["overall"]["log_loss"] == pytest.approx(exact["overall"]["log_loss"], abs=1e-5)
 
 
 @pytest.fixture
@@ -82,9 +104,26 @@ def test_a_bad_weight_is_refused_not_averaged_away(post_tally, bad):
     assert "sample_weight" in problem["detail"]
 
 
-def test_rounded_scores(post_tally):
-    random = np.random.default_rng(0)
-    scores = random.random(20_000)
-    truth = random.random(len(scores)) < scores
-    report = post_tally("tally_scores.sql", {"y_true": truth, "y_score": scores})
-    assert_same(report, evaluate(truth, y_score=scores.round(4), **OPTIONS))
+@pytest.mark.parametrize("crowd", CROWDS)
+def test_crowded_scores(post_tally, crowd):
+    rows = crowded(crowd)
+    assert_near(post_tally("tally_scores.sql", rows, "csv", **SCORED), rows)
+
+
+def test_scores_at_the_edges_stay_as_they_are(post_tally):
+    assert_same(post_tally("tally_scores.sql", EDGES, "csv", **SCORED), evaluate(**EDGES, **SCORED))
+
+
+def test_scores_that_are_no_probabilities_stay_so(post_tally):
+    assert_same(post_tally("tally_scores.sql", BEYOND, **SCORED), evaluate(**BEYOND, **SCORED))
+
+
+def test_an_infinite_score_is_refused(post_tally):
+    assert "finite" in post_tally("tally_scores.sql", {"y_true": [0, 1], "y_score": [0.2, float("inf")]})["detail"]
+
+
+def test_scores_have_a_bounded_tally():
+    scores = np.random.default_rng(0).uniform(0.01, 0.99, 200_000)
+    with duckdb.connect() as warehouse:
+        warehouse.register("predictions", pa.table({"y_true": np.ones(len(scores)), "y_score": scores}))
+        assert len(warehouse.sql((ROOT / "deploy/spark/tally_scores.sql").read_text()).fetchall()) <= 9192
