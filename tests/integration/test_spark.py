@@ -1,6 +1,7 @@
 """The job in deploy/spark/, on real Spark in local mode."""
 
 import ast
+import gzip
 import io
 import json
 import os
@@ -19,8 +20,20 @@ from pyspark.sql import SparkSession
 
 from classmetrics import evaluate, evaluate_files
 from deploy.spark import evaluate as job
+from tests.helpers import assert_close, without
 from tests.serving import EXAMPLES, ROOT, serving
-from tests.test_warehouse_sql import OPTIONS, assert_same, predictions, weighted_report
+from tests.test_warehouse_sql import (
+    BEYOND,
+    CROWDS,
+    EDGES,
+    OPTIONS,
+    SCORED,
+    assert_near,
+    assert_same,
+    crowded,
+    predictions,
+    weighted_report,
+)
 
 # PySpark leaves its sockets to the garbage collector.
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
@@ -113,6 +126,153 @@ def test_the_warehouse_sql_runs_on_spark_too(spark, frame, http):
     cells = [cell.asDict() for cell in spark.sql((ROOT / "deploy/spark/tally_weighted.sql").read_text()).collect()]
     reply = http.post("/v1/evaluate", json=cells, params={"count_column": "n", "group_by": "region", **OPTIONS})
     assert_same(reply.json(), weighted_report(rows))
+
+
+def test_the_scores_sql_runs_on_spark_too(spark, frame, http):
+    def report(rows, **options):
+        frame(rows).createOrReplaceTempView("predictions")
+        cells = [cell.asDict() for cell in spark.sql((ROOT / "deploy/spark/tally_scores.sql").read_text()).collect()]
+        params = {"count_column": "n", **OPTIONS, **options}
+        headers = {"content-type": "application/json"}
+        return http.post("/v1/evaluate", content=json.dumps(cells), headers=headers, params=params).json()
+
+    assert_same(report(EDGES, **SCORED), evaluate(**EDGES, **SCORED))
+    assert_same(report(BEYOND, **SCORED), evaluate(**BEYOND, **SCORED))
+    for rows in map(crowded, CROWDS):
+        assert_near(report(rows, **SCORED), rows)
+
+
+HEAD, WEIGHTED = "y_true,y_pred\n", "y_true,y_pred,sample_weight\n"
+DROP = {"missing_truth": "drop", "missing_prediction": "wrong"}
+# Each case is its files' text, and the options.
+READ = {
+    "quoted line breaks": (['y_true,note,y_pred\na,"x\nb,c,d\n\n",a\n"b\r\nc",,"b\nc"\n'], {}),
+    "numbers": ([HEAD + "1,1.0\n2,2e+0\nNA,2\n2,\\N\n"], DROP | {"labels": [2, 1]}),
+    "NA as a class": ([HEAD + "NA,NA\nEU,NA\n"], {"na_values": []}),
+    "quotes and backslashes": ([HEAD + '"5"" disk",5" disk\n"c:\\",c:\\\n#a,"a,b"\n'], {}),
+    "BOM, CRLF, CR": (['\ufeff"y_true",y_pred\r\na,a\r\nb,a', "y_true,y_pred\ra,b\rb,b\r"], {}),
+    "spaces": ([' Y_True , y_pred,\n a , "a",\n "b,c", a,\n'], {}),
+    "exact spaces": ([HEAD + " a,a\na ,a\na,a\n"], {"label_match": "exact"}),
+    "separators": (["sep=;\ny_true;y_pred\na,b;a\n", "y_true\ty_pred\na\ta\n", "y_true|y_pred\n---|---\nb|a\n"], {}),
+    "joined": ([HEAD + 'a,a\n\ufeff"y_true",y_pred\nb,a\n' + HEAD + "y_true,a\n"], {}),
+    "blank and short rows": (["y_true,y_pred,id\n\na,a,1\n  \nb,\n,,3\n"], DROP),
+    "empty cells": ([HEAD + "a,a\n,\nb,a\n"], {}),
+    "empty cells where rows may be dropped": ([HEAD + "a,a\n,\nb,a\n"], DROP),
+    "another order": (["y_true,y_pred,id\na,b,1\na,a,2\n", "y_pred,y_true\na,c\n"], {}),
+    "unnamed weights and baseline": (
+        ["y_true;y_pred;sample_weight;y_baseline\na;a;1;b\na;a; 1.25 ;b\nb;a;2e+0;b\nghost;a;0;a\na;a;0;b\n"],
+        {"confidence_level": 0.9},
+    ),
+    "columns turned off": (
+        ["y_true,y_pred,sample_weight,n\na,a,5,2\nb,a,1,3\n"],
+        {"sample_weight_column": "", "count_column": ""},
+    ),
+    "groups": (
+        ["y_true,y_pred,g,w\na,a,1,2\nb,a,1.0,2\nb,b,,3\n"],
+        {"group_by": ["g", "w"], "sample_weight_column": "w"},
+    ),
+    "scores and windows": (["y_true;y_score;timestamp\n1;0,9;2025-03-01\n0;0,6;2025-03-02\n"], {"window": "1d"}),
+    "a class called total": ([HEAD + "total,total\ntax,tax\ntotal,tax\n"], {}),
+}
+# And a word of the refusal. The command line refuses these too.
+REFUSED = {
+    "NA among text": ([HEAD + "a,a\nNA,a\n"], {}, "ambiguous_labels"),
+    "too many fields": ([HEAD + "a,a\na,b,c\n"], {}, "0.csv: Row 2 has more than"),
+    "unclosed quote": ([HEAD + 'a,a\na,"b\nb,b\n'], {}, "quote is not closed"),
+    "two stray quotes": ([HEAD + 'a,"b\nb,b\na,"b\n'], {}, "quote is not closed"),
+    "joined in another order": ([HEAD + "a,b\ny_pred,y_true\na,b\n"], {}, "another order"),
+    **{f"weight {text}": ([f"{WEIGHTED}a,a,9\na,a,{text}\n"], {}, "The weight") for text in ("", "1_0", "-1", "1e999")},
+    "thousands": (["y_true;y_pred;sample_weight\na;a;1.500\nb;a;900\n"], {}, "thousands"),
+    "perhaps a tally": (["y_true,y_pred,n\na,a,5\n"], {}, "ambiguous_column"),
+    "a name twice": (["y_true,y_pred,y_pred\na,a,b\n"], {}, "ambiguous_column"),
+    "no header": (["a,a\nb,a\n"], {}, "no header"),
+    "weights in one file": ([HEAD + "a,a\n", WEIGHTED + "a,b,2\n"], {}, "same columns"),
+    "not UTF-8": ([HEAD + "caf\udce9,caf\udce8\n"], {}, "UTF-8"),
+}
+# The command line has a report for these.
+LEFT_TO_THE_COMMAND_LINE = {
+    "decimal comma": (["y_true;y_pred;sample_weight\na;a;1,5\n"], {}, "no comma"),
+    "a tally": (["y_true,y_pred,n\na,a,5\n"], {"count_column": "n"}, "tally already"),
+    "a row cut short": ([HEAD + "a,a\na\n"], DROP, "only 1 of"),
+    "a total": ([HEAD + "a,a\nb,a\nTotal,2\n"], {}, "may total"),
+    "a broken name": (['id,"long\nname",y_true,y_pred\n1,a,b,\n'], DROP, "header is not closed"),
+    "exact space and quote": ([HEAD + 'a, "a"\n'], {"label_match": "exact"}, "space before a quote"),
+}
+
+
+@pytest.fixture
+def run_job(spark, service, tmp_path, capsys):
+    def run(texts, options):
+        for number, text in enumerate(texts):
+            (tmp_path / f"{number}.csv").write_bytes(text.encode(errors="surrogateescape"))
+        status = job.main([str(tmp_path), "--input-format=csv", "--url", service.url, "--options", json.dumps(options)])
+        return status, capsys.readouterr()
+
+    return run
+
+
+def command_line(folder, options):
+    command = [sys.executable, "-m", "classmetrics", "evaluate", folder / "*", "--format=json"]
+    for name, value in options.items():
+        command += [
+            f"--{name.replace('_', '-')}={v}" for v in ((value or [""]) if isinstance(value, list) else [value])
+        ]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+def assert_as_on_the_command_line(printed, folder, options):
+    assert printed.out, printed.err
+    expected = json.loads(command_line(folder, options).stdout)
+    assert_close(without(json.loads(printed.out), "options"), without(expected, "options"))
+
+
+@pytest.mark.parametrize("case", READ)
+def test_csv_has_the_report_of_the_command_line(run_job, tmp_path, case):
+    texts, options = READ[case]
+    assert_as_on_the_command_line(run_job(texts, options)[1], tmp_path, options)
+
+
+@pytest.mark.parametrize("case", REFUSED | LEFT_TO_THE_COMMAND_LINE)
+def test_csv_is_refused_with_the_cause(run_job, tmp_path, case):
+    texts, options, cause = (REFUSED | LEFT_TO_THE_COMMAND_LINE)[case]
+    status, printed = run_job(texts, options)
+    assert (status, printed.out) == (2, "")
+    assert cause in printed.err
+    assert command_line(tmp_path, options).returncode == (2 if case in REFUSED else 0)
+
+
+def test_a_large_file_is_not_split_inside_a_quote(run_job, tmp_path):
+    text = "y_true,y_pred,note\n" + ('a,b,"' + ("x" * 999 + "\n") * 200 + '"\n') * 60  # Spark would split 12 MB
+    (tmp_path / "packed.csv.gz").write_bytes(gzip.compress(f"{HEAD}a,a\n".encode()))
+    assert_as_on_the_command_line(run_job([text], {})[1], tmp_path, {})
+
+
+def test_columns_go_by_number_if_there_is_no_header(run_job):
+    options = {"header": False, "y_true_column": "2", "y_pred_column": "1"}
+    assert_same(json.loads(run_job(["a;b\na;a\n"], options)[1].out), evaluate(["b", "a"], ["a", "a"]))
+    assert "columns' numbers" in run_job(["a;b\n"], {"header": False})[1].err
+    assert "one kind of separator" in run_job(["a;b,c\n"], options)[1].err
+
+
+def test_ids_in_csv_do_not_reach_the_driver(run_job, monkeypatch):
+    monkeypatch.setattr(job, "MOST_CELLS", 3)
+    assert "over 3 cells" in run_job([HEAD + "1,1\n2,2\n", HEAD + "3,3\n4,4\n"], {})[1].err
+
+
+def test_parquet_columns_are_found_as_on_the_command_line(spark, service, tmp_path, capsys):
+    columns = {"y_true": [1, 2], "y_pred": [1, 1], "Sample_Weight": [1, 9], "y_baseline": [2, 2], "count": [5, 6]}
+    pq.write_table(pa.table(columns), tmp_path / "rows.parquet")
+    arguments = [str(tmp_path), "--url", service.url]
+    assert job.main(arguments) == 2
+    assert "ambiguous_column" in capsys.readouterr().err
+    job.main([*arguments, "--options", '{"count_column": ""}'])
+    assert_as_on_the_command_line(capsys.readouterr(), tmp_path, {"count_column": ""})
+
+
+def test_a_broken_json_line_is_no_row_of_nulls(spark, service, tmp_path, capsys):
+    (tmp_path / "rows.json").write_text('{"y_true": 1, "y_pred": 1}\n{"y_true": 1, "y_\n')
+    assert job.main([str(tmp_path), "--input-format=json", "--url", service.url, "--options", json.dumps(DROP)]) == 2
+    assert "malformed" in capsys.readouterr().err.lower()
 
 
 @pytest.mark.parametrize(("least", "status"), [(0.5, 0), (0.99, 1), (0.83, 3)])
