@@ -307,3 +307,13 @@ def test_a_worker_that_cannot_start_now_is_started_later(monkeypatch):
             pool.close()
 
     assert asyncio.run(outcomes()).rows == 400_000
+
+
+def test_callers_who_do_not_read_their_replies_give_way():
+    labels = list(range(15_000))
+    body = json.dumps({"y_true": labels, "y_pred": labels, "format": "prometheus"}).encode()
+    request = HEAD.replace(b"text/csv", b"application/json") + b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+    with serving(max_body_bytes=16 * MIB, max_buffered_bytes=16 * MIB) as service, connected(service, request):
+        wait_until(lambda: own_metrics(service.url)["buffered_bytes",] > 10 * MIB)
+        wait_until(lambda: post(service, LARGE + b"a,a\n" * 2_000_000).is_success)
+        wait_for(service, "requests_in_flight", value=0)

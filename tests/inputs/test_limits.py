@@ -162,3 +162,8 @@ def test_cells_that_are_left_out_count_before_they_are_filled_in(body, media_typ
     # The last row is bad, so reaching it would give another error.
     with refused("limit_exceeded", "MAX_RICH_VALUES"):
         answer(body, media_type, query, max_rich_values=1000)
+
+
+def test_a_group_column_s_name_is_as_limited_as_a_label():
+    with refused("limit_exceeded", "CLASSMETRICS_MAX_LABEL_LENGTH"):
+        answer(f"y_true,y_pred,{'g' * 11}\na,a,x\n", query=f"group_by={'g' * 11}", max_label_length=10)

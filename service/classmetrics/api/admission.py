@@ -1,5 +1,8 @@
 """Bounds what the service holds at once: requests, and the bytes of their bodies and replies."""
 
+import time
+from collections.abc import Callable
+
 from classmetrics.errors import ClassmetricsError, past_setting
 from classmetrics.schemas.limits import MIB, exceeded
 from classmetrics.settings import Settings
@@ -7,6 +10,7 @@ from classmetrics.settings import Settings
 SMALL = 16 * 1024  # bodies up to this size are bounded by the number of connections alone
 MID_SIZED = MIB
 _KEPT_FOR_MID_SIZED = 32 * MIB
+_UNREAD_SECONDS = 2
 
 
 def overloaded(cause: str, setting: str) -> ClassmetricsError:
@@ -18,12 +22,24 @@ class Admission:
         self.settings = settings
         self.requests = 0
         self.bytes = 0
+        # Replies that wait for their caller to read: since when, and how to cut each off. The longest wait is first.
+        self.unread: dict[Ticket, tuple[float, Callable[[], None]]] = {}
 
     def admit(self) -> "Ticket":
         if self.requests >= self.settings.max_connections * 3 // 4:  # the rest are for probes
             raise overloaded("Too many requests are in flight.", "max_connections")
         self.requests += 1
         return Ticket(self)
+
+    def cut_off_unread(self) -> bool:
+        """A small request can have a large reply, so callers who do not read could otherwise lock others out."""
+        for ticket, (since, cut_off) in self.unread.items():
+            if time.monotonic() - since > _UNREAD_SECONDS:
+                del self.unread[ticket]
+                ticket.hold(0)
+                cut_off()
+                return True
+        return False
 
 
 class Ticket:
@@ -37,9 +53,9 @@ class Ticket:
         if size > budget:
             raise exceeded("max_buffered_bytes", budget, "bytes in its reply", "Ask for fewer classes or groups.")
         reserve = _KEPT_FOR_MID_SIZED if size <= MID_SIZED else 0
-        room = budget + reserve - self._admission.bytes + self._held
-        if size > max(room, SMALL):
-            raise overloaded("Too many large bodies and replies are in flight.", "max_buffered_bytes")
+        while size > max(budget + reserve - self._admission.bytes + self._held, SMALL):
+            if not self._admission.cut_off_unread():
+                raise overloaded("Too many large bodies and replies are in flight.", "max_buffered_bytes")
 
     def hold(self, size: int) -> None:
         """Hold this many bytes in place of those held so far."""
@@ -47,6 +63,12 @@ class Ticket:
         self._admission.bytes += size - self._held
         self._held = size
 
+    def await_reader(self, cut_off: Callable[[], None]) -> None:
+        """From now, until it is called again."""
+        self._admission.unread.pop(self, None)
+        self._admission.unread[self] = time.monotonic(), cut_off
+
     def close(self) -> None:
+        self._admission.unread.pop(self, None)
         self.hold(0)
         self._admission.requests -= 1

@@ -60,10 +60,16 @@ class ReportResponse(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            async with asyncio.timeout(self._timeout):
+            async with asyncio.timeout(self._timeout) as timeout:
+
+                def cut_off() -> None:
+                    if not timeout.expired():
+                        timeout.reschedule(0)
+
                 await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
                 for start in range(0, len(self.body), _CHUNK):
                     chunk, more = bytes(self.body[start : start + _CHUNK]), start + _CHUNK < len(self.body)
+                    self._ticket.await_reader(cut_off)
                     await send({"type": "http.response.body", "body": chunk, "more_body": more})
         except TimeoutError:
             pass  # the server closes a connection whose reply is left unfinished

@@ -50,7 +50,7 @@ class Answers:
 
     def commonest(self, most: int) -> list[Value]:
         """Ties go by the text, so that the order of the rows has no say."""
-        return heapq.nsmallest(most, self.unmatched, key=lambda answer: (-self.unmatched[answer], str(answer)))
+        return heapq.nsmallest(most, self.unmatched, key=lambda answer: (-self.unmatched[answer], repr(answer)))
 
     def refuse_other_naming(self, column: str, options: Options) -> None:
         is_free_text = options.unknown_prediction == "wrong"

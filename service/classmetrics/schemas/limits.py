@@ -23,7 +23,9 @@ class Limits(BaseModel):
         100_000, description="Per-class rows in a report, with those of groups, baseline and delta."
     )
     max_matrix_classes: PositiveInt = Field(2_000, description="Classes in a dense matrix, or with curves.")
-    max_label_length: PositiveInt = Field(1_000, description="Characters in a label or a group value.")
+    max_label_length: PositiveInt = Field(
+        1_000, description="Characters in a label, or in a group's value or column name."
+    )
 
     def check(self, name: str, amount: float, what: str, way_out: str = "") -> None:
         """Refuse an `amount` of `what` that is past the limit `name`."""
