@@ -36,16 +36,20 @@ RETRIED = (408, 429, 502, 503, 504)
 WAITS = (1, 4, 16)  # seconds; the count was dear, so a busy service is worth waiting for
 LIGHTEST, HEAVIEST = 1e-140, 1e140  # beyond these, a weight's square does not fit a float
 FLAGGED = ("y_true", "y_pred", "y_baseline", "sample_weight")
+TIMED = {"window", "since", "until"}
 SEPARATORS = ",;\t|"
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
-UNDERLINE = re.compile(r"(?=.*---)[-:+ ,;\t|]+")
-TOTAL = re.compile(r"(grand |overall )?(totals?|sum|all|count|accuracy|average|mean)( rows)?[\s:=\d.,%]*")
+UNDERLINE = re.compile(r"(?=.*(---|===))[-=:+ ,;\t|]+")
+TOTAL = re.compile(
+    r"(grand |overall )?(totals?|sum|all|count|accuracy|average|mean|summe|gesamt|totale|totaal"
+    r"|итого|合[计計]|总计|総計)( rows)?[\s:=\d.,%]*"
+)
 # Spark starts a new task when the files' sizes and opening costs pass the limit, so each file gets one, unsplit.
 FILE_A_TASK = {"spark.sql.files.maxPartitionBytes": 2**42, "spark.sql.files.openCostInBytes": 2**42}
 
 Options = dict[str, Any]
-Cell = tuple[str, tuple[str, ...]]  # a kind (row, header, repeat, blank or fault) and its text
+Cell = tuple[str, tuple[str, ...]]  # a kind (row, header, repeat, underline, blank or fault) and its text
 Sums = tuple[int, float, float]  # rows, weights and squared weights
 
 
@@ -126,7 +130,7 @@ def _column(role: str, header: Sequence[str], options: Options) -> str | None:
 def _text_columns(header: Sequence[str], options: Options) -> list[str]:
     """The columns that the service reads."""
     roles = [*FLAGGED, "y_score", "y_confidence"]
-    roles += ["timestamp"] if options.keys() & {"window", "since", "until"} else []
+    roles += ["timestamp"] if options.keys() & TIMED else []
     wanted = {*_named(options), *(_key(_column(role, header, options) or "") for role in roles)} - {""}
     prefix = options.get("y_score_prefix", "").casefold()
     return sorted(name for name in header if _key(name) in wanted or (prefix and _key(name).startswith(prefix)))
@@ -157,11 +161,15 @@ def _find_header(lines: Iterator[str], options: Options) -> tuple[list[str], str
     if options.get("header") is False:
         return _number_columns(next(filter(str.strip, lines), ""))
     truth = options.get("y_true_column", "y_true")
+    above: list[str] = []
     for line in islice(filter(str.strip, lines), 100):
         for separator in SEPARATORS:
             names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             if len(names) > 1 and _key(truth) in map(_key, names):
+                if any(title.count(separator) == len(names) - 1 for title in above if not title.startswith("sep=")):
+                    raise Refusal("A line above the header has as many fields, and so may be a row. Remove it.")
                 return [line], separator
+        above.append(line)
         if line.count('"') % 2:
             raise Refusal("A quote in or above the header is not closed on its line.")
     raise Refusal(f"There is no header with the column {truth!r}. Name the right one with --y-true-column.")
@@ -170,9 +178,18 @@ def _find_header(lines: Iterator[str], options: Options) -> tuple[list[str], str
 def _records(lines: Iterator[str], separator: str, options: Options) -> Iterator[list[str]]:
     """The header and the rows. Spark's own reader cannot be used: it takes an unclosed quote without a word."""
     exact = options.get("label_match") == "exact"
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=not exact, strict=True)
+    fields: list[int] = []  # of each line of the row being read
+
+    def counted(line: str) -> str:
+        fields.extend([line.count(separator) + 1] if line.strip() else [])
+        return line
+
+    reader = csv.reader(map(counted, lines), delimiter=separator, skipinitialspace=not exact, strict=True)
     try:
         for row in filter(None, reader):
+            if len(fields) > 1 and set(fields) == {len(row)}:
+                raise Refusal(f"Quotes join lines that each look like a row, by line {reader.line_num:,}: {row!r:.200}")
+            fields.clear()
             if exact and any(cell.startswith(" ") and cell.lstrip(" ").startswith('"') for cell in row):
                 raise Refusal(f"With label_match=exact, a space before a quote is not read: {row!r:.200}")
             yield row
@@ -207,8 +224,6 @@ def _count_file(lines: Iterator[str], options: Options) -> dict[Cell, Sums]:
     like_thousands: set[bool] = set()
     last_if_new: list[str] = []
     for number, row in enumerate(records, 1):
-        if number == 1 and options.get("header") is not False and UNDERLINE.fullmatch(separator.join(row)):
-            continue
         if "".join(row[width:]).strip():
             raise Refusal(f"Row {number:,} has more than the header's {width} fields: {row!r:.200}")
         cells, weight = [row[position] for position in positions if position < len(row)], 1.0
@@ -216,6 +231,10 @@ def _count_file(lines: Iterator[str], options: Options) -> dict[Cell, Sums]:
             if len(row) < 2:
                 continue
             cell: Cell = "blank", ()
+        elif number == 1 and options.get("header") is not False and UNDERLINE.fullmatch(separator.join(row)):
+            if any(len(text) < min(len(name), 3) for text, name in zip(row, header, strict=False)):
+                raise Refusal(f"Row 1 may be an underline or a row: {row!r:.200}")
+            cell = "underline", ()
         elif len(cells) < len(positions):  # once tallied, a footer would pass for a row with missing labels
             raise Refusal(f"Row {number:,} has only {len(row)} of the header's {width} fields: {row!r:.200}")
         elif _key(cells[0]) in names and set(map(_key, cells)) == set(names) and "header" not in options:
@@ -233,6 +252,8 @@ def _count_file(lines: Iterator[str], options: Options) -> dict[Cell, Sums]:
         _check_size(len(counts))
     if like_thousands == {True}:
         raise Refusal('The "." in the weights may mark thousands or decimals. Remove it, or add a decimal place.')
+    if ("underline", ()) in counts and any(UNDERLINE.fullmatch(text) for _, texts in counts for text in texts):
+        raise Refusal("Row 1 may be an underline or a row, since other rows have dashes for labels.")
     # In a tally no row is the last, so the service could not tell.
     for word in (text for text in last_if_new if TOTAL.fullmatch(_key(text))):
         if sum(word in texts for _, texts in counts) < 2:
@@ -286,13 +307,18 @@ def evaluate_csv(
     names = [*(name for name in used if name != weight), *added.values()]
     table: list[Sequence[Any]] = [names]
     # Lines that are no rows are sent as such, for the service to skip or count.
-    for kind, line in (("repeat", names), ("blank", [""] * len(names))):
+    for kind, line in (("underline", ["---"]), ("repeat", names), ("blank", [""] * len(names))):
         for _, (times, _, _) in of_kind(kind):
             _check_size(times)
+            if kind == "blank" and options.get("missing_truth") == "drop" and not (weight or options.keys() & TIMED):
+                table.append([*line[:-1], times])  # the command line counts them as dropped rows
+                continue
             table += [line] * times
     for texts, (count, *sums) in of_kind("row"):
         # With an exponent, a mean such as 1.125 cannot pass for thousands.
         table.append([*texts, count, *(f"{total / (count or 1):.17e}" for total in sums if weight)])
+    # The last row again, as no rows, so that the service cannot take it for a total.
+    table += [[*texts, *[0] * len(added)] for texts, _ in of_kind("row")[-1:]]
     separators = {texts[0] for texts, _ in of_kind("header")}  # it decides whether a score may have a decimal comma
     return _post_table(url, table, sent | added, api_key, separators.pop() if len(separators) == 1 else ",")
 

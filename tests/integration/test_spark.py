@@ -153,8 +153,8 @@ READ = {
     "BOM, CRLF, CR": (['\ufeff"y_true",y_pred\r\na,a\r\nb,a', "y_true,y_pred\ra,b\rb,b\r"], {}),
     "spaces": ([' Y_True , y_pred,\n a , "a",\n "b,c", a,\n'], {}),
     "exact spaces": ([HEAD + " a,a\na ,a\na,a\n"], {"label_match": "exact"}),
-    "separators": (["sep=;\ny_true;y_pred\na,b;a\n", "y_true\ty_pred\na\ta\n", "y_true|y_pred\n---|---\nb|a\n"], {}),
-    "joined": ([HEAD + 'a,a\n\ufeff"y_true",y_pred\nb,a\n' + HEAD + "y_true,a\n"], {}),
+    "separators": (["sep=;\ny_true;y_pred\nx,y;a\n", "y_true\ty_pred\na\ta\n", "y_true|y_pred\n---|---\nb|a\n"], {}),
+    "joined": ([HEAD + 'a,a\n\ufeff"y_true",y_pred\nb,a\n' + HEAD + "b,b\n"], {}),
     "blank and short rows": (["y_true,y_pred,id\n\na,a,1\n  \nb,\n,,3\n"], DROP),
     "empty cells": ([HEAD + "a,a\n,\nb,a\n"], {}),
     "empty cells where rows may be dropped": ([HEAD + "a,a\n,\nb,a\n"], DROP),
@@ -172,6 +172,8 @@ READ = {
         {"group_by": ["g", "w"], "sample_weight_column": "w"},
     ),
     "scores and windows": (["y_true;y_score;timestamp\n1;0,9;2025-03-01\n0;0,6;2025-03-02\n"], {"window": "1d"}),
+    "a class that adds up": ([HEAD + "total,total\nsales,sales\ntotal,total\nsales,sales\n"], {}),
+    "other names": ([HEAD + "0,LABEL_0\n1,LABEL_0\n"], {"label_map": {"LABEL_0": 0}}),
     "a class called total": ([HEAD + "total,total\ntax,tax\ntotal,tax\n"], {}),
 }
 # And a word of the refusal. The command line refuses these too.
@@ -187,6 +189,8 @@ REFUSED = {
     "a name twice": (["y_true,y_pred,y_pred\na,a,b\n"], {}, "ambiguous_column"),
     "no header": (["a,a\nb,a\n"], {}, "no header"),
     "weights in one file": ([HEAD + "a,a\n", WEIGHTED + "a,b,2\n"], {}, "same columns"),
+    "a header like a row": (["0,1\n0,0\n0,1\n1,1\n"], {"y_true_column": "0", "y_pred_column": "1"}, "header=true"),
+    "a row above the header": (["a,a\n" + HEAD + "a,b\n"], {}, "above the header"),
     "not UTF-8": ([HEAD + "caf\udce9,caf\udce8\n"], {}, "UTF-8"),
 }
 # The command line has a report for these.
@@ -195,6 +199,8 @@ LEFT_TO_THE_COMMAND_LINE = {
     "a tally": (["y_true,y_pred,n\na,a,5\n"], {"count_column": "n"}, "tally already"),
     "a row cut short": ([HEAD + "a,a\na\n"], DROP, "only 1 of"),
     "a total": ([HEAD + "a,a\nb,a\nTotal,2\n"], {}, "may total"),
+    "stray quotes": (['text\ty_true\ty_pred\n"Oh\ta\tb\nno"\tb\tb\n'], {}, "Quotes join lines"),
+    "dashes as labels": ([HEAD + "---,---\n---,a\n"], {}, "underline or a row"),
     "a broken name": (['id,"long\nname",y_true,y_pred\n1,a,b,\n'], DROP, "header is not closed"),
     "exact space and quote": ([HEAD + 'a, "a"\n'], {"label_match": "exact"}, "space before a quote"),
 }
@@ -214,6 +220,7 @@ def run_job(spark, service, tmp_path, capsys):
 def command_line(folder, options):
     command = [sys.executable, "-m", "classmetrics", "evaluate", folder / "*", "--format=json"]
     for name, value in options.items():
+        value = [f"{old}={new}" for old, new in value.items()] if isinstance(value, dict) else value
         command += [
             f"--{name.replace('_', '-')}={v}" for v in ((value or [""]) if isinstance(value, list) else [value])
         ]
