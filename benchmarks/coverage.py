@@ -13,11 +13,11 @@ import numpy as np
 
 from classmetrics import evaluate, evaluate_files
 from classmetrics.core.arrays import Floats, Ints, Segments
-from classmetrics.core.evidence import Evidence
+from classmetrics.core.evidence import Conventions, Evidence
+from classmetrics.core.mass import Mass
 from classmetrics.core.measure import measure
 from classmetrics.core.outcomes import Outcomes
-from classmetrics.core.results import Conventions, Results
-from classmetrics.core.tally import Mass
+from classmetrics.core.results import Results
 
 METRICS = ("precision", "recall", "f1")
 RESAMPLES = 400
@@ -79,10 +79,10 @@ def measured(columns: list[Ints], counts: Ints, classes: int) -> Results:
         predictions=predictions,
         answered=[np.ones(len(truth), bool)] * len(predictions),
         dropped=np.zeros((2, 1)),
-        scores=None,
-        grouped=False,
+        scores=[],
+        group_ids=[],
     )
-    return measure(Outcomes(evidence), Conventions(confidence_level=0.95))
+    return measure(Outcomes(evidence, Conventions(confidence_level=0.95)))
 
 
 def study(population: Population, rows: int, samples: int, random: np.random.Generator) -> dict[str, float]:
@@ -119,9 +119,7 @@ def paired_study(
     excluded, ratios = 0, []
     for counts in random.multinomial(rows, chance, samples):
         results = measured(columns, counts, population.classes)
-        delta, *each = (
-            np.ravel(model["macro"]["f1"].interval) for model in (results.delta, results.model, results.baseline)
-        )
+        delta, *each = (np.ravel(model["macro"]["f1"].interval) for model in (results.delta, *results.models))
         excluded += not delta[0] <= 0 <= delta[1]
         ratios.append(np.ptp(delta) / np.hypot(*np.ptp(each, axis=1)))
     return excluded / samples, float(np.median(ratios))

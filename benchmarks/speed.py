@@ -19,8 +19,8 @@ from sklearn import metrics
 
 from benchmarks.tools import Connection, encoded, medians, ms, predictions, row, table
 from classmetrics import evaluate
-from classmetrics.core.ranking import Ranking, Side
-from classmetrics.inputs.source import CSV, JSON, PARQUET
+from classmetrics.core.metrics.ranking import Ranking, Side
+from classmetrics.readers.source import CSV, JSON, PARQUET
 from tests.serving import free_port, listening, serving
 
 OURS = "/v1/evaluate"
@@ -131,8 +131,8 @@ def scores(ports: dict[str, int]) -> None:
 
 _MEMORY_OF_ONE_JOB = """
 import sys, tracemalloc, pyarrow
-from classmetrics.api.jobs import Job, run
-from classmetrics.inputs.source import Encoding
+from classmetrics.api.work.jobs import Job, run
+from classmetrics.readers.source import Encoding
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
 tracemalloc.start()

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 import psutil
 
-from classmetrics.inputs.source import CSV, JSON
+from classmetrics.readers.source import CSV, JSON
 
 MIB = 2**20
 

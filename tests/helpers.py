@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from classmetrics import ClassmetricsError
-from classmetrics.api.jobs import Job, run
-from classmetrics.inputs.source import CSV, JSON, Encoding
+from classmetrics.api.work.jobs import Job, run
+from classmetrics.readers.source import CSV, JSON, Encoding
+from classmetrics.report import Report
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import from_text
-from classmetrics.schemas.report import Report
 
 
 def answer(body, media_type=CSV, query="", *, multilabel=False, charset=None, gzipped=False, **limits):

@@ -4,11 +4,11 @@ from typing import Any
 
 from classmetrics import pipeline
 from classmetrics.errors import invalid
-from classmetrics.inputs.collect import Collector
-from classmetrics.inputs.files import Files, Paths
-from classmetrics.inputs.python_data import read_arguments, read_options
+from classmetrics.readers.files import Files, Paths
+from classmetrics.readers.python_data import read_arguments, read_options
 from classmetrics.report import Report
 from classmetrics.settings import local_limits
+from classmetrics.tally.resolve import Resolved
 
 
 def evaluate(y_true: Any = None, y_pred: Any = None, **options: Any) -> Report:
@@ -19,7 +19,7 @@ def evaluate(y_true: Any = None, y_pred: Any = None, **options: Any) -> Report:
 
     Raises `ClassmetricsError` for input that has no right answer.
     """
-    return Report.from_dict(pipeline.report(collect_columns(y_true, y_pred, **options)))
+    return Report.from_dict(pipeline.report(pipeline.prepare(read_columns(y_true, y_pred, **options))))
 
 
 def evaluate_files(paths: Paths, **options: Any) -> Report:
@@ -27,29 +27,27 @@ def evaluate_files(paths: Paths, **options: Any) -> Report:
 
     `options` takes the options of the API, and `multilabel`, `input_format` and `charset`.
     """
-    return Report.from_dict(pipeline.report(collect_files(paths, **options)))
+    return Report.from_dict(pipeline.report(pipeline.prepare(read_files(paths, **options))))
 
 
-def collect_columns(y_true: Any, y_pred: Any, *, multilabel: bool = False, **options: Any) -> Collector:
+def read_columns(y_true: Any, y_pred: Any, *, multilabel: bool = False, **options: Any) -> Resolved:
     _refuse_format(options)
     limits = local_limits()
-    return pipeline.collect(
-        [read_arguments({"y_true": y_true, "y_pred": y_pred, **options}, limits)], multilabel, limits
-    )
+    return pipeline.read([read_arguments({"y_true": y_true, "y_pred": y_pred, **options}, limits)], multilabel, limits)
 
 
-def collect_files(
+def read_files(
     paths: Paths,
     *,
     multilabel: bool = False,
     input_format: str | None = None,
     charset: str | None = None,
     **options: Any,
-) -> Collector:
+) -> Resolved:
     _refuse_format(options)
     limits = local_limits()
     tables = Files.find(paths, input_format, charset).tables(read_options(options), multilabel, limits)
-    return pipeline.collect(tables, multilabel, limits)
+    return pipeline.read(tables, multilabel, limits)
 
 
 def _refuse_format(options: dict[str, Any]) -> None:

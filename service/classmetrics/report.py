@@ -1,24 +1,33 @@
-"""The report as a Python object."""
+"""The whole reply, as a Python object. It prints as the table, and shows as a page in a notebook."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from classmetrics.errors import invalid
-from classmetrics.outputs.formats import render
-from classmetrics.outputs.html import embed_html
-from classmetrics.schemas import report as schema
-from classmetrics.schemas.options import Format
+from classmetrics.outputs import render
+from classmetrics.schemas.fields import optional, required
+from classmetrics.schemas.formats import Format
+from classmetrics.schemas.options import Options
+from classmetrics.schemas.reply import GROUP_EXAMPLE, Counts, Document, Group, Section
+from classmetrics.tally.counts import merged_counts
 
 
-class Report(schema.Report):
-    """Per-class and averaged metrics. It prints as the table, and shows as a page in a notebook."""
+class Report(Section):
+    """Per-class and averaged metrics."""
+
+    groups: list[Group] | None = optional(
+        "With groups or windows: a report of each, sorted by key and then time.",
+        [GROUP_EXAMPLE],
+    )
+    counts: Counts | None = optional("With `include=counts`.", {"y_true": ["cat"], "y_pred": ["cat"], "count": [40]})
+    options: Options = required("The options as applied, and the table columns used.", {"zero_division": "0"})
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
         """From the service's JSON reply. Keys that a newer service adds are skipped."""
         return cls.model_validate(document, extra="ignore")
 
-    def to_dict(self) -> schema.Document:
+    def to_dict(self) -> Document:
         """The same data as the service's JSON reply."""
         return self.model_dump(exclude_unset=True)
 
@@ -53,10 +62,12 @@ class Report(schema.Report):
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
+        from classmetrics.outputs.html import embed_html  # it loads Jinja
+
         return embed_html(self.to_dict())
 
 
-def _flat(row: schema.Document) -> dict[str, Any]:
+def _flat(row: Document) -> dict[str, Any]:
     flat = {name: value for name, value in row.items() if name not in ("intervals", "best_threshold")}
     for metric, interval in row.get("intervals", {}).items():
         flat |= {f"{metric}_{side}": interval and interval[side] for side in ("low", "high")}
@@ -65,26 +76,18 @@ def _flat(row: schema.Document) -> dict[str, Any]:
     return flat
 
 
-def merge_counts(parts: Iterable[Report | schema.Counts | Mapping[str, Any]]) -> dict[str, Any]:
-    """Joins the `counts` of many reports into one request, whose report is that of all their rows.
+def merge_counts(parts: Iterable[Report | Counts | Mapping[str, Any]]) -> dict[str, Any]:
+    """Merges the `counts` of many reports into one request, whose report is that of all their rows.
 
     Each part is a report made with `include=["counts"]`, or its `counts`, as an object or as parsed JSON.
     """
     tallies = [_counts(part) for part in parts]
     if not tallies:
         raise invalid("There are no counts to merge.")
-    if any("sample_weight" in tally for tally in tallies):  # a row without a weight weighs 1
-        tallies = [dict.fromkeys(_WEIGHTS, [1.0] * len(tally["count"])) | tally for tally in tallies]
-    merged = _joined(tallies)
-    if "group_values" in merged:
-        merged["group_values"] = _joined([tally["group_values"] for tally in tallies])
-    return merged
+    return merged_counts(tallies)
 
 
-_WEIGHTS = ("sample_weight", "sample_weight_squared")
-
-
-def _counts(part: Report | schema.Counts | Mapping[str, Any]) -> dict[str, Any]:
+def _counts(part: Report | Counts | Mapping[str, Any]) -> dict[str, Any]:
     data = dict(part) if isinstance(part, Mapping) else part.model_dump(exclude_unset=True, include=_COUNTS_KEYS)
     counts: dict[str, Any] = data.get("counts", data)
     if "count" not in counts:
@@ -92,11 +95,4 @@ def _counts(part: Report | schema.Counts | Mapping[str, Any]) -> dict[str, Any]:
     return counts
 
 
-_COUNTS_KEYS = {"counts", *schema.Counts.model_fields}
-
-
-def _joined(tables: list[dict[str, Any]]) -> dict[str, Any]:
-    for table in tables:
-        if odd := table.keys() ^ tables[0].keys():
-            raise invalid(f"Only some of the counts have {min(odd)}. Make each one with the same columns and options.")
-    return {name: [value for table in tables for value in table[name]] for name in tables[0]}
+_COUNTS_KEYS = {"counts", *Counts.model_fields}

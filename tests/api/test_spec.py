@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from classmetrics.api.app import create_app
 from classmetrics.api.spec import build_spec
-from classmetrics.outputs.formats import MEDIA_TYPES
+from classmetrics.schemas.formats import FORMATS
 from classmetrics.settings import Settings
 from tests.serving import ROOT
 
@@ -110,4 +110,4 @@ def test_request_examples_get_a_report_that_fits(http, path, media_type, body):
 @pytest.mark.parametrize("path", POSTS)
 def test_every_format_is_declared(path):
     declared = POSTS[path]["responses"]["200"]["content"].keys()
-    assert {media_type.partition(";")[0] for media_type in MEDIA_TYPES.values()} <= declared
+    assert {format.media_type.partition(";")[0] for format in FORMATS.values()} <= declared

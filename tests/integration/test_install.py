@@ -12,8 +12,8 @@ import httpx
 import pytest
 
 from classmetrics import evaluate_files
-from classmetrics.api.admission import MID_SIZED
 from classmetrics.api.app import create_app
+from classmetrics.api.http.admission import MID_SIZED
 from classmetrics.settings import Settings
 from tests.serving import EXAMPLES, ROOT, free_port, listening
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import classmetrics
-from classmetrics.outputs.html import render_html
+from classmetrics.outputs.html import render
 from classmetrics.outputs.html.charts import Chart, Line, Point, round_axis
 from tests.serving import EXAMPLES
 
@@ -187,7 +187,7 @@ def test_a_new_metric_shows_by_itself():
     document = classmetrics.evaluate(**SMALL).to_dict()
     for part in (*document["per_class"], document["weighted"], document["overall"]):
         part["miss_rate"] = 0.123
-    report = parse(render_html(document))
+    report = parse(render(document).decode())
     for section in ("classes", "averages", "overall"):
         assert "Miss rate" in report.one(id=section).text
         assert "0.123" in report.one(id=section).text

@@ -11,15 +11,15 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
-from classmetrics.api.admission import Admission
-from classmetrics.api.auth import Keys
-from classmetrics.api.lanes import Lanes
-from classmetrics.api.negotiation import job_of
-from classmetrics.api.pages import add_pages
-from classmetrics.api.problems import on_refusal
+from classmetrics.api.http.admission import Admission
+from classmetrics.api.http.auth import Keys
+from classmetrics.api.http.negotiation import job_of
+from classmetrics.api.http.problems import on_refusal
+from classmetrics.api.http.transfer import ReportResponse, read_body
+from classmetrics.api.observe.telemetry import ServiceMetrics, Telemetry
 from classmetrics.api.spec import build_spec
-from classmetrics.api.telemetry import Metrics, Telemetry
-from classmetrics.api.transfer import ReportResponse, read_body
+from classmetrics.api.web.pages import add_pages
+from classmetrics.api.work.lanes import Lanes
 from classmetrics.errors import ClassmetricsError
 from classmetrics.settings import Settings
 
@@ -28,7 +28,7 @@ _OK = b'{"status":"ok"}'
 
 def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: False) -> FastAPI:
     admission, lanes = Admission(settings), Lanes(settings)
-    metrics = Metrics(admission, lanes)
+    metrics = ServiceMetrics(admission, lanes)
     keys = Keys(settings.api_keys)
     spec = msgspec.json.encode(build_spec(settings.root_path))
     app = FastAPI(

@@ -6,8 +6,8 @@ from typing import Any
 import uvicorn
 
 from classmetrics.api.app import create_app
-from classmetrics.api.connections import GuardedConnection
-from classmetrics.api.logs import configure_logging
+from classmetrics.api.http.connections import GuardedConnection
+from classmetrics.api.observe.logs import configure_logging
 from classmetrics.settings import Settings
 
 _KEEP_ALIVE_SECONDS = 75  # longer than proxies keep an idle connection, so that they close it first

@@ -9,11 +9,13 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from classmetrics.errors import CODES, ClassmetricsError
-from classmetrics.inputs import source
+from classmetrics.readers import source
+from classmetrics.report import Report
 from classmetrics.schemas import problem
+from classmetrics.schemas.formats import FORMATS
 from classmetrics.schemas.options import MultilabelOptions, Options, SingleLabelOptions
-from classmetrics.schemas.report import Report
-from classmetrics.schemas.request import EvaluateRequest, LabelColumns, MultilabelRequest
+from classmetrics.schemas.request import EvaluateRequest, MultilabelRequest
+from classmetrics.schemas.roles import LABEL_COLUMNS
 
 Json = dict[str, Any]
 
@@ -32,7 +34,6 @@ _ERRORS = {
     500: ("internal_error", "This is a fault in the service."),
     503: ("overloaded", "Every worker is busy and the queue is full."),
 }
-_TEXT_REPLIES = {"text/plain": "rows 7  zero_division 0\n...", "text/html": "<!doctype html>..."}
 _REQUEST_ID = {
     "description": "Names the request in the logs: the caller's own, or a new one.",
     "schema": {"type": "string"},
@@ -119,7 +120,7 @@ def _split_reports(schemas: Json) -> None:
     for name in ("Counts", "Report"):
         schemas[f"Multilabel{name}"] = deepcopy(schemas[name]) | {"title": f"Multilabel{name}"}
     for counts, request in (("Counts", "EvaluateRequest"), ("MultilabelCounts", "MultilabelRequest")):
-        for name in LabelColumns.model_fields:
+        for name in LABEL_COLUMNS:
             column = schemas[request]["properties"][name]
             schemas[counts]["properties"][name] |= {"items": column["items"], "examples": column["examples"]}
     example = {"y_true": [["a", "c"]], "y_pred": [["a"]], "count": [40]}
@@ -181,7 +182,7 @@ def _evaluation(
         "application/jsonl": lines,
         source.PARQUET: {"schema": {"type": "string", "format": "binary", "description": "A Parquet file."}},
     }
-    replies = {media_type: {"schema": text, "example": start} for media_type, start in _TEXT_REPLIES.items()}
+    replies = {own.media_type: {"schema": text, "example": own.start} for own in FORMATS.values() if own.start}
     return {
         "post": {
             "operationId": name,

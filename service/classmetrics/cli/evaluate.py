@@ -3,8 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,17 @@ from classmetrics.cli.pushgateway import push
 from classmetrics.client import Client
 from classmetrics.client.payloads import Payload
 from classmetrics.errors import invalid
-from classmetrics.inputs.files import INPUT_FORMATS, STDIN, Files
-from classmetrics.inputs.plan import NO_WINDOWS_IN_PROMETHEUS
-from classmetrics.outputs.formats import render
-from classmetrics.schemas.options import Format
+from classmetrics.outputs import render
+from classmetrics.readers.files import INPUT_FORMATS, STDIN, Files
+from classmetrics.readers.table import Table
+from classmetrics.request.conflicts import NO_WINDOWS_IN_PROMETHEUS
+from classmetrics.schemas.formats import FORMATS
+from classmetrics.schemas.limits import Limits
 from classmetrics.settings import local_limits
+from classmetrics.tally.resolve import Resolved
 
 EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
-_EXTENSIONS: dict[str, Format] = {".json": "json", ".html": "html", ".prom": "prometheus"}
+_EXTENSIONS = {format.extension: name for name, format in FORMATS.items()}
 _QUIET_SECONDS = 0.5
 
 
@@ -77,9 +80,10 @@ def evaluate(
             raise invalid(NO_WINDOWS_IN_PROMETHEUS)
         limits = local_limits()
         tables = files.tables(options.model_copy(update={"format": format}), multilabel, limits)
-        with _progress() as progress:
-            collector = pipeline.collect(tables, multilabel, limits, progress)
-        report = client.send(Payload.of(collector)) if client else pipeline.report(collector)
+        if client:
+            report = client.send(Payload.of(_read(tables, multilabel, limits)))
+        else:
+            report = pipeline.report(pipeline.prepare(_read(tables, multilabel, limits)))
         content = render(report, format) + b"\n" * (format == "json")
         if output:
             output.write_bytes(content)
@@ -98,8 +102,7 @@ def _print(content: bytes) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-@contextmanager
-def _progress() -> Iterator[pipeline.Progress]:
+def _read(tables: Iterable[Table], multilabel: bool, limits: Limits) -> Resolved:
     """Shows the rows read so far, on a terminal, once the work has proved long."""
     console, started, rows = Console(stderr=True), time.monotonic(), 0
     status = console.status("")
@@ -113,7 +116,7 @@ def _progress() -> Iterator[pipeline.Progress]:
             status.start()
 
     try:
-        yield advance
+        return pipeline.read(tables, multilabel, limits, advance)
     finally:
         status.stop()
 

@@ -5,8 +5,9 @@ from base64 import urlsafe_b64encode
 import httpx
 
 from classmetrics.client import ServiceUnavailable
-from classmetrics.outputs.formats import MEDIA_TYPES, render
-from classmetrics.schemas.report import Document
+from classmetrics.outputs import render
+from classmetrics.schemas.formats import FORMATS
+from classmetrics.schemas.reply import Document
 
 
 def push(report: Document, gateway: str, job: str) -> None:
@@ -16,7 +17,10 @@ def push(report: Document, gateway: str, job: str) -> None:
     url = f"{address.rstrip('/')}/metrics/job@base64/{name}"
     try:
         reply = httpx.put(
-            url, content=render(report, "prometheus"), headers={"content-type": MEDIA_TYPES["prometheus"]}, timeout=30
+            url,
+            content=render(report, "prometheus"),
+            headers={"content-type": FORMATS["prometheus"].content_type},
+            timeout=30,
         )
     except (httpx.RequestError, httpx.InvalidURL) as error:
         raise ServiceUnavailable(

@@ -9,10 +9,10 @@ import httpx
 from classmetrics.client.calls import Call
 from classmetrics.client.payloads import Payload
 from classmetrics.errors import invalid, quote
-from classmetrics.inputs.files import Paths
-from classmetrics.library import collect_columns, collect_files
+from classmetrics.library import read_columns, read_files
+from classmetrics.readers.files import Paths
 from classmetrics.report import Report
-from classmetrics.schemas.report import Document
+from classmetrics.schemas.reply import Document
 
 
 def _http_options(url: str, api_key: str | None, timeout: float, others: dict[str, Any]) -> dict[str, Any]:
@@ -45,11 +45,11 @@ class Client:
 
     def evaluate(self, y_true: Any = None, y_pred: Any = None, **options: Any) -> Report:
         """As `classmetrics.evaluate`."""
-        return Report.from_dict(self.send(Payload.of(collect_columns(y_true, y_pred, **options))))
+        return Report.from_dict(self.send(Payload.of(read_columns(y_true, y_pred, **options))))
 
     def evaluate_files(self, paths: Paths, **options: Any) -> Report:
         """As `classmetrics.evaluate_files`."""
-        return Report.from_dict(self.send(Payload.of(collect_files(paths, **options))))
+        return Report.from_dict(self.send(Payload.of(read_files(paths, **options))))
 
     def send(self, payload: Payload) -> Document:
         call = Call(payload, self._retries)
@@ -83,12 +83,12 @@ class AsyncClient:
 
     async def evaluate(self, y_true: Any = None, y_pred: Any = None, **options: Any) -> Report:
         """As `classmetrics.evaluate`."""
-        payload = await asyncio.to_thread(lambda: Payload.of(collect_columns(y_true, y_pred, **options)))
+        payload = await asyncio.to_thread(lambda: Payload.of(read_columns(y_true, y_pred, **options)))
         return Report.from_dict(await self.send(payload))
 
     async def evaluate_files(self, paths: Paths, **options: Any) -> Report:
         """As `classmetrics.evaluate_files`."""
-        payload = await asyncio.to_thread(lambda: Payload.of(collect_files(paths, **options)))
+        payload = await asyncio.to_thread(lambda: Payload.of(read_files(paths, **options)))
         return Report.from_dict(await self.send(payload))
 
     async def send(self, payload: Payload) -> Document:

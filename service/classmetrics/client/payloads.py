@@ -6,15 +6,15 @@ from typing import Any
 
 import msgspec
 
-from classmetrics.core.findings import Finding
-from classmetrics.inputs.applied import applied_options, included_parts
-from classmetrics.inputs.collect import Collector
-from classmetrics.inputs.counts import counts_of
-from classmetrics.inputs.doubts import input_findings
-from classmetrics.inputs.evidence import to_evidence
-from classmetrics.inputs.resolve import resolve
+from classmetrics import pipeline
+from classmetrics.core.checks.findings import Found
+from classmetrics.outputs.document import finding_data
 from classmetrics.schemas.options import TableOptions
-from classmetrics.schemas.report import Document
+from classmetrics.schemas.reply import Document
+from classmetrics.schemas.roles import COUNT, SQUARED_WEIGHT
+from classmetrics.tally.applied import included_parts, resolved_options
+from classmetrics.tally.counts import counts_of
+from classmetrics.tally.resolve import Resolved
 
 _GZIP_FROM = 1 << 16
 
@@ -24,36 +24,34 @@ class Payload:
     multilabel: bool
     content: bytes
     gzipped: bool
-    options: dict[str, Any]  # as applied, which the service cannot know in full
-    findings: list[Finding]  # about the input, likewise
+    # What the service cannot know in full: the options as applied, and the findings about the input.
+    options: dict[str, Any]
+    findings: list[Found]
 
     @classmethod
-    def of(cls, collector: Collector) -> "Payload":
-        request, options, findings = _smallest_request(collector)
-        content = msgspec.json.encode(request)
+    def of(cls, resolved: Resolved) -> "Payload":
+        prepared = pipeline.prepare(resolved)  # its refusals name rows, which the tally no longer has
+        content = msgspec.json.encode(_smallest_request(resolved, prepared))
         gzipped = len(content) >= _GZIP_FROM
-        return cls(
-            collector.plan.multilabel, gzip.compress(content, 1) if gzipped else content, gzipped, options, findings
-        )
+        content = gzip.compress(content, 1) if gzipped else content
+        return cls(resolved.plan.multilabel, content, gzipped, prepared.options, prepared.findings)
 
     def completed(self, report: Document) -> Document:
-        ours = {finding["code"] for finding in self.findings}
+        ours = {found.code for found in self.findings}
         theirs = [finding for finding in report["findings"] if finding["code"] not in ours]
-        return report | {"options": self.options, "findings": self.findings + theirs}
+        return report | {"options": self.options, "findings": [*map(finding_data, self.findings), *theirs]}
 
 
-def _smallest_request(collector: Collector) -> tuple[dict[str, Any], dict[str, Any], list[Finding]]:
-    """The smallest request that has the same report, for a service to finish; and what only we know."""
-    plan, resolved = collector.plan, resolve(collector)
-    evidence = to_evidence(resolved, collector)  # its refusals name rows, which the tally no longer has
-    applied = applied_options(plan, resolved)
-    # The columns and labels are settled, so the service must not guess at them again.
-    options: dict[str, Any] = {"label_format": "sets"} if plan.multilabel else {}
-    options |= {name: value for name, value in applied.items() if name not in (*TableOptions.model_fields, "label_map")}
-    options |= resolved.settled_options | {"na_values": []}
-    include = included_parts(plan, evidence.as_one_group())
-    options |= {"include": sorted(include)} if include else {}
-    counts = counts_of(resolved, plan, marks_unknown=True)
-    if max(counts["count"]) == 1:  # each row stands for itself, which needs no saying
-        counts = {name: column for name, column in counts.items() if name not in ("count", "sample_weight_squared")}
-    return counts | options, applied, input_findings(collector, resolved, evidence)
+def _smallest_request(resolved: Resolved, prepared: pipeline.Prepared) -> dict[str, Any]:
+    """The smallest request that has the same report, for a service to finish."""
+    # The columns and labels have been read, so the service must not guess at them again.
+    options: dict[str, Any] = {"label_format": "sets"} if resolved.plan.multilabel else {}
+    spent = {*TableOptions.model_fields, "label_map"}
+    options |= {name: value for name, value in prepared.options.items() if name not in spent}
+    options |= resolved_options(resolved) | {"na_values": []}
+    if include := included_parts(resolved.plan, prepared.evidence):
+        options["include"] = sorted(include)
+    counts = counts_of(resolved, marks_unknown=True)
+    if max(counts[COUNT.name]) == 1:  # each row stands for itself, which needs no saying
+        counts = {name: column for name, column in counts.items() if name not in (COUNT.name, SQUARED_WEIGHT.name)}
+    return counts | options

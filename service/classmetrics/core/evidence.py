@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Label, Segments
 from classmetrics.core.logits import sigmoid
-from classmetrics.core.tally import Mass, merge
+from classmetrics.core.mass import Mass, merge
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Scores:
     truth: Ints | LabelSets
     prediction: Ints | LabelSets
     values: Floats  # [rows, columns]
+    class_count: int
     classes: list[int]  # the class of each column; none if the one column is the prediction's confidence
     other_class: int | None  # with one score a row, the class that ranks by minus it
     are_probabilities: bool  # or can be turned into them
@@ -40,6 +42,43 @@ class Scores:
     def probabilities(self) -> Floats:
         return sigmoid(self.values) if self.are_logits else self.values
 
+    @property
+    def are_distributions(self) -> bool:
+        """Whether a row's scores share one probability among them."""
+        return len(self.classes) > 1 and not isinstance(self.truth, LabelSets)
+
+    @cached_property
+    def is_true(self) -> Bools:
+        """[rows, columns]: whether each score column's class is true of each row."""
+        if isinstance(self.truth, np.ndarray):
+            return np.asarray(self.truth[:, None] == np.array(self.classes))
+        matches = np.zeros((len(self.values), len(self.classes) + 1), bool)
+        matches[self.truth.row, self.column_of(self.truth.label)] = True
+        return matches[:, :-1]
+
+    def column_of(self, labels: Ints) -> Ints:
+        """Which score column belongs to each label; -1 if none does."""
+        columns = np.full(self.class_count + 1, -1)
+        columns[self.classes] = np.arange(len(self.classes))
+        return columns[labels]
+
+
+class GroupId(NamedTuple):
+    key: dict[str, Label | None]  # its value in each group column
+    window_start: str | None
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """The options that the formulas depend on."""
+
+    zero_division: float = 0.0
+    beta: float | None = None
+    confidence_level: float | None = None
+    top_k: int | None = None
+    target_precision: float | None = None
+    target_recall: float | None = None
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -48,13 +87,17 @@ class Evidence:
     labels: list[Label]
     listed: int | None  # if the caller chose the classes to show, they are the first this many
     groups: Segments
+    group_ids: list[GroupId]  # none if all rows are one group
     mass: Mass
     truth: Ints | LabelSets
-    predictions: list[Ints] | list[LabelSets]  # the model's, then the baseline's if there is one
+    predictions: list[Ints] | list[LabelSets]  # of each model
     answered: list[Bools]  # likewise
     dropped: Floats  # [for want of truth or of a prediction, groups]
-    scores: Scores | None
-    grouped: bool
+    scores: list[Scores]  # of the first models, as many as have them
+
+    @property
+    def grouped(self) -> bool:
+        return bool(self.group_ids)
 
     @property
     def multilabel(self) -> bool:
@@ -67,8 +110,8 @@ class Evidence:
             self,
             groups=Segments.one(len(self.groups.index)),
             dropped=self.dropped.sum(axis=1, keepdims=True),
-            scores=self.scores and replace(self.scores, groups=Segments.one(len(self.scores.values))),
-            grouped=False,
+            scores=[replace(own, groups=Segments.one(len(own.values))) for own in self.scores],
+            group_ids=[],
         ).merged()
 
     def merged(self) -> "Evidence":

@@ -1,55 +1,102 @@
-"""From outcomes to results: the order in which the formulas run."""
+"""From outcomes to results: every metric of the registry, for each model and for their difference."""
+
+from functools import cache
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from classmetrics.core.comparison import compare_rows, deltas, paired_interval
-from classmetrics.core.estimates import estimate
-from classmetrics.core.intervals import own_interval, set_intervals, statistics, z_score
-from classmetrics.core.metrics import RatioTable, ratio_table
+from classmetrics.core.arrays import Bools, Floats, Range, fill
+from classmetrics.core.inference.intervals import z_score
+from classmetrics.core.inference.mcnemar import compare_rows
+from classmetrics.core.inference.statistic import difference, paired_interval
+from classmetrics.core.metrics.formulas import ClassCount, Formula
+from classmetrics.core.metrics.registry import METRICS, Metric, Need, needs_met
 from classmetrics.core.outcomes import Outcomes
-from classmetrics.core.results import Conventions, Estimate, Results
-from classmetrics.core.scoring import add_score_metrics
+from classmetrics.core.results import SCOPES, Estimate, Results, Scope
 
 
-def measure(outcomes: Outcomes, conventions: Conventions) -> Results:
-    evidence, table = outcomes.evidence, ratio_table(conventions.beta)
-    rows = outcomes.cells.sum(outcomes.mass.rows)
-    estimates = [estimate(model, table, conventions.zero_division) for model in outcomes.models]
-    if not rows.all():  # zero_division is for a ratio of a report; a group with no rows has no report
-        for scopes in estimates:
-            for metric in scopes["micro"].values():
-                metric.value = np.where(rows, metric.value, np.nan)
+def measure(outcomes: Outcomes) -> Results:
+    models, level = outcomes.models, outcomes.conventions.confidence_level
+    z = z_score(level) if level else None
+    scopes = [scope for scope in SCOPES if scope != "samples" or outcomes.evidence.multilabel]
+    *own, delta = (dict[str, Scope]((scope, {}) for scope in scopes) for _ in range(len(models) + 1))
+    met = tuple(map(needs_met, models))
+    for kind, formulas, able in _runs(met):
+        # The models go in step, so that each statistic serves both its own interval and the paired one.
+        for in_step in zip(*(kind.measure(formulas, model) for model in models[:able]), strict=True):
+            scope, some, _ = in_step[0]
+            metrics = [_METRIC_OF[formula] if scope in formula.scopes else None for formula in some]
+            items = outcomes.shown if scope == "per_class" else None
+            statistics = [measured.statistic for measured in in_step]
+            is_wanted = any(metric and metric.is_estimate and metric.has_interval for metric in metrics)
+            for results, statistic in zip(own, statistics, strict=False):
+                interval = _where(statistic.has_rows, statistic.interval(z)) if z and is_wanted else None
+                _record(results[scope], metrics, items, statistic.value, statistic.bounds, interval)
+            if able > 1 and kind is not ClassCount:
+                ours, theirs = statistics
+                has_rows = ours.has_rows | theirs.has_rows
+                interval = _where(has_rows, paired_interval(ours, theirs, z)) if z and is_wanted else None
+                bounds = difference(ours.certain, theirs.certain)
+                _record(delta[scope], metrics, items, ours.value - theirs.value, bounds, interval, is_delta=True)
 
-    unanswered = [outcomes.cells.sum(outcomes.mass.rows * ~answered) for answered in evidence.answered]
-    counted = {
-        "rows": rows,
+    evidence = outcomes.evidence
+    unanswered = [outcomes.cells.sum(outcomes.mass.rows * ~answered).astype(np.int64) for answered in evidence.answered]
+    rows = {
+        "rows": outcomes.rows,
         "rows_dropped": evidence.dropped[0] + evidence.dropped[1],
         "rows_unanswered": unanswered[0],
     }
-    results = Results(
+    is_compared = len(models) > 1
+    return Results(
         labels=evidence.labels,
         classes=outcomes.slots.take(outcomes.shown),
         label=outcomes.label[outcomes.shown],
-        rows={name: Estimate(value.astype(np.int64)) for name, value in counted.items()},
-        model=estimates[0],
+        rows={name: Estimate(value.astype(np.int64)) for name, value in rows.items()},
+        models=own,
+        unanswered=unanswered,
+        delta=delta if is_compared else {},
+        comparison=compare_rows(outcomes) if is_compared else {},
     )
-    if len(estimates) > 1:
-        results.baseline = estimates[1]
-        results.baseline_unanswered = unanswered[1].astype(np.int64)
-        results.delta = deltas(results.model, results.baseline, table)
-        results.comparison = compare_rows(outcomes)
-    if conventions.confidence_level:
-        _add_intervals(results, outcomes, table, z_score(conventions.confidence_level))
-    if evidence.scores:
-        add_score_metrics(results, evidence.scores, conventions)
-    return results
 
 
-def _add_intervals(results: Results, outcomes: Outcomes, table: RatioTable, z: float) -> None:
-    """The models go in step, so that each statistic serves both its own interval and the paired one."""
-    for in_step in zip(*(statistics(model, table, z) for model in outcomes.models), strict=True):
-        scope, names, ours = in_step[0]
-        set_intervals(results.model[scope], names, own_interval(ours, z), least=0)
-        for _, _, theirs in in_step[1:]:
-            set_intervals(results.baseline[scope], names, own_interval(theirs, z), least=0)
-            set_intervals(results.delta[scope], names, paired_interval(ours, theirs, z), least=-1)
+_METRIC_OF = {metric.formula: metric for metric in METRICS}
+
+
+@cache
+def _runs(met: tuple[frozenset[Need], ...]) -> list[tuple[type[Formula], tuple[Any, ...], int]]:
+    """Neighbours in the registry that are measured together: their kind, and how many of the models have them."""
+
+    def run(metric: Metric) -> tuple[type[Formula], int]:
+        kind = next(base for base in type(metric.formula).__mro__ if Formula in base.__bases__)
+        return kind, sum(metric.needs is None or metric.needs in own for own in met)
+
+    possible = (metric for metric in METRICS if run(metric)[1])
+    return [(kind, tuple(metric.formula for metric in same), able) for (kind, able), same in groupby(possible, run)]
+
+
+def _where(has_rows: Bools | bool, interval: Range) -> Range:
+    low, high = np.where(has_rows, interval, np.nan)
+    return low, high
+
+
+def _record(
+    scope: Scope,
+    metrics: list[Metric | None],
+    items: Bools | None,
+    values: Floats,
+    bounds: Range | None,
+    interval: Range | None,
+    is_delta: bool = False,
+) -> None:
+    if items is not None:
+        values = values[:, items]
+        bounds, interval = (own and (own[0][:, items], own[1][:, items]) for own in (bounds, interval))
+    for row, metric in enumerate(metrics):
+        if metric:
+            limits = None
+            if interval and metric.has_interval:  # it always holds its estimate, and stays in the metric's range
+                least, most = difference(metric.range, metric.range) if is_delta else metric.range
+                low, high, value = interval[0][row], interval[1][row], fill(values[row], interval[0][row])
+                limits = np.maximum(np.minimum(low, value), least), np.minimum(np.maximum(high, value), most)
+            scope[metric.name] = Estimate(values[row], bounds and (bounds[0][row], bounds[1][row]), limits)

@@ -5,21 +5,29 @@ where: bit 0 in the truth, bit 1 in the prediction, bit 2 in the baseline. State
 has no entries; that keeps memory linear in the cells.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Segments
-from classmetrics.core.evidence import Evidence, LabelSets
-from classmetrics.core.metrics import FN, FP, TN, TP
+from classmetrics.core.evidence import Conventions, Evidence, LabelSets, Scores
+
+# The order of a counts array. Bit 0 of a position says "is true" and bit 1 "is predicted".
+KINDS = ("tn", "fn", "fp", "tp")
+TN, FN, FP, TP = range(4)
+_Result = TypeVar("_Result")
 
 
 class Outcomes:
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence = evidence
+    def __init__(self, evidence: Evidence, conventions: Conventions) -> None:
+        self.evidence, self.conventions = evidence, conventions
         self.cells = evidence.groups
         self.mass = evidence.mass
+        self.rows = self.cells.sum(self.mass.rows)  # of each group
+        self.total = self.cells.sum(self.mass.weight) if self.mass.weighted else self.rows
         self.states = 2 << len(evidence.predictions)
         width = len(evidence.labels) + 1
         columns = [evidence.truth, *evidence.predictions]
@@ -97,6 +105,12 @@ class Model:
 
     outcomes: Outcomes
     position: int  # 0 for the model, 1 for the baseline
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def scores(self) -> Scores | None:
+        scores = self.outcomes.evidence.scores
+        return scores[self.position] if self.position < len(scores) else None
 
     @cached_property
     def kind(self) -> Ints:
@@ -138,6 +152,18 @@ class Model:
             counts[position] = np.bincount(outcomes.cell[kind == position], minlength=counts.shape[1])
         counts[TN] = outcomes.slots.sum(members)[outcomes.cells.index] - counts.sum(axis=0)
         return counts
+
+
+def once_a_model(compute: Callable[[Model], _Result]) -> Callable[[Model], _Result]:
+    """For work that several metrics share."""
+
+    def remembered(model: Model) -> _Result:
+        if compute not in model.memo:
+            model.memo[compute] = compute(model)
+        result: _Result = model.memo[compute]
+        return result
+
+    return remembered
 
 
 def _label_entries(columns: list[Ints]) -> tuple[Ints, Ints, Ints]:

@@ -1,33 +1,20 @@
 """Results stay in arrays, addressed by model, scope and metric. Gates and findings look them up here."""
 
-from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from classmetrics.core.arrays import Floats, Ints, Label, Range, Segments
 
-
-@dataclass(frozen=True)
-class Conventions:
-    """The options that the formulas depend on."""
-
-    zero_division: float = 0.0
-    beta: float | None = None
-    confidence_level: float | None = None
-    top_k: int | None = None
-    target_precision: float | None = None
-    target_recall: float | None = None
+AVERAGES = ("macro", "micro", "weighted", "samples")
+SCOPES = ("per_class", *AVERAGES, "overall")
+MOST_LABELS = 20  # that a finding or a gate's result names
 
 
-@dataclass(slots=True)
-class Estimate:
+class Estimate(NamedTuple):
     """One metric: for each shown class in the scope `per_class`, and for each group in any other."""
 
     value: Floats
-    # The value with 0, and with 1, in place of each 0/0 inside it; NaN if it is itself 0/0.
-    # None if `zero_division` has no say.
-    bounds: Range | None = None
+    bounds: Range | None = None  # as in `Statistic`; None if `zero_division` has no say
     interval: Range | None = None
 
     @property
@@ -36,21 +23,23 @@ class Estimate:
 
 
 Scope = dict[str, Estimate]
-Scopes = dict[str, Scope]  # per_class, macro, micro, weighted, samples, overall
+Scopes = dict[str, Scope]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Results:
     labels: list[Label]
     classes: Segments  # the group of each shown class
     label: Ints  # and its position in `labels`
     rows: Scope  # rows, rows_dropped, rows_unanswered
-    model: Scopes
-    baseline: Scopes = field(default_factory=dict)
-    baseline_unanswered: Ints = field(default_factory=lambda: np.zeros(0, int))
-    delta: Scopes = field(default_factory=dict)
-    comparison: Scope = field(default_factory=dict)
-    best_threshold: list[dict[str, Any] | None] | None = None  # for each shown class
+    models: list[Scopes]
+    unanswered: list[Ints]  # each model's rows with no answer
+    delta: Scopes  # empty with one model, as is the next
+    comparison: Scope
+
+    @property
+    def model(self) -> Scopes:
+        return self.models[0]
 
     def names(self, classes: Ints | list[int] | slice) -> list[Label]:
         return [self.labels[position] for position in self.label[classes].tolist()]

@@ -1,1 +1,15 @@
-"""From a report to bytes: one file a format."""
+"""From results to bytes: the reply as data, one model of its tables, and one file a format."""
+
+from importlib import import_module
+
+from classmetrics.errors import invalid
+from classmetrics.schemas.formats import FORMATS, Format
+from classmetrics.schemas.reply import Document
+
+
+def render(document: Document, format: Format) -> bytes:
+    """A format's libraries are loaded when it is first asked for."""
+    if format not in FORMATS:
+        raise invalid(f"format should be one of: {', '.join(FORMATS)}.")
+    content: bytes = import_module(f"{__name__}.{format}").render(document)
+    return content

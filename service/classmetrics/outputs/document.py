@@ -1,48 +1,133 @@
-"""Nests the result arrays into the reply. This comes last, so nothing else walks the nested form."""
+"""Turns the typed results into the reply's plain data. This is the last step before a format."""
 
+from collections.abc import Iterable
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from classmetrics.core.arrays import Floats, Range
+from classmetrics.core.assess import Assessed, Assessment
+from classmetrics.core.checks.findings import Found
+from classmetrics.core.checks.gates import worst_verdict
+from classmetrics.core.checks.judge import Judgement, Reason
+from classmetrics.core.evidence import GroupId
+from classmetrics.core.metrics.calibration import Reliability
+from classmetrics.core.metrics.thresholds import OperatingPoint, Traces
 from classmetrics.core.results import Results, Scope, Scopes
-from classmetrics.schemas.report import Document
+from classmetrics.schemas.reply import Document
+
+_NOTES = {
+    Reason.SMALL_GROUP: "The group is too small to gate.",
+    Reason.NO_SUCH_CLASS: "The report has no such class.",
+    Reason.ABSENT_CLASS: "The class is in neither column.",
+    Reason.UNDEFINED: "The value is undefined.",
+    Reason.NO_INTERVAL: "This metric has no interval, so it was judged on its value.",
+    Reason.UNDEFINED_PARTS: "Undefined ratios leave the value anywhere from {0.bounds[0]:.3f} to {0.bounds[1]:.3f}.",
+    Reason.TOO_FEW_ROWS: "The interval holds the bound: more rows would decide it.",
+}
 
 
-def nest(results: Results) -> list[Document]:
-    """One document for each group."""
+def to_document(
+    assessed: Assessed, input_findings: list[Found], counts: Document | None, options: Document
+) -> Document:
+    has_intervals = "confidence_level" in options
+    (document,) = _sections(assessed.whole, has_intervals)
+    document["findings"][:0] = map(finding_data, (*input_findings, *assessed.across_groups))
+    if assessed.groups:
+        sections = _sections(assessed.groups, has_intervals)
+        if "verdict" in document:
+            document["verdict"] = worst_verdict(section["verdict"] for section in (document, *sections))
+        document["groups"] = [
+            _group_data(own) | section for own, section in zip(assessed.group_ids, sections, strict=True)
+        ]
+    return document | ({"counts": counts} if counts else {}) | {"options": options}
+
+
+def finding_data(found: Found) -> Document:
+    data: Document = {"code": found.code, "labels": list(found.labels)}
+    if found.groups:
+        data["groups"] = list(map(_group_data, found.groups))
+    if found.answers:
+        data["answers"] = [{"answer": answer, "count": count} for answer, count in found.answers]
+    data["message"] = found.message
+    return data
+
+
+def _group_data(group: GroupId) -> Document:
+    return {"key": group.key} | ({"window_start": group.window_start} if group.window_start else {})
+
+
+def _sections(assessment: Assessment, has_intervals: bool) -> list[Document]:
+    """One for each group."""
+    results = assessment.results
     sections = _items(results.rows)
-    _add_model(sections, results.model, results, results.best_threshold)
-    if results.baseline:
-        for name, scopes in (("baseline", results.baseline), ("delta", results.delta)):
-            parts: list[Document] = [{} for _ in sections]
-            if name == "baseline":
-                attach(parts, "rows_unanswered", results.baseline_unanswered.tolist())
-            _add_model(parts, scopes, results)
-            attach(sections, name, parts)
-        attach(sections, "comparison", _items(results.comparison))
+    _add_model(sections, results.model, results, assessment.best_thresholds)
+    if results.delta:
+        baseline = [{"rows_unanswered": rows} for rows in results.unanswered[1].tolist()]
+        _attach(sections, "baseline", _add_model(baseline, results.models[1], results))
+        _attach(sections, "delta", _add_model([{} for _ in sections], results.delta, results))
+        _attach(sections, "comparison", _items(results.comparison))
+    if assessment.mistakes is not None:
+        mistakes = (
+            [{"y_true": true, "y_pred": said, "count": rows} for true, said, rows in own] for own in assessment.mistakes
+        )
+        _attach(sections, "top_confusions", mistakes)
+    _attach(sections, "findings", (list(map(finding_data, own)) for own in assessment.findings))
+    if judgements := assessment.judgements:
+        _attach(sections, "verdict", (worst_verdict(judged.verdict for judged in own) for own in judgements))
+        _attach(sections, "gates", ([_gate_data(judged, has_intervals) for judged in own] for own in judgements))
+    if assessment.matrices is not None:
+        _attach(sections, "confusion_matrix", assessment.matrices)
+    if assessment.reliability is not None:
+        _attach(sections, "curves", _curves(assessment.reliability, assessment.class_curves, results))
     return sections
 
 
-def attach(sections: list[Document], name: str, parts: list[Any]) -> None:
+def _gate_data(judged: Judgement, has_intervals: bool) -> Document:
+    data: Document = {"gate": judged.gate.text, "value": judged.value, "verdict": judged.verdict}
+    if has_intervals:
+        data["interval"] = judged.interval and {"low": judged.interval[0], "high": judged.interval[1]}
+    return data | {"labels": judged.labels, "note": judged.reason and _NOTES[judged.reason].format(judged)}
+
+
+def _curves(reliability: list[Reliability | None], classes: list[Traces] | None, results: Results) -> list[Document]:
+    curves: list[Document] = [{} for _ in reliability]
+    if classes is not None:
+        rows = [
+            {
+                "label": label,
+                "roc": roc and {"fpr": [0.0, *roc.x], "tpr": [0.0, *roc.y], "threshold": [None, *roc.threshold]},
+                "precision_recall": steps and {"recall": steps.x, "precision": steps.y, "threshold": steps.threshold},
+            }
+            for label, (roc, steps) in zip(results.names(slice(None)), classes, strict=True)
+        ]
+        _attach(curves, "per_class", (rows[own] for own in results.classes.slices))
+    bins = (own and {"confidence": own.confidence, "observed": own.observed, "count": own.size} for own in reliability)
+    _attach(curves, "reliability", bins)
+    return curves
+
+
+def _attach(sections: list[Document], name: str, parts: Iterable[Any]) -> None:
     for section, part in zip(sections, parts, strict=True):
         section[name] = part
 
 
 def _add_model(
-    sections: list[Document], scopes: Scopes, results: Results, best_threshold: list[Any] | None = None
-) -> None:
+    sections: list[Document], scopes: Scopes, results: Results, best: list[OperatingPoint | None] | None = None
+) -> list[Document]:
     per_class = scopes["per_class"]
     rows = _items(per_class, label=results.names(slice(None)))
     if "support" in per_class:
-        attach(rows, "undefined", _undefined(per_class, len(rows)))
-    if best_threshold is not None:
-        attach(rows, "best_threshold", best_threshold)
-    attach(sections, "per_class", [rows[classes] for classes in results.classes.slices])
+        _attach(rows, "undefined", _undefined(per_class, len(rows)))
+    if best is not None:
+        points = (own and {name: value for name, value in own._asdict().items() if value is not None} for own in best)
+        _attach(rows, "best_threshold", points)
+    _attach(sections, "per_class", [rows[classes] for classes in results.classes.slices])
     for name, scope in scopes.items():
         if name != "per_class":
-            attach(sections, name, _items(scope))
+            _attach(sections, name, _items(scope))
+    return sections
 
 
 def _items(scope: Scope, **first: list[Any]) -> list[Document]:

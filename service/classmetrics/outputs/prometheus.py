@@ -5,42 +5,43 @@ from collections.abc import Iterator
 from typing import Any
 
 from prometheus_client import generate_latest
-from prometheus_client.core import Metric
+from prometheus_client.core import Metric as Family
 
-from classmetrics.core.gates import VERDICTS
-from classmetrics.outputs.reading import AVERAGES
-from classmetrics.schemas import report as schema
+from classmetrics.core.checks.gates import VERDICTS
+from classmetrics.core.metrics.registry import metrics_in
+from classmetrics.core.results import AVERAGES
+from classmetrics.schemas import reply as schema
 from classmetrics.schemas.limits import check_repeated_names, written_size
-from classmetrics.schemas.report import Document
+from classmetrics.schemas.reply import Document
 
 Labels = dict[str, str]
-Sample = tuple[str, str, Labels, float | None]  # name, help, labels, value
+Series = tuple[str, str, Labels, float | None]  # name, help, labels, value
 Undefined = dict[int | str, set[str]]  # names of ratios, by a class's position or an average's name
 
 _INVALID = re.compile(r"[^a-zA-Z0-9_]")
 _FIELDS = {
     name: field.description or name
-    for model in (schema.Comparison, schema.Section, schema.MacroAverage, schema.ClassMetrics, schema.Overall)
+    for model in (schema.Comparison, schema.Section)
     for name, field in model.model_fields.items()
-}
-_CLASS_FIELDS = {name: field.description or name for name, field in schema.ClassMetrics.model_fields.items()}
+} | {name: metric.description for scope in ("macro", "overall") for name, metric in metrics_in(scope).items()}
+_CLASS_FIELDS = {name: metric.description for name, metric in metrics_in("per_class").items()}
 
 
 class _Gauges:
     def __init__(self) -> None:
-        self._families: dict[str, Metric] = {}
+        self._families: dict[str, Family] = {}
 
     def add(self, name: str, help: str, labels: Labels, value: float) -> None:
         name = f"classmetrics_{name}"
         if name not in self._families:
-            self._families[name] = Metric(name, help.replace("`", ""), "gauge")
+            self._families[name] = Family(name, help.replace("`", ""), "gauge")
         self._families[name].add_sample(name, labels, value)
 
-    def collect(self) -> list[Metric]:
+    def collect(self) -> list[Family]:
         return list(self._families.values())
 
 
-def render_prometheus(report: Document) -> str:
+def render(report: Document) -> bytes:
     groups = report.get("groups", [])
     names = _label_names(list(groups[0]["key"]) if groups else [])
     gauges = _Gauges()
@@ -56,7 +57,7 @@ def render_prometheus(report: Document) -> str:
                 series += 1
                 label_bytes += where_bytes + written_size(labels)
     check_repeated_names(label_bytes, series)  # so far, the series share one copy of each text
-    return generate_latest(gauges).decode()
+    return generate_latest(gauges)
 
 
 def _label_names(columns: list[str]) -> dict[str, str]:
@@ -77,7 +78,7 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _samples(section: Document) -> Iterator[Sample]:
+def _samples(section: Document) -> Iterator[Series]:
     for name in ("rows", "rows_dropped"):
         yield name, _FIELDS[name], {}, section[name]
     ours = _undefined(section)
@@ -97,7 +98,7 @@ def _samples(section: Document) -> Iterator[Sample]:
         yield "finding", "1 for each finding in the report.", {"code": finding["code"]}, 1
 
 
-def _verdict(name: str, labels: Labels, verdict: str | None) -> Iterator[Sample]:
+def _verdict(name: str, labels: Labels, verdict: str | None) -> Iterator[Series]:
     for option in VERDICTS if verdict else ():
         yield (
             name,
@@ -107,7 +108,7 @@ def _verdict(name: str, labels: Labels, verdict: str | None) -> Iterator[Sample]
         )
 
 
-def _prefixed(prefix: str, note: str, samples: Iterator[Sample]) -> Iterator[Sample]:
+def _prefixed(prefix: str, note: str, samples: Iterator[Series]) -> Iterator[Series]:
     return ((f"{prefix}_{name}", f"{note} {help}", labels, value) for name, help, labels, value in samples)
 
 
@@ -118,18 +119,18 @@ def _undefined(model: Document) -> Undefined:
     occurring = [row for row in rows if row["support"]]
     for average in AVERAGES:
         weighed = occurring if average == "weighted" and occurring else rows
-        in_all = set(schema.Ratios.model_fields).intersection(*(row["undefined"] for row in weighed))
+        in_all = set(metrics_in("micro")).intersection(*(row["undefined"] for row in weighed))
         undefined[average] = in_all | {"f1_of_averages"} if in_all & {"precision", "recall"} else in_all
     return undefined
 
 
-def _model(model: Document, undefined: Undefined) -> Iterator[Sample]:
+def _model(model: Document, undefined: Undefined) -> Iterator[Series]:
     yield "rows_unanswered", _FIELDS["rows_unanswered"], {}, model.get("rows_unanswered")
     for position, row in enumerate(model["per_class"]):
         labels = {"class": _text(row["label"])}
         yield from _numbers(row, "class_", _CLASS_FIELDS, labels, undefined[position])
         if row.get("best_threshold"):
-            yield "class_best_threshold", _CLASS_FIELDS["best_threshold"], labels, row["best_threshold"]["threshold"]
+            yield "class_best_threshold", "With scores: where to cut them.", labels, row["best_threshold"]["threshold"]
     for average in AVERAGES:
         yield from _numbers(model.get(average, {}), "", _FIELDS, {"average": average}, undefined[average])
     yield from _numbers(model["overall"], "", _FIELDS, {}, set())
@@ -137,9 +138,9 @@ def _model(model: Document, undefined: Undefined) -> Iterator[Sample]:
 
 def _numbers(
     part: Document, prefix: str, helps: dict[str, str], labels: Labels, undefined: set[str]
-) -> Iterator[Sample]:
+) -> Iterator[Series]:
     for name, value in part.items():
         if name != "label" and isinstance(value, int | float) and name not in undefined:
-            yield prefix + name, helps[name], labels, value
+            yield prefix + name, helps.get(name, name), labels, value
             for side, limit in (part.get("intervals", {}).get(name) or {}).items():
                 yield (f"{prefix}{name}_{side}", f"The {side} end of the confidence interval of {name}.", labels, limit)

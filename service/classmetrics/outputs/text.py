@@ -7,20 +7,23 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from classmetrics.errors import printable
-from classmetrics.outputs.reading import (
-    AVERAGES,
+from classmetrics.outputs.tables import (
     MAIN_COLUMNS,
+    Figure,
     accuracy_name,
-    score_name,
+    average_entries,
+    class_entries,
+    gate_entries,
+    group_entries,
+    mistake_entries,
+    overall_entries,
     spelled,
-    thresholds,
-    weakest_class,
+    threshold_entries,
 )
-from classmetrics.schemas.report import Document
+from classmetrics.schemas.reply import Document
 
 _WIDEST_LABEL = 60
 _WIDTH = 100
-_COUNTS = {"support", "predicted", "rows", "count", "fixed", "broken"}
 _CONVENTIONS = (
     "zero_division",
     "beta",
@@ -33,7 +36,7 @@ _CONVENTIONS = (
 )
 
 
-def render_text(report: Document) -> str:
+def render(report: Document) -> bytes:
     blocks = (
         _heading(report),
         _gates(report),
@@ -46,7 +49,7 @@ def render_text(report: Document) -> str:
         _groups(report),
         _findings(report),
     )
-    return "\n\n".join("\n".join(lines) for lines in map(list, blocks) if lines) + "\n"
+    return ("\n\n".join("\n".join(lines) for lines in map(list, blocks) if lines) + "\n").encode()
 
 
 def _heading(report: Document) -> Iterator[str]:
@@ -55,42 +58,42 @@ def _heading(report: Document) -> Iterator[str]:
     yield "  ".join(counts + [f"{name} {_label(options[name])}" for name in _CONVENTIONS if name in options])
 
 
-def _metrics(part: Document, title: str, sign: str = "") -> Iterator[str]:
+def _metrics(model: Document, title: str, is_change: bool = False) -> Iterator[str]:
     """The classes and the averages share one table, so that their columns line up."""
-    classes, averages = part["per_class"], [name for name in AVERAGES if name in part]
-    columns = [name for name in MAIN_COLUMNS if name in (classes[0] if classes else part["macro"])]
-    rows = [[_label(row["label"]), *(_cell(row, name, sign) for name in columns)] for row in classes]
-    below = [[name, *(_cell(part[name], column, sign) for column in columns)] for name in averages]
-    yield from _table([title, *columns], [*rows, [], *below])
-    if any(set(row.get("undefined", ())) & set(columns) for row in classes):
+    classes, averages = class_entries(model, is_change), average_entries(model, is_change)
+    names = [name for name in (classes or averages)[0].names if name in MAIN_COLUMNS]
+    rows, below = (
+        [[_label(own.subject), *(_cell(own[name]) for name in names)] for own in part] for part in (classes, averages)
+    )
+    yield from _table([title, *names], [*rows, [], *below])
+    if any(cell.startswith("*") for row in rows for cell in row[1:]):
         yield "* 0/0, shown as zero_division"
 
 
-def _overall(part: Document, sign: str = "") -> Iterator[str]:
-    overall = part["overall"]
-    rows = [[name, _cell(overall, name, sign)] for name in overall if name != "intervals"]
-    rows.append(["macro.f1_of_averages", _cell(part["macro"], "f1_of_averages", sign)])
+def _overall(report: Document, is_change: bool = False) -> Iterator[str]:
+    rows = [
+        [entry.name if entry.scope == "overall" else f"{entry.scope}.{entry.name}", _cell(figure)]
+        for entry in overall_entries(report)
+        if (figure := entry.change if is_change else entry.model)
+    ]
     yield from _table(["overall", ""], rows, left=2)
 
 
 def _thresholds(report: Document) -> Iterator[str]:
-    names: tuple[str, ...] = ("precision", "recall", "f1")
-    found = thresholds(report)
-    names += ("score_column",) if found and "score_column" in found[0] else ()
-    rows = [[_label(best["label"]), best["rule"], *(_cell(best, name) for name in names)] for best in found]
-    yield from _table(["best_threshold", score_name(report), *names], rows, left=2)
+    scale, names, entries = threshold_entries(report)
+    rows = [[_label(entry.subject), rule, *(_cell(entry[name]) for name in names)] for rule, entry in entries]
+    yield from _table(["best_threshold", scale, *names], rows, left=2)
 
 
 def _baseline(report: Document) -> Iterator[str]:
     if "delta" in report:
-        yield from _metrics(report["delta"], "delta", sign="+")
+        yield from _metrics(report["delta"], "delta", is_change=True)
         yield ""
-        yield from _overall(report["delta"], sign="+")
+        yield from _overall(report, is_change=True)
         comparison = report["comparison"]
         p_value = "-" if comparison["p_value"] is None else f"{comparison['p_value']:.3g}"
-        yield (
-            f"\ncomparison  fixed {_cell(comparison, 'fixed')}  broken {_cell(comparison, 'broken')}  p_value {p_value}"
-        )
+        fixed, broken = (_count(comparison[name]) for name in ("fixed", "broken"))
+        yield f"\ncomparison  fixed {fixed}  broken {broken}  p_value {p_value}"
 
 
 def _gates(report: Document) -> Iterator[str]:
@@ -98,23 +101,19 @@ def _gates(report: Document) -> Iterator[str]:
         return
     yield f"verdict {report['verdict']}"
     for section in (report, *report.get("groups", ())):
-        for gate in section["gates"]:
-            if section is not report and gate["verdict"] in ("pass", None):
+        for entry in gate_entries(section):
+            if section is not report and entry.verdict in ("pass", None):
                 continue
-            value = _cell({"value": gate["value"], "intervals": {"value": gate.get("interval")}}, "value")
+            value = _cell(entry.figure._replace(is_change=False))
             where = "" if section is report else f" in {_group_name(section)}"
-            causes = f"  labels: {', '.join(map(_label, gate['labels']))}" if gate["labels"] else ""
-            yield f"  {gate['verdict']:<12}  {printable(gate['gate'])}{where}  value {value}{causes}"
-            if gate["note"]:
-                yield f"  {'':<12}  {gate['note']}"
+            causes = f"  labels: {', '.join(map(_label, entry.labels))}" if entry.labels else ""
+            yield f"  {entry.verdict:<12}  {printable(entry.gate)}{where}  value {value}{causes}"
+            if entry.note:
+                yield f"  {'':<12}  {entry.note}"
 
 
 def _confusions(report: Document) -> Iterator[str]:
-    rows = [
-        [_label(row["y_true"]), "(no answer)" if row["y_pred"] is None else _label(row["y_pred"]), _cell(row, "count")]
-        for row in report.get("top_confusions", ())
-    ]
-    if rows:
+    if rows := [[_label(true), _label(predicted), _cell(size)] for true, predicted, size in mistake_entries(report)]:
         yield "top_confusions"
         yield from _table(["y_true", "y_pred", "count"], rows, left=2)
 
@@ -128,21 +127,15 @@ def _matrix(report: Document) -> Iterator[str]:
 
 
 def _groups(report: Document) -> Iterator[str]:
-    accuracy = accuracy_name(report)
     rows = []
-    for group in report.get("groups", ()):
-        worst = weakest_class(group)
-        cells = [
-            _group_name(group),
-            _cell(group, "rows"),
-            _cell(group["overall"], accuracy),
-            _cell(group["macro"], "f1"),
-        ]
-        cells.append(f"{_label(worst['label'])} {worst['f1']:.3f}" if worst else "-")
-        cells += [_cell(group["delta"]["macro"], "f1", "+")] if "delta" in group else []
-        rows.append(cells + ([group["verdict"] or "-"] if "verdict" in group else []))
+    for entry in group_entries(report):
+        worst = entry.weakest_class
+        cells = [_group_name(entry.group), *map(_cell, (entry.rows, entry.accuracy.model, entry.macro_f1.model))]
+        cells.append(f"{_label(worst.subject)} {worst.value('f1'):.3f}" if worst else "-")
+        cells += [_cell(entry.macro_f1.change)] if "delta" in report else []
+        rows.append(cells + ([entry.verdict or "-"] if "verdict" in report else []))
     extra = [title for name, title in (("delta", "delta.macro.f1"), ("verdict", "verdict")) if name in report]
-    yield from _table(["groups", "rows", accuracy, "macro.f1", "lowest f1", *extra], rows)
+    yield from _table(["groups", "rows", accuracy_name(report), "macro.f1", "lowest f1", *extra], rows)
 
 
 def _findings(report: Document) -> Iterator[str]:
@@ -163,14 +156,14 @@ def _label(value: Any) -> str:
     return text if cell_len(text) <= _WIDEST_LABEL else set_cell_size(text, _WIDEST_LABEL - 1) + "…"
 
 
-def _cell(row: Document, name: str, sign: str = "") -> str:
-    if name not in row:
+def _cell(figure: Figure | None) -> str:
+    if figure is None:
         return ""
-    value, interval = row[name], row.get("intervals", {}).get(name)
-    if value is not None and (name in _COUNTS or isinstance(value, int)):
+    value, interval, sign = figure.value, figure.interval, "+" * figure.is_change
+    if value is not None and (figure.is_count or isinstance(value, int)):
         return _count(value)
-    text = ("*" if name in row.get("undefined", ()) else "") + ("-" if value is None else f"{value:{sign}z.3f}")
-    return f"{text} [{interval['low']:{sign}z.3f}, {interval['high']:{sign}z.3f}]" if interval else text
+    text = "*" * figure.is_undefined + ("-" if value is None else f"{value:{sign}z.3f}")
+    return f"{text} [{interval[0]:{sign}z.3f}, {interval[1]:{sign}z.3f}]" if interval else text
 
 
 def _count(value: float) -> str:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema
 from typing_extensions import TypeAliasType
 
+from classmetrics.core.arrays import Label
+
 
 class Spelling(str):
     """Text from a place that has no types: a CSV cell, a query string, a flag. It may spell a number."""
@@ -20,14 +22,14 @@ def _scalar(value: object) -> object:
 
 
 if TYPE_CHECKING:
-    Label = str | int | bool
+    LabelField = Label
 else:
     _LABEL_SCHEMA = {
         "type": ["string", "integer", "boolean"],
         "description": "A class. The labels of one request are all text, all integers or all booleans.",
         "examples": ["cat"],
     }
-    Label = TypeAliasType(
+    LabelField = TypeAliasType(
         "Label", Annotated[Any, PlainValidator(_scalar), PlainSerializer(_scalar), WithJsonSchema(_LABEL_SCHEMA)]
     )
 

@@ -32,6 +32,13 @@ class Limits(BaseModel):
         if amount > getattr(self, name):
             raise exceeded(name, getattr(self, name), what, way_out)
 
+    def check_values(self, values: int, is_rich: bool) -> None:
+        way_out = "Send a tally instead: group the rows, and add a count."
+        self.check("max_rich_values" if is_rich else "max_values", values, "values in the columns used", way_out)
+
+    def check_cells(self, cells: int) -> None:
+        self.check("max_cells", cells, "occupied cells in its tally", "Use fewer groups, or leave the baseline out.")
+
 
 def written_size(names: object) -> int:
     """Bytes as JSON, where a control character takes six."""

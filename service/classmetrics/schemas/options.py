@@ -1,16 +1,17 @@
 """Each option, declared once: JSON, the query string, the spec and the command line all read these models."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, get_args, get_origin
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, FiniteFloat, ValidationError, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, FiniteFloat, ValidationError, WithJsonSchema, create_model
 
 from classmetrics.errors import invalid, quote, suggest
-from classmetrics.schemas.fields import Label, Spelling, optional
+from classmetrics.schemas.fields import LabelField, Spelling, optional
+from classmetrics.schemas.formats import Format
+from classmetrics.schemas.roles import TABLE_ROLES, Role
 
 MOST_GROUP_COLUMNS = 16
-Format = Literal["json", "text", "html", "prometheus"]
 Include = Literal["counts", "confusion_matrix", "curves"]
 
 
@@ -30,7 +31,7 @@ ZeroDivision = Annotated[
 class CommonOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    labels: list[Label] | None = optional(
+    labels: list[LabelField] | None = optional(
         "The classes that `per_class` and the averages cover, in this order. By default every class seen, sorted.",
         ["cat", "dog"],
         min_length=1,
@@ -55,7 +56,7 @@ class CommonOptions(BaseModel):
         "loose",
         "strict",
     )
-    label_map: dict[str, Label] | None = optional(
+    label_map: dict[str, LabelField] | None = optional(
         "Renames or merges labels in the truth and the predictions, before any other rule. Outside JSON, each entry "
         "is written `old=new`.",
         {"LABEL_0": "cat", "LABEL_1": "dog"},
@@ -72,7 +73,7 @@ class CommonOptions(BaseModel):
         max_length=100,
         fail_fast=True,
     )
-    score_labels: list[Label] | None = optional(
+    score_labels: list[LabelField] | None = optional(
         "The class of each position in a list of scores.", ["cat", "dog"], min_length=1, fail_fast=True
     )
     score_type: Literal["logits", "raw"] | None = optional(
@@ -120,7 +121,7 @@ class SingleLabelOptions(BaseModel):
         "wrong",
         "class",
     )
-    pos_label: Label | None = optional(
+    pos_label: LabelField | None = optional(
         "The class that one score a row is for. It has a default only for 0/1, -1/1 and booleans.", "dog"
     )
     top_k: int | None = optional("Adds `top_k_accuracy`, from one list of scores a row.", 2, ge=1, le=10**9)
@@ -133,32 +134,41 @@ class MultilabelOptions(BaseModel):
     label_separator: str | None = optional("What joins the labels in a text cell. `|` by default.", ";", min_length=1)
 
 
-def _column(name: str) -> Any:
-    return optional(f"The table's name for `{name}`. An empty name turns the column off.", name)
-
-
-class TableOptions(BaseModel):
-    header: bool | None = optional(
+def _table_fields() -> Iterator[tuple[str, Any]]:
+    header = (
         "Whether the first line of CSV is names. `true` makes later lines that equal it rows; `false` numbers the "
-        "columns from 1.",
-        True,
+        "columns from 1."
     )
-    y_true_column: str | None = _column("y_true")
-    y_pred_column: str | None = _column("y_pred")
-    y_baseline_column: str | None = _column("y_baseline")
-    y_score_column: str | None = _column("y_score")
-    y_confidence_column: str | None = _column("y_confidence")
-    count_column: str | None = _column("count")
-    sample_weight_column: str | None = _column("sample_weight")
-    sample_weight_squared_column: str | None = _column("sample_weight_squared")
-    timestamp_column: str | None = _column("timestamp")
-    y_score_prefix: str | None = optional(
-        "Reads each class's score from the column `<prefix><label>`.", "p_", min_length=1
-    )
+    yield "header", (bool | None, optional(header, True))
+    for role in TABLE_ROLES:
+        description = f"The table's name for `{role.name}`. An empty name turns the column off."
+        yield f"{role.name}_column", (str | None, optional(description, role.name))
+    for role in (role for role in TABLE_ROLES if role.has_prefix):
+        description = f"Reads `{role.name}` from a column `<prefix><label>` for each class."
+        yield f"{role.name}_prefix", (str | None, optional(description, "p_", min_length=1))
+
+
+if TYPE_CHECKING:
+
+    class TableOptions(BaseModel):
+        header: bool | None = None
+
+else:
+    TableOptions = create_model("TableOptions", **dict(_table_fields()))
 
 
 class Options(TableOptions, MultilabelOptions, SingleLabelOptions, CommonOptions):
     """Every option of both routes."""
+
+    def column(self, role: Role) -> str | None:
+        return self.__dict__.get(f"{role.name}_column")
+
+    def prefix(self, role: Role) -> str | None:
+        return self.__dict__.get(f"{role.name}_prefix")
+
+    @property
+    def uses_time(self) -> bool:
+        return (self.window, self.since, self.until) != (None, None, None)
 
     def includes(self, part: Include) -> bool:
         return part in (self.include or ())

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from classmetrics.outputs.html import words
 from classmetrics.outputs.html.charts import MOST_LINES, Chart, Line, Point, round_axis
-from classmetrics.schemas.report import Document
+from classmetrics.schemas.reply import Document
 
 
 def charts(report: Document) -> Iterator[Chart]:

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from classmetrics.outputs.html import curves, groups, heatmap, sections, timeline, words
-from classmetrics.schemas.report import Document
+from classmetrics.schemas.reply import Document
 
 
 def _asset(name: str) -> str:
@@ -51,7 +51,11 @@ _FRAME = Markup(
 )
 
 
-def render_html(report: Document) -> str:
+def render(report: Document) -> bytes:
+    return _page(report).encode()
+
+
+def _page(report: Document) -> str:
     return _PAGE.render(
         report=report,
         headline=sections.headline(report),
@@ -71,4 +75,4 @@ def render_html(report: Document) -> str:
 
 def embed_html(report: Document) -> str:
     """The page in a frame, so that neither it nor the notebook around it can restyle the other."""
-    return str(_FRAME.format(render_html(report)))
+    return str(_FRAME.format(_page(report)))

@@ -1,160 +1,154 @@
 """The tables about all rows. They show the metrics that the report holds, so a new one needs no change here."""
 
 from collections import Counter
-from collections.abc import Iterator
-from operator import itemgetter
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
 
-from classmetrics.core.gates import VERDICTS, worst_verdict
+from classmetrics.core.checks.gates import VERDICTS, worst_verdict
 from classmetrics.errors import printable, quote_some
-from classmetrics.outputs import reading
 from classmetrics.outputs.html import words
-from classmetrics.outputs.html.tables import Cell, Column, Table, bar, change, name, number, reach_of, worst_first
-from classmetrics.outputs.reading import AVERAGES, MAIN_COLUMNS, MAIN_RATIOS, accuracy_name
-from classmetrics.schemas.report import Document
+from classmetrics.outputs.html.grid import Cell, Grid, Heading, bar, change, extent_of, name, number, worst_first
+from classmetrics.outputs.tables import (
+    MAIN_COLUMNS,
+    MAIN_RATIOS,
+    Entry,
+    GateEntry,
+    accuracy_name,
+    average_entries,
+    class_entries,
+    gate_entries,
+    mistake_entries,
+    overall_entries,
+    overall_entry,
+    threshold_entries,
+)
+from classmetrics.schemas.reply import Document
 
 _MOST_CLASSES = 2000
 _MOST_IN_SIDE_TABLES = 100
-_NOT_METRICS = {"label", "intervals", "undefined", "best_threshold"}
 
 
 def headline(report: Document) -> list[tuple[str, Cell, Cell | None]]:
     """The numbers most often quoted: each one's title, value, and change from the baseline."""
     accuracy = accuracy_name(report)
-    chosen = (
-        (words.title(accuracy), "overall", accuracy),
-        ("Macro precision", "macro", "precision"),
-        ("Macro recall", "macro", "recall"),
-        ("Macro F1", "macro", "f1"),
-    )
-    delta = report.get("delta")
-    return [
-        (title, number(report[scope], metric), number(delta[scope], metric, signed=True) if delta else None)
-        for title, scope, metric in chosen
-    ]
+    chosen = {
+        words.title(accuracy): overall_entry(report, "overall", accuracy),
+        "Macro precision": overall_entry(report, "macro", "precision"),
+        "Macro recall": overall_entry(report, "macro", "recall"),
+        "Macro F1": overall_entry(report, "macro", "f1"),
+    }
+    return [(title, number(own.model), number(own.change) if own.change else None) for title, own in chosen.items()]
 
 
-def gates(report: Document) -> Table | None:
+def gates(report: Document) -> Grid | None:
     if "gates" not in report:
         return None
     rows = []
-    for position, gate in enumerate(report["gates"]):
-        judged = {"value": gate["value"], "intervals": {"value": gate.get("interval")}}
-        value = number(judged, "value", signed=gate["gate"].lstrip().startswith("delta"))
-        verdicts = [section["gates"][position]["verdict"] for section in (report, *report.get("groups", ()))]
-        worst = worst_verdict(verdicts) or ""
-        rows.append([name(gate["gate"]), Cell(worst), value, Cell(" ".join(_reasons(report, position)))])
-    columns = [Column("Gate", "name"), Column("Verdict", "verdict"), Column("Value"), Column("Notes", "prose")]
-    return Table(columns, rows, sortable=False)
+    for position, entry in enumerate(gate_entries(report)):
+        in_groups = [(group, group["gates"][position]["verdict"]) for group in report.get("groups", ())]
+        worst = worst_verdict([entry.verdict, *(verdict for _, verdict in in_groups)]) or ""
+        rows.append([name(entry.gate), Cell(worst), number(entry.figure), Cell(" ".join(_reasons(entry, in_groups)))])
+    columns = [Heading("Gate", "name"), Heading("Verdict", "verdict"), Heading("Value"), Heading("Notes", "prose")]
+    return Grid(columns, rows, sortable=False)
 
 
-def _reasons(report: Document, position: int) -> Iterator[str]:
-    gate = report["gates"][position]
-    if gate["labels"]:
-        yield printable(f"Held back by {quote_some(gate['labels'])}.")
-    if gate["note"]:
-        yield printable(gate["note"])
-    if groups := report.get("groups"):
-        verdicts = [group["gates"][position]["verdict"] for group in groups]
-        tally = Counter(verdicts)
+def _reasons(entry: GateEntry, in_groups: list[tuple[Document, str | None]]) -> Iterator[str]:
+    if entry.labels:
+        yield printable(f"Held back by {quote_some(entry.labels)}.")
+    if entry.note:
+        yield printable(entry.note)
+    if in_groups:
+        tally = Counter(verdict for _, verdict in in_groups)
         counts = (f"{tally[verdict]:,} {verdict or 'not gated'}" for verdict in (*VERDICTS, None) if tally[verdict])
-        yield f"All rows: {gate['verdict']}. Groups: {', '.join(counts)}."
-        if failed := [group for group, verdict in zip(groups, verdicts, strict=True) if verdict == "fail"]:
-            yield f"Fails in {quote_some([words.group_name(group) for group in failed])}."
+        yield f"All rows: {entry.verdict}. Groups: {', '.join(counts)}."
+        if failed := [words.group_name(group) for group, verdict in in_groups if verdict == "fail"]:
+            yield f"Fails in {quote_some(failed)}."
 
 
-def classes(report: Document) -> Table:
-    rows, note = worst_first(report["per_class"], itemgetter("f1"), _MOST_CLASSES, "classes", "lowest F1")
-    if any(row[metric] is not None for row in rows for metric in row["undefined"]):
+def classes(report: Document) -> Grid:
+    entries, note = worst_first(class_entries(report), _f1, _MOST_CLASSES, "classes", "lowest F1")
+    metrics = entries[0].names if entries else []
+    rows = [[name(entry.subject), *_cells(entry, metrics)] for entry in entries]
+    if any(cell.text.endswith("*") for row in rows for cell in row[1:]):
         note += f" * is 0/0, shown as zero_division ({report['options']['zero_division']})."
-    metrics = _metrics(rows[0]) if rows else []
-    columns = [Column("Class", "name"), *(_column(metric, words.CLASS_MEANINGS) for metric in metrics)]
-    return Table(columns, [[name(row["label"]), *_cells(row, metrics)] for row in rows], note.strip())
+    return Grid([Heading("Class", "name"), *(_heading(metric, "per_class") for metric in metrics)], rows, note.strip())
 
 
-def averages(report: Document) -> Table:
-    metrics = _metrics(report["weighted"])
+def averages(report: Document) -> Grid:
+    metrics = Entry("weighted", report["weighted"]).names
     rows = [
-        [Cell(words.title(average), below=words.MEANINGS[average]), *_cells(report[average], metrics)]
-        for average in AVERAGES
-        if average in report
+        [Cell(words.title(entry.subject), below=words.AVERAGE_MEANINGS[entry.subject]), *_cells(entry, metrics)]
+        for entry in average_entries(report)
     ]
-    columns = [Column("Average", "name"), *(_column(metric, words.MEANINGS) for metric in metrics)]
-    return Table(columns, rows, sortable=False)
+    return Grid([Heading("Average", "name"), *(_heading(metric, "macro") for metric in metrics)], rows, sortable=False)
 
 
-def overall(report: Document) -> Table:
-    compared = "delta" in report
-    rows = []
-    for scope, metric in (
-        *(("overall", metric) for metric in _metrics(report["overall"])),
-        ("macro", "f1_of_averages"),
-    ):
-        row = [Cell(words.title(metric), below=words.MEANINGS.get(metric, "")), number(report[scope], metric)]
-        if compared:
-            row += [number(report["baseline"][scope], metric), number(report["delta"][scope], metric, signed=True)]
-        rows.append(row)
-    titles = ("Model", "Baseline", "Change") if compared else ("Value",)
-    return Table([Column("Metric", "name"), *map(Column, titles)], rows, sortable=False)
+def overall(report: Document) -> Grid:
+    titles = ("Model", "Baseline", "Change") if "delta" in report else ("Value",)
+    rows = [
+        [Cell(words.title(metric), below=words.meaning(scope, metric)), *map(number, figures[: len(titles)])]
+        for scope, metric, *figures in overall_entries(report)
+    ]
+    return Grid([Heading("Metric", "name"), *map(Heading, titles)], rows, sortable=False)
 
 
-def changes(report: Document) -> list[Table]:
+def changes(report: Document) -> list[Grid]:
     """The averages and the classes against the baseline, on one scale."""
     if "delta" not in report:
         return []
     delta, baseline = report["delta"], report["baseline"]
-    before = {row["label"]: row for row in baseline["per_class"]}
-    rows, note = worst_first(
-        delta["per_class"], itemgetter("f1"), _MOST_IN_SIDE_TABLES, "classes", "largest loss in F1"
+    by_average = list(zip(average_entries(delta, is_change=True), average_entries(baseline), strict=True))
+    by_class = list(zip(class_entries(delta, is_change=True), class_entries(baseline), strict=True))
+    by_class, note = worst_first(
+        by_class, lambda pair: _f1(pair[0]), _MOST_IN_SIDE_TABLES, "classes", "largest loss in F1"
     )
-    by_class = [(name(row["label"]), row, before[row["label"]]) for row in rows]
-    by_average = [(Cell(words.title(scope)), delta[scope], baseline[scope]) for scope in AVERAGES if scope in delta]
     metrics = [metric for metric in MAIN_RATIOS if metric in delta["macro"]]
-    reach = reach_of([part for _, part, _ in (*by_average, *by_class)], metrics)
-    columns = [*(Column(f"Δ {words.title(metric)}", "change") for metric in metrics), Column("Baseline F1")]
+    extent = extent_of(entry[metric] for entry, _ in (*by_average, *by_class) for metric in metrics)
+    columns = [*(Heading(f"Δ {words.title(metric)}", "change") for metric in metrics), Heading("Baseline F1")]
 
-    def table(title: str, lines: list[tuple[Cell, Document, Document]], note: str, sortable: bool) -> Table:
-        cells = [
-            [first, *(change(part, metric, reach) for metric in metrics), number(old, "f1")]
-            for first, part, old in lines
+    def rows(pairs: list[tuple[Entry, Entry]], spell: Callable[[Any], str]) -> list[list[Cell]]:
+        return [
+            [Cell(spell(entry.subject)), *(change(entry[metric], extent) for metric in metrics), number(old["f1"])]
+            for entry, old in pairs
         ]
-        return Table([Column(title, "name"), *columns], cells, note, sortable)
 
-    return [table("Average", by_average, "", sortable=False), table("Class", by_class, note, sortable=True)]
+    return [
+        Grid([Heading("Average", "name"), *columns], rows(by_average, words.title), sortable=False),
+        Grid([Heading("Class", "name"), *columns], rows(by_class, words.label), note),
+    ]
 
 
-def thresholds(report: Document) -> Table | None:
-    if not (found := reading.thresholds(report)):
+def thresholds(report: Document) -> Grid | None:
+    scale, metrics, entries = threshold_entries(report)
+    if not entries:
         return None
-    rows, note = worst_first(found, itemgetter("f1"), _MOST_IN_SIDE_TABLES, "classes", "lowest F1")
-    metrics = ["precision", "recall", "f1", *(["score_column"] if "score_column" in found[0] else [])]
-    columns = [Column("Class", "name"), Column(words.title(reading.score_name(report)))]
-    columns += [Column(words.title(metric), "bar" if metric in MAIN_RATIOS else "number") for metric in metrics]
-    cells = [[name(row["label"]), Cell(row["rule"], row["threshold"]), *_cells(row, metrics)] for row in rows]
-    return Table(columns, cells, note)
+    entries, note = worst_first(entries, lambda pair: _f1(pair[1]), _MOST_IN_SIDE_TABLES, "classes", "lowest F1")
+    columns = [Heading("Class", "name"), Heading(words.title(scale))]
+    columns += [Heading(words.title(metric), "bar" if metric in MAIN_RATIOS else "number") for metric in metrics]
+    rows = [[name(own.subject), Cell(rule, own.value("threshold")), *_cells(own, metrics)] for rule, own in entries]
+    return Grid(columns, rows, note)
 
 
-def confusions(report: Document) -> Table | None:
-    if not (mistakes := report.get("top_confusions")):
+def confusions(report: Document) -> Grid | None:
+    if not (mistakes := mistake_entries(report)):
         return None
-    rows = []
-    for mistake in mistakes:
-        size = number(mistake, "count")
-        size.bar, size.tone = (0, round(100 * (mistake["count"] / mistakes[0]["count"]), 1)), "loss"
-        predicted = Cell("(no answer)") if mistake["y_pred"] is None else name(mistake["y_pred"])
-        rows.append([name(mistake["y_true"]), predicted, size])
-    columns = [Column("True class", "name"), Column("Predicted as", "name"), Column("Count", "bar")]
-    return Table(columns, rows, sortable=False)
+    rows, largest = [], extent_of(mistake.size for mistake in mistakes)
+    for true, predicted, figure in mistakes:
+        size = number(figure)
+        size.bar, size.tone = (0, round(100 * ((figure.value or 0) / largest), 1)), "loss"
+        rows.append([name(true), name(predicted), size])
+    columns = [Heading("True class", "name"), Heading("Predicted as", "name"), Heading("Count", "bar")]
+    return Grid(columns, rows, sortable=False)
 
 
-def _metrics(part: Document) -> list[str]:
-    leading = [metric for metric in MAIN_COLUMNS if metric in part]
-    return leading + [metric for metric in part if metric not in MAIN_COLUMNS and metric not in _NOT_METRICS]
+def _f1(entry: Entry) -> float | None:
+    return entry.value("f1")
 
 
-def _column(metric: str, meanings: dict[str, str]) -> Column:
-    meaning, extra = meanings.get(metric, ""), metric not in MAIN_COLUMNS
-    return Column(words.title(metric), "bar" if metric in MAIN_RATIOS else "number", meaning, extra)
+def _heading(metric: str, scope: str) -> Heading:
+    kind: Literal["bar", "number"] = "bar" if metric in MAIN_RATIOS else "number"
+    return Heading(words.title(metric), kind, words.meaning(scope, metric), extra=metric not in MAIN_COLUMNS)
 
 
-def _cells(part: Document, metrics: list[str]) -> list[Cell]:
-    return [bar(part, metric) if metric in MAIN_RATIOS else number(part, metric) for metric in metrics]
+def _cells(entry: Entry, metrics: list[str]) -> list[Cell]:
+    return [(bar if metric in MAIN_RATIOS else number)(entry[metric]) for metric in metrics]

@@ -5,15 +5,15 @@ from datetime import datetime
 
 from classmetrics.outputs.html import words
 from classmetrics.outputs.html.charts import MOST_LINES, Axis, Chart, Line, Point, round_axis
-from classmetrics.outputs.html.tables import number
-from classmetrics.outputs.reading import accuracy_name
-from classmetrics.schemas.report import Document
+from classmetrics.outputs.html.grid import number
+from classmetrics.outputs.tables import Figure, accuracy_name, figure
+from classmetrics.schemas.reply import Document
 
 _MOST_WINDOWS = 1000
 _MOST_TICKS = 4
 _LEAST_RANGE = 0.1  # a narrower axis would make noise look like a trend
 
-Part = Callable[[Document], Document]  # where in a window's report a metric is
+Locator = Callable[[Document], Document]  # where in a window's report a metric is
 
 
 def charts(report: Document) -> Iterator[Chart]:
@@ -31,7 +31,7 @@ def charts(report: Document) -> Iterator[Chart]:
         note = f"The {MOST_LINES} of {len(drawn):,} groups with the most rows."
         drawn = sorted(drawn, key=lambda windows: -sum(window["rows"] for window in windows))[:MOST_LINES]
 
-    def by_group(part: Part, metric: str) -> list[Line]:
+    def by_group(part: Locator, metric: str) -> list[Line]:
         return [_line(words.key_name(windows[0]), windows, part, metric) for windows in drawn]
 
     accuracy = accuracy_name(report)
@@ -53,20 +53,17 @@ def _by_class(classes: list[Document], windows: list[Document], time: Axis) -> I
         yield _ratios(f"{words.title(metric)} by class", time, lines, note)
 
 
-def _class_row(label: object) -> Part:
+def _class_row(label: object) -> Locator:
     return lambda window: next((row for row in window["per_class"] if row["label"] == label), {})
 
 
-def _line(name: str, windows: list[Document], part_of: Part, metric: str) -> Line:
+def _line(name: str, windows: list[Document], part_of: Locator, metric: str) -> Line:
     points = []
     for window in windows:
-        part = part_of(window)
-        cell, interval = number(part, metric), part.get("intervals", {}).get(metric)
-        value = None if metric in part.get("undefined", ()) else cell.value  # 0/0 is a gap, not a fall to zero
-        tip = " · ".join(filter(None, (name, words.window_name(window), cell.text)))
-        points.append(
-            Point(_seconds(window["window_start"]), value, tip, interval and (interval["low"], interval["high"]))
-        )
+        own = figure(part_of(window), metric) or Figure(None)
+        value = None if own.is_undefined else own.value  # 0/0 is a gap, not a fall to zero
+        tip = " · ".join(filter(None, (name, words.window_name(window), number(own).text)))
+        points.append(Point(_seconds(window["window_start"]), value, tip, own.interval))
     return Line(name, points)
 
 

@@ -2,35 +2,27 @@
 
 import re
 
-from classmetrics.outputs.reading import spelled
-from classmetrics.schemas import report as schema
-from classmetrics.schemas.report import Document
+from classmetrics.core.metrics.registry import METRICS, metrics_in
+from classmetrics.outputs.tables import spelled
+from classmetrics.schemas.reply import Averages, Document
 
 NO_VALUE = "–"
 _LONGEST_LABEL = 60
-_TITLES = {
-    **{name: name.upper() for name in ("tp", "fp", "fn", "tn", "mcc", "ece")},
-    "fbeta": "F-beta",
-    "roc_auc": "ROC AUC",
-    "top_k_accuracy": "Top-k accuracy",
-    "f1_of_averages": "F1 of averages",
+_TITLES = {metric.name: metric.title for metric in METRICS}
+AVERAGE_MEANINGS = {
+    name: (text := (field.description or "").removeprefix("Label sets: "))[:1].upper() + text[1:]
+    for name, field in Averages.model_fields.items()
 }
-_CONDITION = re.compile(r"^(With scores|With `\w+`|One label a row|Label sets): ")  # on the page, it has been met
-
-
-def _meanings(*models: type[schema.Part]) -> dict[str, str]:
-    """The schema's own descriptions, so that a new metric explains itself."""
-    fields = {name: field for model in models for name, field in model.model_fields.items()}
-    texts = {name: _CONDITION.sub("", field.description or "").replace("`", "") for name, field in fields.items()}
-    return {name: text[:1].upper() + text[1:] for name, text in texts.items()}
-
-
-CLASS_MEANINGS = _meanings(schema.ClassMetrics)
-MEANINGS = _meanings(schema.Averages, schema.MacroAverage, schema.Overall)
 
 
 def title(name: str) -> str:
     return _TITLES.get(name) or name.replace("_", " ").capitalize()
+
+
+def meaning(scope: str, name: str) -> str:
+    metric = metrics_in(scope).get(name)  # a newer service may have more
+    description = metric.description if metric else ""
+    return description[:1].upper() + description[1:]
 
 
 def label(value: object) -> str:

@@ -1,0 +1,68 @@
+"""Reads a request's head into a job."""
+
+from email.message import Message
+from functools import lru_cache
+from urllib.parse import parse_qsl
+
+from starlette.requests import Request
+
+from classmetrics.api.work.jobs import Job
+from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.readers.source import Encoding
+from classmetrics.schemas.formats import FORMATS, Format
+from classmetrics.schemas.options import Options, from_text
+
+_NO_OPTIONS = Options()
+_BY_MEDIA_TYPE = {"*/*": "json"} | {format.media_type: name for name, format in FORMATS.items()}
+# What Java's HttpURLConnection sends when its caller has set nothing. The wildcards after it vary with the version.
+_JAVA_DEFAULT = "text/html, image/gif, image/jpeg, *"
+
+
+def job_of(request: Request, multilabel: bool) -> Job:
+    headers = request.headers
+    encoding = _encoding(headers.get("content-type", ""), headers.get("content-encoding", ""))
+    return Job(encoding, _options(request.scope["query_string"]), multilabel, _accepted(headers.get("accept", "")))
+
+
+def _options(query: bytes) -> Options:
+    if not query:
+        return _NO_OPTIONS
+    try:
+        return from_text(parse_qsl(query.decode(), keep_blank_values=True, errors="strict"))
+    except UnicodeError:
+        raise invalid("The query string is not UTF-8. Percent-encode its text as UTF-8.") from None
+
+
+def _parsed(header: str) -> tuple[str, dict[str, str]]:
+    message = Message()
+    message["content-type"] = header[:200]
+    (value, _), *parameters = message.get_params([("", "")])
+    return value.lower(), {name: text for name, text in parameters if isinstance(text, str)}
+
+
+@lru_cache(maxsize=32)
+def _encoding(content_type: str, content_encoding: str) -> Encoding:
+    compression = content_encoding.lower()
+    if compression not in ("", "identity", "gzip", "x-gzip"):
+        detail = f"The Content-Encoding {quote(content_encoding)} is not supported. Use gzip, or none."
+        raise ClassmetricsError("unsupported_media_type", detail)
+    media_type, parameters = _parsed(content_type)
+    return Encoding(media_type, parameters.get("charset"), compression.endswith("gzip"))
+
+
+@lru_cache(maxsize=32)
+def _accepted(accept: str) -> Format:
+    """The caller's favourite among our formats; of equals, the first named."""
+    if accept.startswith(_JAVA_DEFAULT):
+        return "json"
+    best: tuple[float, bool] = (0, True)
+    chosen: Format = "json"
+    for media_type, parameters in map(_parsed, accept.split(",")[:20]):
+        try:
+            liking = float(parameters.get("q", 1)), media_type != "*/*"
+        except ValueError:
+            continue
+        versioned = f"{media_type}; version={parameters.get('version')}"
+        if (format := _BY_MEDIA_TYPE.get(versioned) or _BY_MEDIA_TYPE.get(media_type)) and liking > best:
+            best, chosen = liking, format
+    return chosen

@@ -1,0 +1,1 @@
+"""Logs and the service's own metrics."""

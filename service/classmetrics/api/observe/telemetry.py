@@ -1,0 +1,99 @@
+"""The service's own metrics, a log line for each request, and request ids."""
+
+import re
+import secrets
+import time
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from classmetrics.api.http.admission import Admission
+from classmetrics.api.http.problems import problem_response
+from classmetrics.api.observe.logs import log
+from classmetrics.api.work.lanes import Lanes
+from classmetrics.errors import CODES, ClassmetricsError
+
+_PREFIX = "classmetrics_service"
+_REQUEST_ID = re.compile(rb"[!-~]{1,128}")
+_PROBES = ("/healthz", "/readyz", "/metrics")
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+
+class ServiceMetrics:
+    """Label values come from fixed lists (route templates, statuses, codes), never from a request."""
+
+    def __init__(self, admission: Admission, lanes: Lanes) -> None:
+        self.registry = registry = CollectorRegistry()
+        self._lanes = lanes
+        self.requests = Counter(f"{_PREFIX}_requests", "Requests answered.", ["route", "status"], registry=registry)
+        self.seconds = Histogram(
+            f"{_PREFIX}_request_duration_seconds", "Time to answer.", ["route"], registry=registry, buckets=_SECONDS
+        )
+        self.rows = Counter(
+            f"{_PREFIX}_rows", "Rows read from requests that got a report.", ["route"], registry=registry
+        )
+        self.refusals = Counter(f"{_PREFIX}_refusals", "Errors sent, by code.", ["code"], registry=registry)
+        for code in CODES:  # a counter that starts at 1 shows no increase
+            self.refusals.labels(code)
+        in_flight = Gauge(
+            f"{_PREFIX}_requests_in_flight", "Requests to /v1 being read, scored or sent.", registry=registry
+        )
+        in_flight.set_function(lambda: admission.requests)
+        buffered = Gauge(f"{_PREFIX}_buffered_bytes", "Bodies and replies held.", registry=registry)
+        buffered.set_function(lambda: admission.bytes)
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def collect(self) -> list[Metric]:
+        busy = GaugeMetricFamily(f"{_PREFIX}_busy_workers", "Workers that have a request.", labels=["lane"])
+        queued = GaugeMetricFamily(f"{_PREFIX}_queued_requests", "Requests that wait for a worker.", labels=["lane"])
+        restarts = CounterMetricFamily(f"{_PREFIX}_worker_restarts", "Workers replaced.", labels=["lane"])
+        for lane, pool in self._lanes.pools.items():
+            busy.add_metric([lane], pool.requests - pool.waiting)
+            queued.add_metric([lane], pool.waiting)
+            restarts.add_metric([lane], pool.restarts)
+        return [busy, queued, restarts]
+
+
+class Telemetry:
+    def __init__(self, app: ASGIApp, metrics: ServiceMetrics) -> None:
+        self._app, self._metrics = app, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status = time.perf_counter(), 0
+        given = next((value for name, value in scope["headers"] if name == b"x-request-id"), b"")
+        request_id = given.decode() if _REQUEST_ID.fullmatch(given) else secrets.token_hex(16)
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                added = (b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")
+                message["headers"] = [*message["headers"], *added]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_with_id)
+        except Exception:
+            log.exception("A request failed", extra={"fields": {"request_id": request_id}})
+            if not status:
+                scope["refusal"] = "internal_error"
+                detail = f"This is a fault in the service. Its log has more under the request id {request_id}."
+                await problem_response(ClassmetricsError("internal_error", detail))(scope, receive, send_with_id)
+        return self._record(scope, request_id, status, time.perf_counter() - started)
+
+    def _record(self, scope: Scope, request_id: str, status: int, seconds: float) -> None:
+        route = getattr(scope.get("route"), "path", "unmatched")
+        fields = {"request_id": request_id, "route": route, "status": status, "seconds": round(seconds, 6)}
+        self._metrics.requests.labels(route, status).inc()
+        self._metrics.seconds.labels(route).observe(seconds)
+        if "rows" in scope:
+            fields["rows"] = scope["rows"]
+            self._metrics.rows.labels(route).inc(scope["rows"])
+        if "refusal" in scope and route not in _PROBES:  # failing readiness in a rollout sheds no load
+            fields["code"] = scope["refusal"]
+            self._metrics.refusals.labels(scope["refusal"]).inc()
+        (log.debug if route in _PROBES else log.info)("request", extra={"fields": fields})

@@ -1,0 +1,1 @@
+"""Where a job runs: in the server, or in a worker process."""

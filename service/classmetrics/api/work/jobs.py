@@ -1,0 +1,42 @@
+"""One request's work, from its body to its reply, wherever it runs."""
+
+import gc
+from dataclasses import dataclass, replace
+
+from classmetrics import pipeline
+from classmetrics.outputs import render
+from classmetrics.readers.source import CSV, Encoding, read_bytes
+from classmetrics.schemas.formats import FORMATS, Format
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.options import Options
+
+
+@dataclass(frozen=True)
+class Job:
+    encoding: Encoding
+    options: Options  # from the query string
+    multilabel: bool
+    accepted_format: Format
+
+
+@dataclass(frozen=True)
+class Reply:
+    format: Format
+    rows: int
+    content: bytes | bytearray
+
+
+def run(job: Job, body: bytes, limits: Limits) -> Reply:
+    table = read_bytes(body, job.encoding, job.options, job.multilabel, limits)
+    format = table.options.format or job.accepted_format
+    if format != "json":  # the plan checks other options against it
+        table = replace(table, options=table.options.model_copy(update={"format": format}))
+    prepared = pipeline.prepare(pipeline.read([table], job.multilabel, limits))
+    return Reply(format, prepared.rows_read, render(pipeline.report(prepared), format))
+
+
+def warm_up() -> None:
+    """The first job pays for lazy imports, so it should be no caller's."""
+    for format in FORMATS:
+        run(Job(Encoding(CSV), Options(), False, format), b"y_true,y_pred\n" + b"0,1\n" * 2000, Limits())
+    gc.freeze()  # what is loaded by now stays, and need not be scanned again

@@ -1,0 +1,1 @@
+"""One column's cells become codes, numbers, lists or times."""

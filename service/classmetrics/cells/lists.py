@@ -1,0 +1,152 @@
+"""Cells that hold several values: label sets, indicator rows and lists of scores."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from classmetrics.cells.codes import BadCell, Coded, Column, code, flatten, holds_lists, is_absent, row_of
+from classmetrics.cells.number_marks import NumberMarks
+from classmetrics.cells.numbers import Numbers
+from classmetrics.cells.spellings import NA_SPELLINGS, spelled_value
+from classmetrics.core.arrays import Floats, Ints
+from classmetrics.errors import quote
+from classmetrics.schemas.fields import Spelling
+from classmetrics.schemas.options import Options
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_LIST_START = re.compile(r"""\w{0,12}[\[({]{1,2}['"]""")
+_ITEM = re.compile(rf"""\s*+(?:np\.\w+\(({_QUOTED}|[^()]*+)\)|({_QUOTED})|([^,\[\]{{}}]++))\s*+,?""")
+
+
+def label_sets(column: Column, options: Options, is_text: bool, check: Callable[[int], None]) -> tuple[Ints, Coded]:
+    """Each row's number of labels, and all the labels. A missing cell has the one label None.
+
+    `check` is told how many labels text cells hold, before the memory for them is spent.
+    """
+    if (is_text or options.label_separator) and not holds_lists(column):
+        lengths, items = _split(column, options.label_separator or "|", check)
+    else:
+        lengths, flat = flatten(column)
+        items = code(flat)
+    if options.label_format == "indicator":
+        lengths, items = _indicated(lengths, items, options.labels or [])
+    if (missing := lengths < 0).any():
+        starts = np.cumsum(np.maximum(lengths, 0))[missing]
+        values = [*items.values_at(np.arange(len(items.values))), None]
+        lengths, items = (np.abs(lengths), Coded(values, np.insert(items.codes.astype(int), starts, len(values) - 1)))
+    return lengths, items
+
+
+def score_lists(column: Column, width: int, numbers: Numbers) -> Floats:
+    """[rows, width], with NaN for a missing row."""
+    items: Column
+    if numbers.marks:
+        numbers = replace(numbers, marks=NumberMarks(","))  # commas part the items, so none is a decimal mark
+        lengths, coded = _split(column, "|")
+        items = pa.array(coded.values, pa.string()).take(coded.codes)
+        blank = lengths == 0
+        lengths = np.where(blank, -1, lengths)
+    else:
+        lengths, items = flatten(column)
+    _refuse_other_lengths(lengths, width, "scores, but score_labels")
+    try:
+        values = numbers.scores(items)
+    except BadCell as cell:
+        raise BadCell(row_of(cell.row, lengths), f"holds an item that {cell.complaint}") from None
+    if (lengths >= 0).all():
+        return values.reshape(-1, width)
+    scores = np.full((len(lengths), width), np.nan)
+    scores[lengths >= 0] = values.reshape(-1, width)
+    return scores
+
+
+def _refuse_other_lengths(lengths: Ints, width: int, what: str) -> None:
+    if (wrong := (lengths >= 0) & (lengths != width)).any():
+        row = wrong.argmax()
+        raise BadCell(row, f"has {lengths[row]:,} {what} names {width:,}.", "length_mismatch")
+
+
+def _split(column: Column, separator: str, check: Callable[[int], None] | None = None) -> tuple[Ints, Coded]:
+    """Only the distinct cells are split."""
+    cells = code(column)
+    used, inverse = np.unique(cells.codes, return_inverse=True)
+    positions: dict[Any, int] = {}
+    lists: list[list[int] | None] = []
+    for number, cell in enumerate(cells.values_at(used)):
+        if not (isinstance(cell, str) or is_absent(cell)):
+            raise BadCell((inverse == number).argmax(), f"is {quote(cell)}. It should be a list, or text to split.")
+        items = _items(cell.strip(), separator) if isinstance(cell, str) else None
+        if items and _LIST_START.match(items[0]):
+            complaint = f"is {quote(cell)}, which is not a whole list. Write it like ['a', 'b'] or a|b."
+            raise BadCell((inverse == number).argmax(), complaint)
+        lists.append(None if items is None else [positions.setdefault(item, len(positions)) for item in items])
+    if check:
+        check(int(np.array([len(items or ()) for items in lists])[inverse].sum()))
+    lengths, codes = flatten(pa.array(lists, pa.large_list(pa.int32())).take(inverse))
+    return lengths, Coded([Spelling(item) for item in positions], np.asarray(codes))
+
+
+def _items(cell: str, separator: str) -> list[str]:
+    """`a|b`, or a list as Python, NumPy, JSON, Spark or PostgreSQL writes it."""
+    if cell == "set()":
+        return []
+    ends, inside = cell[:1] + cell[-1:], cell[1:-1].strip()
+    if ends in ("[]", "{}") or (ends == "()" and (not inside or "," in inside)):  # "(none)" is a label
+        matches, position = [], 0
+        while match := _ITEM.match(inside, position):
+            matches.append(match)
+            position = match.end()
+        if position == len(inside):
+            if len(matches) == 1 and all(
+                spelled_value(piece) is not None or piece.endswith(".") for piece in inside.split()
+            ):
+                return [piece.removesuffix(".") for piece in inside.split()]  # NumPy puts no commas between numbers
+            return [_unquoted(match[1] or match[2]) if match.lastindex != 3 else match[3].strip() for match in matches]
+    return [item for item in cell.split(separator) if item.strip()]
+
+
+def _unquoted(item: str) -> str:
+    if item[:1] not in ("'", '"'):
+        return item
+    if "\\" not in item:
+        return item[1:-1]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            text = str(json.loads(item) if item[0] == '"' else ast.literal_eval(item))
+        text.encode()  # half a surrogate pair is not text
+    except (ValueError, SyntaxError):
+        return item[1:-1]
+    return text
+
+
+def _indicated(lengths: Ints, items: Coded, labels: list[Any]) -> tuple[Ints, Coded]:
+    values = items.values_at(np.arange(len(items.values)))
+    bits = np.array([_bit(value) for value in values], np.int8)[items.codes]
+    # In CSV a missing cell is an empty one, or one of the usual words.
+    is_na = np.array([isinstance(value, Spelling) and value in NA_SPELLINGS for value in values], bool)[items.codes]
+    lone = is_na & np.repeat(lengths == 1, np.maximum(lengths, 0))
+    if lone.any():
+        lengths = np.where(
+            np.isin(np.cumsum(np.maximum(lengths, 0)) - 1, lone.nonzero()[0]) & (lengths == 1), -1, lengths
+        )
+        bits, items = bits[~lone], Coded(values, items.codes[~lone])
+    _refuse_other_lengths(lengths, len(labels), "indicators, but labels")
+    if (bits < 0).any():
+        item = int(bits.argmin())
+        raise BadCell(row_of(item, lengths), f"holds {quote(values[items.codes[item]])}. An indicator is 0 or 1.")
+    matrix = bits.reshape(-1, len(labels))
+    counts = np.full(len(lengths), -1)
+    counts[lengths >= 0] = matrix.sum(axis=1)
+    return counts, Coded(labels, matrix.nonzero()[1])
+
+
+def _bit(value: object) -> int:
+    value = spelled_value(value.strip()) if isinstance(value, Spelling) else value
+    return int(value) if isinstance(value, int | float | np.number | np.bool_) and value in (0, 1) else -1

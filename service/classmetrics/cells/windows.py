@@ -1,0 +1,103 @@
+"""Calendar windows in a time zone.
+
+A window holds the instants whose wall-clock time falls in one calendar slot, and starts at the first of them.
+They need not be one run: clocks that go back from 03:45 to 02:45 enter the slot before 03:00 a second time.
+"""
+
+import re
+from bisect import bisect_left
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from classmetrics.cells.codes import Coded
+from classmetrics.core.arrays import Ints
+from classmetrics.errors import invalid, quote
+from classmetrics.schemas.limits import Limits
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
+_MINUTE = 60 * 10**6
+_DAY = 1440 * _MINUTE  # longer than any offset, and shorter than the time between two clock changes
+_MONDAY = (datetime(1, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
+_MINUTES = {"m": 1, "h": 60, "d": 1440, "w": 7 * 1440}
+_MONTHS = {"mo": 1, "y": 12}
+_Window = tuple[int, int | None]  # where its slot starts on the wall clock, and its offset if it has only one
+
+
+def moment(time: int, zone: ZoneInfo) -> datetime:
+    return (EPOCH + time * MICROSECOND).astimezone(zone)
+
+
+class Windows:
+    def __init__(self, window: str, zone: ZoneInfo) -> None:
+        match = re.fullmatch(r"([1-9][0-9]{0,2})(m|h|d|w|mo|y)", window)
+        count, unit = (int(match[1]), match[2]) if match else (0, "")
+        if not match or (unit == "m" and 60 % count) or (unit == "h" and 24 % count) or (unit == "y" and count > 100):
+            raise invalid(
+                f"window is {quote(window)}. Write it like 15m, 1h, 1d, 1w, 1mo or 1y. "
+                "Minutes must divide an hour, and hours a day; the longest is 100y."
+            )
+        self.zone, self.minutes, self.months = (zone, count * _MINUTES.get(unit, 0), count * _MONTHS.get(unit, 0))
+        self._starts: dict[_Window, int] = {}
+
+    def assign(self, times: Ints, limits: Limits) -> Coded:
+        """The start of each time's window."""
+        ordered = np.sort(times)
+        firsts: list[int] = []
+        starts: list[int] = []
+        position = 0
+        while position < len(ordered):
+            firsts.append(int(ordered[position]))
+            window, end = self._stretch(firsts[-1])
+            starts.append(self._start(window))
+            limits.check("max_groups", len(self._starts), "windows", "Choose a longer window or a shorter period.")
+            position = int(ordered.searchsorted(end))
+        distinct, codes = np.unique(starts, return_inverse=True)
+        return Coded(distinct.tolist(), codes[np.array(firsts, np.int64).searchsorted(times, "right") - 1])
+
+    def first_from(self, start: int, time: int) -> int:
+        """The first instant from `time` on in the window that starts at `start`. There must be one."""
+        return self._first(self._stretch(start)[0], time)
+
+    def _start(self, window: _Window) -> int:
+        if window not in self._starts:
+            wall, offset = window
+            if offset is None:
+                offset = max(self._offset(wall - _DAY), self._offset(wall + _DAY))
+            self._starts[window] = self._first(window, wall - offset)
+        return self._starts[window]
+
+    def _first(self, window: _Window, time: int) -> int:
+        while (stretch := self._stretch(time))[0] != window:
+            time = stretch[1]
+        return time
+
+    def _stretch(self, time: int) -> tuple[_Window, int]:
+        """The window of `time`, and a later time up to which every instant is in it too."""
+        offset = self._offset(time)
+        low, high = self._slot(time + offset)
+        # When clocks go back, the hour that repeats is two windows.
+        window = low, offset if 0 < self.minutes <= 60 else None
+        if low + _DAY <= time < high - _DAY:  # no clock change can lead out of the slot from here
+            return window, high - _DAY
+        end = min(high - offset, time + _DAY)
+        if self._offset(end - 1) != offset:
+            end = time + bisect_left(range(time, end), True, key=lambda later: self._offset(later) != offset)
+        return window, end
+
+    def _slot(self, wall: int) -> tuple[int, int]:
+        if self.minutes:
+            low = wall - (wall - _MONDAY) % (self.minutes * _MINUTE)
+            return low, low + self.minutes * _MINUTE
+        day = EPOCH + wall * MICROSECOND
+        month = (day.year * 12 + day.month - 1) // self.months * self.months
+        return _month_start(month), _month_start(month + self.months)
+
+    def _offset(self, time: int) -> int:
+        return (moment(time, self.zone).utcoffset() or timedelta()) // MICROSECOND
+
+
+def _month_start(month: int) -> int:
+    return (datetime(month // 12, month % 12 + 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND

@@ -1,0 +1,267 @@
+"""Plain sentences, with numbers, on what the averages hide."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Label, divide
+from classmetrics.core.checks.significance import regressed_classes, weak_groups
+from classmetrics.core.evidence import GroupId
+from classmetrics.core.outcomes import FN, FP, TP, Outcomes
+from classmetrics.core.results import MOST_LABELS, Results
+from classmetrics.errors import quote, quote_some
+
+SMALL_SUPPORT = 10
+
+Hits = Iterator[tuple[int, list[Label], str]]  # of a rule: the group, its labels (worst first), the message
+
+
+class Found(NamedTuple):
+    code: str
+    message: str
+    labels: Sequence[Label] = ()
+    groups: Sequence[GroupId] = ()
+    answers: Sequence[tuple[str, int]] = ()
+
+
+class Facts:
+    """What the rules look at."""
+
+    def __init__(self, outcomes: Outcomes, results: Results) -> None:
+        self.outcomes, self.results = outcomes, results
+        per_class = results.model["per_class"]
+        self.support, self.predicted = per_class["support"].value, per_class["predicted"].value
+        self.occurs, self.is_predicted = self.support > 0, self.predicted > 0
+        self.f1 = per_class["f1"].certain[0]
+        self.rows = results.rows["rows"].value
+
+    def value(self, scope: str, name: str) -> Floats:
+        return self.results.model[scope][name].value
+
+    def flagged(self, flags: Bools, rank: Floats) -> Iterator[tuple[int, list[Label], int]]:
+        """For each group with flagged classes: their labels, lowest rank first, and the first one's position."""
+        classes = flags.nonzero()[0]
+        if len(classes):
+            ordered = classes[np.lexsort((rank[classes], self.results.classes.index[classes]))]
+            for group, members in groupby(ordered.tolist(), self._groups.__getitem__):
+                positions = list(members)
+                yield group, [self._names[position] for position in positions], positions[0]
+
+    @cached_property
+    def _groups(self) -> list[int]:
+        groups: list[int] = self.results.classes.index.tolist()
+        return groups
+
+    @cached_property
+    def _names(self) -> list[Label]:
+        return self.results.names(slice(None))
+
+
+def never_predicted(facts: Facts) -> Hits:
+    low, high = facts.results.model["macro"]["precision"].certain
+    for group, labels, _ in facts.flagged(facts.occurs & ~facts.is_predicted, -facts.support):
+        known = 1 - (high[group] - low[group])
+        without = f"{low[group] / known:.3f}" if known > ROUNDING else "undefined"
+        message = (
+            f"Never predicted, so precision is 0/0: {quote_some(labels)}. Macro precision is {low[group]:.3f} "
+            f"with zero_division=0, {high[group]:.3f} with 1 and {without} with nan."
+        )
+        yield group, labels, message
+
+
+def never_true(facts: Facts) -> Hits:
+    flags = facts.is_predicted & ~facts.occurs
+    if flags.any():
+        f1, classes = facts.value("per_class", "f1"), facts.results.classes
+        kept = ~flags & ~np.isnan(f1)
+        without = divide(classes.sum(np.where(kept, f1, 0)), classes.sum(kept))
+        for group, labels, _ in facts.flagged(flags, -facts.predicted):
+            message = (
+                f"Predicted but never true: {quote_some(labels)}. Macro F1 is "
+                f"{facts.value('macro', 'f1')[group]:.3f}, and {_ratio(without[group])} without such classes."
+            )
+            yield group, labels, message
+
+
+def absent_class(facts: Facts) -> Hits:
+    low, high = facts.results.model["macro"]["f1"].certain
+    for group, labels, _ in facts.flagged(~(facts.occurs | facts.is_predicted), facts.support):
+        message = (
+            f"In labels but in neither column: {quote_some(labels)}. Such a class enters the macro average as "
+            f"zero_division: macro F1 is {low[group]:.3f} with 0 and {high[group]:.3f} with 1; nan leaves it out."
+        )
+        yield group, labels, message
+
+
+def weak_class(facts: Facts) -> Hits:
+    micro = facts.value("micro", "f1")
+    names = {"precision": "precision", "recall": "recall", "f1": "F1"}
+    ratios = np.array([facts.results.model["per_class"][name].certain[0] for name in names])
+    lowest = np.fmin.reduce(ratios, axis=0)
+    flags = lowest < micro[facts.results.classes.index] / 2 - ROUNDING
+    for group, labels, worst in facts.flagged(flags, lowest):
+        values = ", ".join(
+            f"{title} {_ratio(value)}" for title, value in zip(names.values(), ratios[:, worst], strict=True)
+        )
+        message = (
+            f"Precision or recall is under half of micro F1 ({micro[group]:.3f}) for {quote_some(labels)}. "
+            f"{quote(labels[0])} has {values}."
+        )
+        yield group, labels, message
+
+
+def over_predicted(facts: Facts) -> Hits:
+    ceiling = facts.value("per_class", "precision_ceiling")
+    for group, labels, worst in facts.flagged(facts.occurs & (ceiling < 0.5 - ROUNDING), ceiling):
+        message = (
+            f"Predicted over twice as often as true: {quote_some(labels)}. {quote(labels[0])} has "
+            f"{_count(facts.predicted[worst])} predictions for a support of {_count(facts.support[worst])}, "
+            f"so its precision cannot pass {ceiling[worst]:.3f}."
+        )
+        yield group, labels, message
+
+
+def averages_disagree(facts: Facts) -> Hits:
+    micro, macro = facts.value("micro", "f1"), facts.value("macro", "f1")
+    for group in (abs(micro - macro) > 0.1 + ROUNDING).nonzero()[0].tolist():
+        message = (
+            f"Micro F1 is {micro[group]:.3f} and macro F1 is {macro[group]:.3f}. "
+            "Report micro if every row matters equally, and macro if every class does."
+        )
+        yield group, [], message
+
+
+def no_better_than_majority(facts: Facts) -> Hits:
+    outcomes = facts.outcomes
+    if outcomes.evidence.multilabel:
+        return
+    support, slots = outcomes.models[0].support, outcomes.slots
+    largest, total = slots.max(support), slots.sum(support)
+    accuracy = facts.value("overall", "accuracy")
+    flags = (slots.sum(support > 0) > 1) & (largest >= (accuracy - ROUNDING) * total)
+    for group in flags.nonzero()[0].tolist():
+        own = slots.slices[group]
+        label = facts.results.labels[outcomes.label[own][support[own].argmax()]]
+        message = (
+            f"Always answering {quote(label)} would have an accuracy of {largest[group] / total[group]:.3f}. "
+            f"The model's is {accuracy[group]:.3f}."
+        )
+        yield group, [label], message
+
+
+def small_support(facts: Facts) -> Hits:
+    outcomes, rows = facts.outcomes, facts.support
+    if outcomes.mass.weighted:  # weights do not make a sample larger
+        rows = outcomes.by_state(outcomes.mass.rows)[1::2].sum(axis=0)[outcomes.shown]
+    for group, labels, worst in facts.flagged(rows < SMALL_SUPPORT, rows):
+        message = (
+            f"Under {SMALL_SUPPORT} true rows, so one row moves their scores far: {quote_some(labels)}. "
+            f"{quote(labels[0])} has {rows[worst]:.0f}."
+        )
+        yield group, labels, message
+
+
+def rows_left_out(facts: Facts) -> Hits:
+    dropped = facts.results.rows["rows_dropped"].value
+    for group in dropped.nonzero()[0].tolist():
+        counts = zip(facts.outcomes.evidence.dropped[:, group], ("true label", "prediction"), strict=True)
+        reasons = " and ".join(f"{count:,.0f} had no {what}" for count, what in counts if count)
+        sent = dropped[group] + facts.rows[group]
+        message = (
+            f"{dropped[group]:,} of {sent:,} rows ({dropped[group] / sent:.1%}) were left out: {reasons}. "
+            "The scores describe the other rows only."
+        )
+        yield group, [], message
+
+
+def rows_without_labels(facts: Facts) -> Hits:
+    outcomes = facts.outcomes
+    if not outcomes.evidence.multilabel:
+        return
+    counts = outcomes.models[0].cell_counts(outcomes.shown)
+    empty = outcomes.cells.sum(outcomes.mass.rows * (counts[TP] + counts[FP] + counts[FN] == 0))
+    low, high = facts.results.model["samples"]["f1"].certain
+    for group in empty.nonzero()[0].tolist():
+        message = (
+            f"{empty[group]:,.0f} of {facts.rows[group]:,} rows have no true and no predicted label. They are "
+            f"right, but their F1 is 0/0: samples F1 is {low[group]:.3f} with zero_division=0 and "
+            f"{high[group]:.3f} with 1. Micro F1, {_ratio(facts.value('micro', 'f1')[group])}, ignores them."
+        )
+        yield group, [], message
+
+
+def not_probabilities(facts: Facts) -> Hits:
+    scores = facts.outcomes.models[0].scores
+    if scores and not scores.are_probabilities:
+        low, high = scores.values.min(), scores.values.max()
+        cause = f"they run from {low:.4g} to {high:.4g}" if low < 0 or high > 1 else "score_type says so"
+        for group in facts.rows.nonzero()[0].tolist():
+            yield group, [], f"The scores are not probabilities: {cause}. Metrics that need those are null."
+
+
+def class_regressed(facts: Facts) -> Hits:
+    results = facts.results
+    if not results.delta:
+        return
+    before, delta = results.models[1]["per_class"]["f1"].value, results.delta["per_class"]["f1"].value
+    for group, labels, worst in facts.flagged(regressed_classes(facts.outcomes), delta):
+        message = (
+            f"Clearly worse than the baseline: {quote_some(labels)}. The F1 of {quote(labels[0])} fell from "
+            f"{before[worst]:.3f} to {facts.f1[worst]:.3f}, while macro F1 moved by "
+            f"{results.delta['macro']['f1'].value[group]:+.3f}."
+        )
+        yield group, labels, message
+
+
+RULES: tuple[Callable[[Facts], Hits], ...] = (
+    class_regressed,
+    never_predicted,
+    never_true,
+    absent_class,
+    weak_class,
+    over_predicted,
+    averages_disagree,
+    no_better_than_majority,
+    small_support,
+    rows_left_out,
+    rows_without_labels,
+    not_probabilities,
+)
+
+
+def find(outcomes: Outcomes, results: Results) -> list[list[Found]]:
+    """Each group's findings. A rule's name is its code."""
+    facts = Facts(outcomes, results)
+    findings: list[list[Found]] = [[] for _ in range(outcomes.cells.count)]
+    for rule in RULES:
+        for group, labels, message in rule(facts):
+            findings[group].append(Found(rule.__name__, message, labels[:MOST_LABELS]))
+    return findings
+
+
+def find_weak_groups(outcomes: Outcomes) -> list[Found]:
+    keys = outcomes.evidence.group_ids
+    flags, own, rest = weak_groups(outcomes)
+    weak = sorted(flags.nonzero()[0].tolist(), key=own.__getitem__)
+    if not weak:
+        return []
+    worst = keys[weak[0]]
+    parts = [f"{name}={quote(value)}" for name, value in worst.key.items()]
+    parts += [f"the window from {worst.window_start}"] if worst.window_start else []
+    message = (
+        f"{len(weak):,} of {len(keys):,} groups clearly get fewer rows right than the rest. The worst, "
+        f"{', '.join(parts)}, gets {own[weak[0]]:.1%} right against {rest[weak[0]]:.1%} elsewhere."
+    )
+    named = [keys[group] for group in weak[:MOST_LABELS]]
+    return [Found("weak_group", message, groups=named)]
+
+
+def _ratio(value: float) -> str:
+    return "undefined" if np.isnan(value) else f"{value:.3f}"
+
+
+def _count(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= value < 1e18 else f"{value:.4g}"

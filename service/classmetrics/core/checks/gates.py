@@ -1,0 +1,58 @@
+"""Gates: conditions on the results, each with one of three verdicts."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from classmetrics.core.arrays import ROUNDING, Floats, Ints
+from classmetrics.errors import invalid, quote
+
+VERDICTS = ("fail", "inconclusive", "pass")  # worst first
+FAIL, INCONCLUSIVE, PASS = range(3)
+_SYNTAX = re.compile(
+    r"(?P<head>[\w.]+)(?:\[(?P<label>.*)\](?P<tail>[\w.]*))?\s*(?P<sign>[<>])=\s*"
+    r"(?P<bound>[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?)",
+    re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Gate:
+    text: str
+    path: str  # without the label
+    label: str | None
+    sign: int  # 1 for >=, -1 for <=
+    bound: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Gate":
+        match = _SYNTAX.fullmatch(text.strip())
+        if not match or (match["label"] is not None and not match["head"].endswith("per_class")):
+            raise invalid(
+                f"The gate {quote(text)} is not <path> >= <number> or <path> <= <number>. "
+                'Write it like "macro.f1 >= 0.8" or "per_class[rare].recall >= 0.3".'
+            )
+        label = match["label"] and match["label"].strip()
+        if label and label.startswith('"'):
+            try:
+                label = json.loads(label)
+            except ValueError:
+                raise invalid(f"The label in the gate {quote(text)} is not a JSON string.") from None
+        sign = 1 if match["sign"] == ">" else -1
+        return cls(text, match["head"] + (match["tail"] or ""), label, sign, float(match["bound"]))
+
+    def verdicts(self, low: Floats, high: Floats) -> Ints:
+        """Pass or fail only if the whole range does. NaN does neither."""
+        worst, best = (low, high) if self.sign > 0 else (high, low)
+        passes, fails = (
+            (self.sign * (worst - self.bound) >= -ROUNDING),
+            (self.sign * (best - self.bound) < -ROUNDING),
+        )
+        return np.where(passes, PASS, np.where(fails, FAIL, INCONCLUSIVE))
+
+
+def worst_verdict(verdicts: Iterable[str | None]) -> str | None:
+    return min((verdict for verdict in verdicts if verdict), key=VERDICTS.index, default=None)

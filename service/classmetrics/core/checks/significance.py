@@ -1,0 +1,46 @@
+"""Which classes and groups are clearly worse, allowing for how many were looked at."""
+
+import numpy as np
+
+from classmetrics.core.arrays import Bools, Floats, divide, fill
+from classmetrics.core.inference.intervals import z_score
+from classmetrics.core.inference.statistic import paired_interval
+from classmetrics.core.inference.variance import effective_size
+from classmetrics.core.metrics.averages import ClassMean
+from classmetrics.core.metrics.formulas import table_of
+from classmetrics.core.metrics.ratios import ClassRatios
+from classmetrics.core.metrics.registry import F1
+from classmetrics.core.outcomes import Outcomes
+
+FALSE_ALARMS = 0.05  # the share of reports on which a finding may fire by chance
+
+
+def regressed_classes(outcomes: Outcomes) -> Bools:
+    """Shown classes whose F1 is clearly below the baseline's, in groups whose macro F1 is not."""
+    z = z_score(1 - FALSE_ALARMS)
+    ours, theirs = (ClassRatios(model, table_of((F1,))) for model in outcomes.models)
+    looked_at = np.maximum(outcomes.slots.sum(outcomes.shown), 1)
+    bonferroni = np.array([z_score(1 - FALSE_ALARMS / count) for count in looked_at])
+    _, (class_high,) = paired_interval(ours, theirs, bonferroni[outcomes.slots.index])
+    _, (macro_high,) = paired_interval(ClassMean(ours, outcomes.shown, 0), ClassMean(theirs, outcomes.shown, 0), z)
+    regressed: Bools = (class_high < 0) & ~(macro_high < 0)[outcomes.slots.index]
+    return np.asarray(regressed[outcomes.shown])
+
+
+def weak_groups(outcomes: Outcomes) -> tuple[Bools, Floats, Floats]:
+    """Groups that get clearly fewer rows right than the rest; with each group's share, and the rest's.
+
+    By Chernoff's bound a log-likelihood ratio passes t with a chance of at most exp(-t). Unlike a normal
+    approximation, that also holds for small groups and rare mistakes.
+    """
+    cells, mass = outcomes.cells, outcomes.mass
+    own = cells.sum(np.array([mass.weight * outcomes.models[0].correct, mass.weight, mass.square]))
+    rest = np.maximum(own.sum(axis=1, keepdims=True) - own, 0)
+    share = np.minimum(np.array([divide(right, weight) for right, weight, _ in (own, rest)]), 1)
+    size = np.array([effective_size(weight, square) for _, weight, square in (own, rest)])
+    common = divide((size * share).sum(axis=0), size.sum(axis=0))
+    with np.errstate(divide="ignore", invalid="ignore"):  # 0 log 0 is 0
+        divergence = sum(fill(p * np.log(p / q), 0) for p, q in ((share, common), (1 - share, 1 - common)))
+    evidence = (size * divergence).sum(axis=0)
+    looked_at = np.count_nonzero(size[0])
+    return (share[0] < share[1]) & (evidence > np.log(looked_at / FALSE_ALARMS)), share[0], share[1]

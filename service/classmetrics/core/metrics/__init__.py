@@ -1,0 +1,1 @@
+"""Each metric's value and influence. `registry.py` declares them all."""

@@ -1,0 +1,207 @@
+"""Every metric, declared once, in the order of the report. The schemas, the gates and the formats read this."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from classmetrics.core.arrays import Floats, divide
+from classmetrics.core.inference.statistic import Statistic
+from classmetrics.core.metrics.agreement import kappa, mcc
+from classmetrics.core.metrics.averages import ClassMean, HarmonicMean
+from classmetrics.core.metrics.calibration import ece
+from classmetrics.core.metrics.formulas import ClassCount, FBeta, Formula, Ranked, Ratio, Single, table_of
+from classmetrics.core.metrics.losses import brier, log_loss, top_k_accuracy
+from classmetrics.core.metrics.pooled import Pooled, RowMean
+from classmetrics.core.metrics.ranking import Ranking
+from classmetrics.core.metrics.ratios import ClassRatios
+from classmetrics.core.outcomes import Model
+
+
+class Need(Enum):
+    """What a metric cannot do without, as a refusal says it."""
+
+    BETA = "beta"
+    TOP_K = "top_k"
+    CLASS_SCORES = "the column y_score"
+    SCORES = "the column y_score or y_confidence"
+    LABEL_SETS = "multilabel input"
+    ONE_LABEL = "one label a row"
+
+
+def needs_met(model: Model) -> frozenset[Need]:
+    conventions, multilabel, scores = model.outcomes.conventions, model.outcomes.evidence.multilabel, model.scores
+    met = {
+        Need.BETA: conventions.beta is not None,
+        Need.TOP_K: conventions.top_k and scores,
+        Need.CLASS_SCORES: scores and scores.classes,
+        Need.SCORES: scores,
+        Need.LABEL_SETS: multilabel,
+        Need.ONE_LABEL: not multilabel,
+    }
+    return frozenset(need for need, is_met in met.items() if is_met)
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    title: str
+    description: str
+    formula: Formula
+    needs: Need | None = None
+    range: tuple[float, float] = (0, 1)
+    is_loss: bool = False  # lower is better
+    has_interval: bool = True
+
+    @property
+    def is_estimate(self) -> bool:
+        return not isinstance(self.formula, ClassCount)
+
+
+PRECISION, RECALL = Ratio({"tp": 1}, {"fp": 1}), Ratio({"tp": 1}, {"fn": 1})
+F1 = Ratio({"tp": 2}, {"fp": 1, "fn": 1})
+_ERROR_RATE = Ratio({"fp": 1, "fn": 1}, {"tp": 1, "tn": 1})
+_ANY = (0, math.inf)
+
+
+def _f1_of_averages(model: Model) -> Statistic:
+    classes, outcomes = ClassRatios(model, table_of((PRECISION, RECALL))), model.outcomes
+    return HarmonicMean(ClassMean(classes, outcomes.shown, outcomes.conventions.zero_division))
+
+
+def _accuracy(model: Model) -> Statistic:
+    return RowMean(model.outcomes, model.correct)
+
+
+def _balanced_accuracy(model: Model) -> Statistic:
+    return ClassMean(ClassRatios(model, table_of((RECALL,))), model.support > 0, zero_division=0)
+
+
+def _hamming_loss(model: Model) -> Statistic:
+    return Pooled(model, table_of((_ERROR_RATE,)), model.outcomes.exists, zero_division=math.nan)
+
+
+def _count(name: str, title: str, description: str, of: Callable[[Floats, Floats, Floats, Floats], Floats]) -> Metric:
+    return Metric(name, title, description, ClassCount(of), range=_ANY)
+
+
+METRICS = (
+    Metric("precision", "Precision", "TP / (TP + FP): the share of predictions that were right.", PRECISION),
+    Metric("recall", "Recall", "TP / (TP + FN): the share of true rows that were found.", RECALL),
+    Metric("f1", "F1", "2TP / (2TP + FP + FN).", F1),
+    Metric(
+        "fbeta", "F-beta", "F1 with recall weighed beta times as much.", FBeta({}, {}), Need.BETA, has_interval=False
+    ),
+    Metric("specificity", "Specificity", "TN / (TN + FP).", Ratio({"tn": 1}, {"fp": 1})),
+    Metric("jaccard", "Jaccard", "TP / (TP + FP + FN).", Ratio({"tp": 1}, {"fp": 1, "fn": 1})),
+    Metric(
+        "accuracy",
+        "Accuracy",
+        "(TP + TN) / total: this class against the rest.",
+        Ratio({"tp": 1, "tn": 1}, {"fp": 1, "fn": 1}, scopes=("per_class",)),
+        has_interval=False,
+    ),
+    _count("support", "Support", "Rows that truly are this class.", lambda tn, fn, fp, tp: tp + fn),
+    _count("predicted", "Predicted", "Rows predicted as this class.", lambda tn, fn, fp, tp: tp + fp),
+    _count("tp", "TP", "True positives.", lambda tn, fn, fp, tp: tp),
+    _count("fp", "FP", "False positives.", lambda tn, fn, fp, tp: fp),
+    _count("fn", "FN", "False negatives.", lambda tn, fn, fp, tp: fn),
+    _count("tn", "TN", "True negatives.", lambda tn, fn, fp, tp: tn),
+    Metric(
+        "precision_ceiling",
+        "Precision ceiling",
+        "min(1, support / predicted): the best precision possible with that many predictions.",
+        ClassCount(lambda tn, fn, fp, tp: divide(tp + np.minimum(fn, fp), tp + fp)),
+    ),
+    Metric(
+        "f1_of_averages",
+        "F1 of averages",
+        "The other macro-F1: the harmonic mean of precision and recall.",
+        Single(_f1_of_averages, scopes=("macro",)),
+        has_interval=False,
+    ),
+    Metric(
+        "roc_auc",
+        "ROC AUC",
+        "The area under the ROC curve, one class against the rest.",
+        Ranked(Ranking.roc_auc),
+        Need.CLASS_SCORES,
+        has_interval=False,
+    ),
+    Metric(
+        "average_precision",
+        "Average precision",
+        "Precision averaged over the true rows.",
+        Ranked(Ranking.average_precision),
+        Need.CLASS_SCORES,
+        has_interval=False,
+    ),
+    Metric("accuracy", "Accuracy", "The share of rows that are right.", Single(_accuracy), Need.ONE_LABEL),
+    Metric(
+        "balanced_accuracy",
+        "Balanced accuracy",
+        "The mean recall of the classes that occur.",
+        Single(_balanced_accuracy),
+        Need.ONE_LABEL,
+    ),
+    Metric("mcc", "MCC", "Matthews correlation.", Single(mcc), Need.ONE_LABEL, (-1, 1), has_interval=False),
+    Metric("kappa", "Kappa", "Cohen's kappa.", Single(kappa), Need.ONE_LABEL, (-1, 1), has_interval=False),
+    Metric(
+        "subset_accuracy",
+        "Subset accuracy",
+        "The share of rows that are wholly right.",
+        Single(_accuracy),
+        Need.LABEL_SETS,
+    ),
+    Metric(
+        "hamming_loss",
+        "Hamming loss",
+        "The share of row and label pairs that are wrong.",
+        Single(_hamming_loss),
+        Need.LABEL_SETS,
+        is_loss=True,
+    ),
+    Metric(
+        "log_loss",
+        "Log loss",
+        "The mean of -ln(the truth's probability).",
+        Single(log_loss),
+        Need.CLASS_SCORES,
+        _ANY,
+        is_loss=True,
+        has_interval=False,
+    ),
+    Metric(
+        "brier",
+        "Brier",
+        "The mean squared error of the probabilities.",
+        Single(brier),
+        Need.CLASS_SCORES,
+        (0, 2),
+        is_loss=True,
+        has_interval=False,
+    ),
+    Metric(
+        "ece",
+        "ECE",
+        "Expected calibration error over 10 bins.",
+        Single(ece),
+        Need.SCORES,
+        is_loss=True,
+        has_interval=False,
+    ),
+    Metric(
+        "top_k_accuracy",
+        "Top-k accuracy",
+        "How often the truth is among the k highest scores.",
+        Single(top_k_accuracy),
+        Need.TOP_K,
+        has_interval=False,
+    ),
+)
+
+
+def metrics_in(scope: str) -> dict[str, Metric]:
+    return {metric.name: metric for metric in METRICS if scope in metric.formula.scopes}

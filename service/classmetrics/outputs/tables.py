@@ -1,0 +1,181 @@
+"""One model of the report's tables. A format for people chooses their rows and columns, and spells the figures."""
+
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from classmetrics.core.metrics.registry import METRICS
+from classmetrics.core.results import AVERAGES
+from classmetrics.errors import printable
+from classmetrics.schemas.reply import Document
+
+MAIN_RATIOS = ("precision", "recall", "f1", "fbeta")
+MAIN_COLUMNS = (*MAIN_RATIOS, "support", "predicted", "roc_auc", "average_precision")
+_COUNTS = {"rows", "count", "fixed", "broken", "score_column"} | {
+    metric.name for metric in METRICS if not metric.is_estimate and metric.range[1] > 1
+}
+_NOT_FIGURES = {"label", "intervals", "undefined", "best_threshold"}
+
+
+class Figure(NamedTuple):
+    value: float | None
+    interval: tuple[float, float] | None = None
+    is_count: bool = False
+    is_undefined: bool = False  # a 0/0, so that the value is only `zero_division`
+    is_change: bool = False
+
+
+def figure(part: Document, name: str, is_change: bool = False) -> Figure | None:
+    """None if the part has no such number."""
+    if name not in part:
+        return None
+    interval = _limits(part.get("intervals", {}).get(name))
+    return Figure(part[name], interval, name in _COUNTS, name in part.get("undefined", ()), is_change)
+
+
+def _limits(interval: Document | None) -> tuple[float, float] | None:
+    return (interval["low"], interval["high"]) if interval else None
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A row of a table: a class or an average, with its figures by name."""
+
+    subject: Any
+    part: Document
+    is_change: bool = False
+
+    def __getitem__(self, name: str) -> Figure | None:
+        return figure(self.part, name, self.is_change)
+
+    def value(self, name: str) -> float | None:
+        return self.part.get(name)
+
+    @property
+    def names(self) -> list[str]:
+        """The main ones first."""
+        others = (name for name in self.part if name not in MAIN_COLUMNS and name not in _NOT_FIGURES)
+        return [*(name for name in MAIN_COLUMNS if name in self.part), *others]
+
+
+def class_entries(model: Document, is_change: bool = False) -> list[Entry]:
+    return [Entry(row["label"], row, is_change) for row in model["per_class"]]
+
+
+def average_entries(model: Document, is_change: bool = False) -> list[Entry]:
+    return [Entry(name, model[name], is_change) for name in AVERAGES if name in model]
+
+
+class OverallEntry(NamedTuple):
+    scope: str
+    name: str
+    model: Figure | None
+    baseline: Figure | None
+    change: Figure | None
+
+
+def overall_entries(report: Document) -> list[OverallEntry]:
+    """The metrics that no class has."""
+    paths = [("overall", name) for name in report["overall"] if name not in _NOT_FIGURES]
+    paths += [("macro", name) for name in report["macro"] if name not in report["weighted"]]
+    return [overall_entry(report, *path) for path in paths]
+
+
+def overall_entry(section: Document, scope: str, name: str) -> OverallEntry:
+    baseline, delta = (section.get(part, {}).get(scope, {}) for part in ("baseline", "delta"))
+    return OverallEntry(scope, name, figure(section[scope], name), figure(baseline, name), figure(delta, name, True))
+
+
+def accuracy_name(report: Document) -> str:
+    return "accuracy" if "accuracy" in report["overall"] else "subset_accuracy"
+
+
+class Thresholds(NamedTuple):
+    scale: str
+    names: list[str]
+    entries: list[tuple[str, Entry]]  # each class's rule. For label sets, in the order that `threshold` takes
+
+
+def threshold_entries(report: Document) -> Thresholds:
+    options, entries = report["options"], []
+    for row in report["per_class"]:
+        if best := row.get("best_threshold"):
+            # Every digit is printed, because a rounded threshold selects other rows.
+            is_other_class = options.get("pos_label", row["label"]) != row["label"]
+            rule = f"<= {0.0 - best['threshold']!r}" if is_other_class else f">= {best['threshold']!r}"
+            entries.append((rule, Entry(row["label"], best)))
+    entries.sort(key=lambda entry: entry[1].value("score_column") or 0)
+    names = [name for name in entries[0][1].names if name != "threshold"] if entries else []
+    return Thresholds("log-odds" if options.get("score_type") == "logits" else "score", names, entries)
+
+
+class MistakeEntry(NamedTuple):
+    truth: Any
+    prediction: Any
+    size: Figure
+
+
+def mistake_entries(report: Document) -> list[MistakeEntry]:
+    return [
+        MistakeEntry(
+            row["y_true"],
+            "(no answer)" if row["y_pred"] is None else row["y_pred"],
+            Figure(row["count"], is_count=True),
+        )
+        for row in report.get("top_confusions", ())
+    ]
+
+
+class GateEntry(NamedTuple):
+    gate: str
+    verdict: str | None
+    figure: Figure
+    labels: list[Any]
+    note: str | None
+
+
+def gate_entries(section: Document) -> list[GateEntry]:
+    return [
+        GateEntry(
+            gate["gate"],
+            gate["verdict"],
+            Figure(gate["value"], _limits(gate.get("interval")), is_change=gate["gate"].lstrip().startswith("delta")),
+            gate["labels"],
+            gate["note"],
+        )
+        for gate in section.get("gates", ())
+    ]
+
+
+class GroupEntry(NamedTuple):
+    group: Document
+    verdict: str | None
+    rows: Figure
+    accuracy: OverallEntry
+    macro_f1: OverallEntry
+    weakest_class: Entry | None  # of those that occur, the one with the lowest F1
+
+
+def group_entries(report: Document) -> list[GroupEntry]:
+    entries = []
+    for group in report.get("groups", ()):
+        scored = (row for row in group["per_class"] if row["support"] and row["f1"] is not None)
+        weakest = min(scored, key=itemgetter("f1"), default=None)
+        entries.append(
+            GroupEntry(
+                group,
+                group.get("verdict"),
+                Figure(group["rows"], is_count=True),
+                overall_entry(group, "overall", accuracy_name(report)),
+                overall_entry(group, "macro", "f1"),
+                Entry(weakest["label"], weakest) if weakest else None,
+            )
+        )
+    return entries
+
+
+def spelled(value: object) -> str:
+    """A caller's value, with what would hide or reorder the text around it spelled out."""
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return printable(str(value))

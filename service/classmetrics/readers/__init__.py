@@ -1,0 +1,1 @@
+"""Bytes, files or Python data become batches of raw columns: one file or folder a format."""

@@ -1,0 +1,131 @@
+"""Finds the header and the separator, then streams the rows."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, NamedTuple
+
+from classmetrics.errors import ClassmetricsError, quote, unreadable
+from classmetrics.readers.csv.blocks import BlockReader
+from classmetrics.readers.csv.lines import Lines, Row
+from classmetrics.readers.csv.quotes import line_start, split_plainly, split_row
+from classmetrics.readers.layout import column_key, find_columns, needed_names, wanted_names
+from classmetrics.readers.table import Batch, Table
+from classmetrics.schemas.options import Options
+
+BLOCK = 1 << 22  # characters
+_SEPARATORS = ",;\t|"
+_MOST_TITLE_LINES = 100
+# Python has these codecs, but no file is saved in them, and they can be slow or give text that is not Unicode.
+_NOT_CHARSETS = ("idna", "punycode", "raw-unicode-escape", "unicode-escape", "utf-7")
+_LINE = re.compile(r"(?=\S)[^\r\n]*+")
+_PREAMBLE = re.compile(r"(?:\s*+(?:sep=.|```\w*)[\r\n]+)*")
+
+
+class _Header(NamedTuple):
+    separator: str
+    names: Row
+    end: int  # where the rows start
+    above: list[Row]
+
+
+def read_csv(stream: IO[bytes], charset: str, options: Options, multilabel: bool) -> Table:
+    blocks = _text_blocks(stream, charset)
+    text = next(blocks, "").removeprefix("\ufeff")
+    if not _LINE.search(text):
+        raise ClassmetricsError("no_rows", "The table is empty. It needs a header and at least one row.")
+    header = _numbered(text, options) if options.header is False else _find_header(text, options, charset)
+    positions = find_columns(header.names, options)
+    lines = Lines(header.names, header.above, positions, options, multilabel)
+    reader = BlockReader(header.separator, lines)
+
+    def batches(block: str | None) -> Iterator[Batch]:
+        while block is not None:
+            more = next(blocks, None)
+            for columns in reader.read(block, is_last=more is None):
+                yield {key: columns[position] for key, position in positions.items()}
+            block = more
+
+    names = {key: header.names[position].strip() for key, position in positions.items()}
+    return Table(options, names, batches(text[header.end :]), separator=header.separator, skipped=lines.skipped)
+
+
+def _text_blocks(stream: IO[bytes], charset: str) -> Iterator[str]:
+    try:
+        if codecs.lookup(charset).name in _NOT_CHARSETS:
+            raise LookupError
+        decoder = io.TextIOWrapper(stream, encoding=charset, newline="")
+    except (LookupError, ValueError):
+        raise ClassmetricsError("unsupported_media_type", f"The charset {quote(charset)} is not known.") from None
+    try:
+        while block := decoder.read(BLOCK):
+            yield block
+    except UnicodeError:
+        raise not_text(charset) from None
+    finally:
+        if not stream.closed:
+            decoder.detach()  # the stream is its opener's to close
+
+
+def not_text(charset: str) -> ClassmetricsError:
+    return unreadable(
+        f"The table is not {quote(charset)} text. Save it as UTF-8, or name its charset: "
+        '"Content-Type: text/csv; charset=cp1252", or --charset on the command line. Compressed bodies need '
+        '"Content-Encoding: gzip".'
+    )
+
+
+def _find_header(text: str, options: Options, charset: str) -> _Header:
+    """The first line that some separator splits into the needed names; failing that, the likeliest header."""
+    tried: list[_Header] = []
+    step = len(_SEPARATORS)
+    for line in islice(_LINE.finditer(text, 0, BLOCK), _MOST_TITLE_LINES):
+        for separator in _SEPARATORS:
+            names, end = _row_at(line, separator)
+            header = _Header(separator, names, end, [other.names for other in tried if other.separator == separator])
+            needed = needed_names(options, names).values()
+            if len(names) > 1 and set(map(column_key, names)) >= set(map(column_key, needed)):
+                return header
+            tried.append(header)
+    if "\0" in text[:100]:
+        raise not_text(charset)
+    if text.lstrip()[:1] in ("{", "["):
+        raise unreadable("This looks like JSON, not CSV. Say so with the Content-Type, or with --input-format.")
+    wanted = set(map(column_key, wanted_names(options).values()))
+
+    def likelihood(position: int) -> tuple[int, bool, int, int]:
+        """It only decides which columns an error lists: those of the first line that is as wide as the next."""
+        names = tried[position].names
+        named = sum(bool(name.strip()) for name in names)
+        fits = named > 1 and all(len(below.names) == len(names) for below in tried[position + step :][:1])
+        return len(wanted.intersection(map(column_key, names))), fits, -(position // step), named
+
+    return tried[max(range(len(tried)), key=likelihood)]
+
+
+def _numbered(text: str, options: Options) -> _Header:
+    """With no header, the separator is the one that splits the first lines most evenly, and then most finely."""
+    preamble = _PREAMBLE.match(text)
+    start = preamble.end() if preamble else 0
+    lines = list(islice(_LINE.finditer(text, start, BLOCK), _MOST_TITLE_LINES))
+
+    def evenness(separator: str) -> tuple[bool, int, bool, int]:
+        first, *others = [len(_row_at(line, separator)[0]) for line in lines] or [1]
+        return first > 1, others.count(first), separator != "|", first  # a bar more often joins labels
+
+    # Of equals the comma comes last, because it may be a decimal mark.
+    separator = max((mark for mark in "\t;,|" if mark != options.label_separator), key=evenness)
+    return _Header(separator, [str(number + 1) for number in range(evenness(separator)[-1])], start, [])
+
+
+def _row_at(line: re.Match[str], separator: str) -> tuple[Row, int]:
+    """The cells of the line, or of the next few if a quoted cell holds a line break; and where they end."""
+    text = line.string
+    start = line_start(text, line.start())  # leading tabs are empty cells
+    if '"' in line[0]:
+        row = split_row(text, start, line.end() + 1000, separator)
+        if not row.is_broken and text[row.end : row.end + 1] in "\r\n":
+            return row.cells, row.end
+    return split_plainly(text[start : line.end()], separator), line.end()

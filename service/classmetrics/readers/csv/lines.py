@@ -1,0 +1,239 @@
+"""Accounts for each line below a CSV header: it is blank, a row, or skipped and counted.
+
+A line that could be a row is never skipped. What tells the two apart is whether its cells are labels in the table's
+other rows, so some doubts wait for the table's end.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from classmetrics.cells.spellings import spelled_value
+from classmetrics.errors import ClassmetricsError, quote, quote_some, unreadable
+from classmetrics.readers.csv.totals import Totals
+from classmetrics.readers.layout import column_key
+from classmetrics.readers.table import Skipped
+from classmetrics.schemas.options import Options
+from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key
+
+Row = list[str]
+
+_RULE = re.compile(r"(?=.*(?:---|===))[-=+:| ]+")  # as sqlcmd, psql and Markdown draw it
+_ROW_COUNT = re.compile(r"\(?[\d,]+ (?:rows?|row\(s\))(?: affected| selected| in set.*)?\)?\.?")  # SQL shells' footer
+_CLOSE_IT = 'Close it, and write a quote inside a quoted cell as "".'
+_WRITE_IT_OUT = "Remove it if it is no data, and otherwise write a separator for each empty cell."
+
+
+class _Mended(list[str]):
+    """A row whose stray quote was taken as text. It does not vouch for its own labels."""
+
+
+class Lines:
+    def __init__(
+        self, header: Row, above: list[Row], positions: Mapping[Key, int], options: Options, multilabel: bool
+    ) -> None:
+        self.header, self._above, self._positions, self._options = header, above, positions, options
+        self.width = max(position for position, name in enumerate(header) if name.strip()) + 1
+        coded = {position for key, position in positions.items() if key.role.is_coded}
+        self.used = {position: position in coded for position in positions.values()}  # and whether its cells repeat
+        self.skipped = Counter[Skipped]()
+        self._multilabel = multilabel
+        self._label_columns = [positions[key] for key in (Y_TRUE, Y_PRED) if key in positions]
+        self._first, self._last = min(self.used), max(self.used)
+        self._names = {column_key(header[position]) for position in self.used} if options.header is None else set()
+        # Spreadsheets leave empty cells under a table. They are a row wherever such a row can be counted.
+        needs_a_value = any(key.role.holds in ("mass", "times") for key in positions)
+        self._empty_is_a_row = multilabel or (options.missing_truth == "drop" and not needs_a_value)
+
+        self._labels = {str(label) for label in options.labels or ()}
+        self._totals = Totals(positions, self._is_label)
+        self._rows = 0
+        self._follows_header = options.header is not False
+        self._held: Row = []  # the latest row, until a further one shows that it is no total
+        self._empty_after = 0
+        self._underlines: list[Row] = []
+        self._unless_label: dict[str, ClassmetricsError] = {}
+        self._joined: list[tuple[int, list[Row]]] = []  # a row's number, and the labels of the lines that it joined
+
+    def data_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            kind = self._kind(row)
+            if kind is None:
+                yield from self.release()
+                self._check_row(row)
+                self._held = row
+                self._rows += 1
+            elif kind is Skipped.EMPTY and len(row) < 2:
+                continue
+            elif kind is Skipped.EMPTY and self._empty_is_a_row:
+                self._empty_after += 1
+                self._rows += 1
+            else:
+                if kind is Skipped.HEADER:  # files that were joined end to end
+                    yield from self.release(is_last=True)
+                if kind is Skipped.UNDERLINE and len(row) > self._last:
+                    self._underlines.append(row)
+                self.skipped[kind] += 1
+            self._follows_header = kind is Skipped.HEADER
+
+    def release(self, is_last: bool = False) -> Iterator[Row]:
+        row, empty, self._held, self._empty_after = self._held, self._empty_after, [], 0
+        if row and is_last and self._totals.is_total(row, self._rows - empty):
+            self.skipped[Skipped.TOTAL] += 1
+            self._rows -= 1
+        elif row:
+            if len(row) <= self._last:
+                self._doubt_short(row, self._rows - empty)
+            elif not isinstance(row, _Mended):
+                self._labels.update(self._labels_in(row))
+            self._totals.add_row(row)
+            yield row
+        yield from repeat([], empty)
+
+    def finish(self) -> Iterator[Row]:
+        """The rows that were held back, once the doubts are settled."""
+        yield from self.release(is_last=True)
+        self._check_header()
+        for label, error in self._unless_label.items():
+            if not self._is_label(label):
+                raise error
+        for number, lines in self._joined:
+            if self._look_like_rows(lines):
+                raise _bad_row(number, f"opens a quote that runs over {len(lines)} lines like rows. {_CLOSE_IT}")
+        for row in self._underlines:
+            if any(map(self._is_label, self._labels_in(row))):
+                self.skipped[Skipped.UNDERLINE] -= 1
+                yield row
+
+    def is_underline(self, row: Row) -> bool:
+        if not (self._follows_header and _RULE.fullmatch("".join(row).strip())):
+            return False
+        return all(len(cell) >= min(len(name.strip()), 3) for cell, name in zip(row, self.header, strict=False))
+
+    def is_plain(self, row: Row) -> bool:
+        return len(row) == len(self.header) and self._kind(row) is None and not _RULE.fullmatch("".join(row).strip())
+
+    def are_plain(self, columns: Mapping[int, pa.Array]) -> bool:
+        """Whether no row of a block can be empty or a second header. Where one can, only the whole row tells."""
+        suspects = self._names if self._empty_is_a_row else {"", *self._names}
+        rows = None
+        for position, column in columns.items():
+            if self.used[position]:
+                flags = [_bare(cell) in suspects for cell in column.dictionary.to_pylist()]
+                if not any(flags):
+                    return True
+                flagged = pa.array(flags).take(column.indices)
+                rows = flagged if rows is None else pc.and_(rows, flagged)
+        return not pc.any(rows).as_py()
+
+    def admit(self, columns: Mapping[int, pa.Array]) -> None:
+        """Takes note of a block of plain rows."""
+        for position in self._label_columns:
+            self._labels.update(map(str.strip, columns[position].dictionary.to_pylist()))
+        self._totals.add_block(columns)
+        self._rows += len(columns[self._first])
+        self._follows_header = False
+
+    def with_stray_quote(self, row: Row, position: int) -> Row:
+        """A line whose quote is not closed is a row if it is whole, and the quote stands in free text."""
+        error = _bad_row(self._rows + 1, f"opens a quote that is not closed where its cell ends. {_CLOSE_IT}")
+        is_answer = self._options.unknown_prediction == "wrong" and position == self._positions.get(Y_PRED)
+        if len(row) != len(self.header) or (position in self.used and not is_answer):
+            raise error
+        self._unless_label.setdefault(self._labels_in(row)[0], error)
+        return _Mended(row)
+
+    def are_rows(self, lines: list[Row]) -> bool:
+        """Whether lines that quotes join, each as wide as the header, are rows of their own."""
+        labels = [self._labels_in(line) for line in lines]
+        if self._look_like_rows(labels):
+            return True
+        self._joined.append((self._rows + 1, labels))
+        return False
+
+    def _look_like_rows(self, lines: list[Row]) -> bool:
+        """A cell of several lines explains one line that has labels in its place, but not two."""
+        uses = Counter(cell for line in (*lines, self._labels_in(self._held)) for cell in line if cell)
+        return sum(all(uses[cell] > 1 or self._is_label(cell) for cell in line) for line in lines) > 1
+
+    def _kind(self, row: Row) -> Skipped | None:
+        first = _bare(row[self._first]) if len(row) > self._first else ""
+        if not first and not "".join(row).strip():
+            return Skipped.EMPTY
+        if len(row) == 1:
+            line = row[0].strip()
+            if line.startswith(("```", "~~~")):
+                return Skipped.FENCE
+            return Skipped.UNDERLINE if _RULE.fullmatch(line) else Skipped.TOTAL if _ROW_COUNT.fullmatch(line) else None
+        is_named = first in self._names and len(row) > self._last
+        if is_named and all(_bare(row[position]) == column_key(self.header[position]) for position in self.used):
+            return Skipped.HEADER
+        return Skipped.UNDERLINE if self.is_underline(row) else None
+
+    def _check_row(self, row: Row) -> None:
+        number, width = self._rows + 1, self.width
+        if len(row) > width and (extra := "".join(row[width:]).strip()):
+            complaint = f"has more than the header's {width} fields ({quote(extra)} is left over)."
+            raise _bad_row(number, f"{complaint} Put quotes around a cell that holds the separator.")
+        is_named = len(row) > self._last and _bare(row[self._first]) in self._names
+        if is_named and {_bare(row[position]) for position in self.used} == self._names:
+            raise ClassmetricsError(
+                "ambiguous_column",
+                f"Row {number:,} holds the header's names in another order. If it is a second header, send each "
+                f"table alone. If it is a row of data, {self._header_choice()}",
+            )
+
+    def _doubt_short(self, row: Row, number: int) -> None:
+        """Some writers leave out the empty cells at a row's end. A footer or a comment must not pass for that."""
+        truth = self._labels_in(row)[0]
+        if self._multilabel or (truth and truth not in self._unless_label):
+            complaint = f"starts with {quote(row[0])} and has only {len(row)} of its {self.width} fields."
+            error = _bad_row(number, f"{complaint} {_WRITE_IT_OUT}")
+            if self._multilabel:  # the cells that are left out would be empty sets
+                raise error
+            self._unless_label[truth] = error
+
+    def _check_header(self) -> None:
+        above = [self._labels_in(row) for row in self._above if len(row) == len(self.header)]
+        for labels in above:
+            if self._is_label(labels[0]) or (len(above) > 1 and labels[0] and labels[1:] == labels[:1]):
+                raise ClassmetricsError(
+                    "ambiguous_column",
+                    f"A line above the header holds the labels {quote_some(labels)}, and so looks like a row. Move the "
+                    "header to the top. If the table has none, set header=false and name the columns by number.",
+                )
+        if self._options.header is None:
+            names = self._labels_in(self.header)
+            occur = set(map(column_key, names)).intersection(map(str.casefold, self._labels))
+            are_numbers = all(spelled_value(name) is not None for name in names)
+            if len(occur) == len(names) or (self.skipped[Skipped.HEADER] and (occur or are_numbers)):
+                raise ClassmetricsError(
+                    "ambiguous_column",
+                    f"The names {quote_some(names)} are labels too, so a line that holds them may be a header or a "
+                    f"row. If files were joined, send each alone. Then {self._header_choice()}",
+                )
+
+    def _header_choice(self) -> str:
+        numbered = " and ".join(
+            f"{key.name}_column={position + 1}" for key, position in self._positions.items() if key in (Y_TRUE, Y_PRED)
+        )
+        return f"set header=true if the first line is names, or header=false with {numbered} if it is a row."
+
+    def _labels_in(self, row: Row) -> Row:
+        return [row[position].strip() if position < len(row) else "" for position in self._label_columns]
+
+    def _is_label(self, cell: str) -> bool:
+        return bool(cell) and cell in self._labels
+
+
+def _bad_row(number: int, complaint: str) -> ClassmetricsError:
+    return unreadable(f"Row {number:,} after the header {complaint}")
+
+
+def _bare(cell: str) -> str:
+    """As a column's name. The first cell of a joined file may start with its BOM, which hides its quotes."""
+    return column_key(cell[1:]).strip('"') if cell[:1] == "\ufeff" else column_key(cell)

@@ -1,0 +1,97 @@
+"""Local files and standard input, streamed."""
+
+import glob
+import io
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from os import PathLike, fspath
+from pathlib import Path
+from typing import IO
+
+from classmetrics.errors import ClassmetricsError, invalid, unreadable
+from classmetrics.readers.source import CSV, JSON, JSON_LINES, PARQUET, TSV, Encoding, read_stream
+from classmetrics.readers.table import Batch, Table
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.options import Options
+
+INPUT_FORMATS = {
+    "csv": CSV,
+    "tsv": TSV,
+    "json": JSON,
+    "jsonl": JSON_LINES,
+    "ndjson": JSON_LINES,
+    "parquet": PARQUET,
+    "pq": PARQUET,
+}
+STDIN = "-"
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
+
+
+@dataclass(frozen=True)
+class Files:
+    """Files that are scored as one table."""
+
+    paths: list[str]
+    input_format: str | None = None  # by default each file's extension says, else CSV
+    charset: str | None = None
+
+    @classmethod
+    def find(cls, patterns: Paths, input_format: str | None = None, charset: str | None = None) -> "Files":
+        paths: dict[str, str] = {}
+        for pattern in [fspath(patterns)] if isinstance(patterns, str | PathLike) else [fspath(p) for p in patterns]:
+            found = (
+                [pattern] if pattern == STDIN or Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))
+            )
+            if not found:
+                raise invalid(f"No file matches {pattern}.")
+            # A file that two patterns match is still counted once.
+            paths |= {str(Path(path).resolve()): path for path in found}
+        if not paths:
+            raise invalid("Name at least one file.")
+        if input_format not in (None, *INPUT_FORMATS):
+            raise invalid(f"input_format should be one of: {', '.join(INPUT_FORMATS)}.")
+        return cls(list(paths.values()), input_format, charset)
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[tuple[IO[bytes], Encoding]]:
+        with ExitStack() as stack:
+            try:
+                stream = sys.stdin.buffer if path == STDIN else stack.enter_context(open(path, "rb"))
+            except IsADirectoryError:
+                raise invalid(f"{path} is a folder. Name its files, such as '{Path(path, '*.parquet')}'.") from None
+            except OSError as error:
+                raise unreadable(f"{path} cannot be opened: {error.strerror}.") from None
+            if not isinstance(stream, io.BufferedReader):
+                stream = io.BufferedReader(stream)
+            start = stream.peek(4)[:4]
+            extension = Path(path.lower().removesuffix(".gz")).suffix[1:]
+            if start == b"PK\x03\x04":
+                raise unreadable(f"{path} is a workbook or a zip archive. Save or unpack it as CSV.")
+            media_type = INPUT_FORMATS.get(self.input_format or extension, PARQUET if start == b"PAR1" else CSV)
+            yield stream, Encoding(media_type, self.charset, gzipped=start[:2] == b"\x1f\x8b")
+
+    def tables(self, options: Options, multilabel: bool, limits: Limits) -> Iterator[Table]:
+        for path in self.paths:
+            with self.open(path) as (stream, encoding):
+                source = path if len(self.paths) > 1 else ""
+                with naming(source):
+                    table = read_stream(stream, encoding, options, multilabel, limits)
+                yield replace(table, source=source, batches=_named(table.batches, source))
+
+
+@contextmanager
+def naming(source: str) -> Iterator[None]:
+    """Among several files, an error says which one."""
+    try:
+        yield
+    except ClassmetricsError as error:
+        if not source:
+            raise
+        raise ClassmetricsError(error.code, f"{source}: {error.detail}", error.columns, error.setting) from None
+
+
+def _named(batches: Iterator[Batch], source: str) -> Iterator[Batch]:
+    with naming(source):
+        yield from batches

@@ -1,0 +1,66 @@
+"""Data frames and series are read by position, so their own names and indexes must not say otherwise."""
+
+import re
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+from classmetrics.errors import invalid, quote_some
+from classmetrics.schemas.request import MATRIX
+from classmetrics.schemas.roles import Key
+
+_WORD = re.compile(r"(?<![^\W_])-?[0-9]+|[0-9]+|[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])")
+_MOST_COMPARED = 200  # names; past this, only a name that is a label counts
+
+
+def refuse_other_order(key: str, frame: Any, labels: list[Any]) -> None:
+    for axis in ("columns", "index") if key == MATRIX else ("columns",):
+        names = getattr(frame, axis, None) if hasattr(frame, "columns") else None
+        if names is None or type(names).__name__ == "RangeIndex":
+            continue
+        names = list(map(str, names))
+        positions = {str(label): position for position, label in enumerate(labels)}
+        named = [positions.get(name, position) for position, name in enumerate(names)]
+        if named == sorted(named) and len(names) <= _MOST_COMPARED and names[:1] != ["column_0"]:  # Polars' default
+            words = [_words(label) for label in positions]
+            guessed = [_label_in(_words(name), words) for name in names]
+            named = guessed if sorted(guessed) == list(range(len(names))) else named
+        if named != list(range(len(names))):
+            raise invalid(
+                f"The {axis} of {key} are {quote_some(names)}, but the labels that name its positions are "
+                f"{quote_some(labels)}. Put them in the same order."
+            )
+
+
+def _words(name: str) -> list[str]:
+    return [word.casefold() for word in _WORD.findall(name)]
+
+
+def _label_in(name: list[str], labels: list[list[str]]) -> int:
+    """The position of the longest label that a name such as `p_pos` or `probPositive` holds, or -1."""
+
+    def fits(label: list[str]) -> bool:
+        runs = (name[start : start + len(label)] for start in range(len(name) - len(label) + 1))
+        return bool(label) and any(all(map(_is_same_word, run, label)) for run in runs)
+
+    found = [position for position, label in enumerate(labels) if fits(label)]
+    return max(found, key=lambda position: (set(labels[position]) <= set(name), len(labels[position])), default=-1)
+
+
+def _is_same_word(one: str, other: str) -> bool:
+    short, long = sorted((one, other), key=len)
+    return short == long or (len(short) >= 3 and short.isalpha() and long.startswith(short))
+
+
+def refuse_other_row_order(columns: Mapping[Key, Any]) -> None:
+    """pandas itself would match such rows by their keys."""
+    indexes = {key: data.index for key, data in columns.items() if hasattr(getattr(data, "index", None), "isin")}
+    for (key, index), (other_key, other) in combinations(indexes.items(), 2):
+        if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
+            continue
+        if index.isin(other).all() and other.isin(index).all():
+            raise invalid(
+                f"The indexes of {key.name} and {other_key.name} hold the same keys in "
+                "different orders. If the keys say which rows belong together, use .reindex() on one of them. If the "
+                "positions do, pass .to_numpy()."
+            )

@@ -1,0 +1,1 @@
+"""JSON objects of columns, and records."""

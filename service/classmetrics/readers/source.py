@@ -1,0 +1,88 @@
+"""Bytes, and what is known of them, become a table."""
+
+import gzip
+import io
+import zlib
+from dataclasses import dataclass
+from typing import IO, Any
+
+import pyarrow as pa
+
+from classmetrics.errors import ClassmetricsError, invalid, quote, unreadable
+from classmetrics.readers.csv.header import read_csv
+from classmetrics.readers.json.decoding import decode, first_byte, reading
+from classmetrics.readers.json.objects import read_json_object
+from classmetrics.readers.json.records import read_json_array, read_json_lines
+from classmetrics.readers.parquet import read_parquet
+from classmetrics.readers.table import Table
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.options import Options
+
+JSON, CSV, TSV = "application/json", "text/csv", "text/tab-separated-values"
+JSON_LINES, PARQUET = "application/x-ndjson", "application/vnd.apache.parquet"
+MEDIA_TYPES = (JSON, CSV, TSV, JSON_LINES, "application/jsonl", PARQUET)
+TOO_LARGE = "Send a tally instead (y_true, y_pred and count), or score the file with the command line."
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How to read a body."""
+
+    media_type: str
+    charset: str | None = None
+    gzipped: bool = False
+
+    def __post_init__(self) -> None:
+        if self.media_type not in MEDIA_TYPES:
+            raise ClassmetricsError(
+                "unsupported_media_type",
+                f"The Content-Type is {quote(self.media_type) if self.media_type else 'missing'}. "
+                f"Set it to one of: {', '.join(MEDIA_TYPES)}.",
+            )
+
+
+def read_bytes(data: bytes, encoding: Encoding, options: Options, multilabel: bool, limits: Limits) -> Table:
+    """A body. It is inflated whole, up to the limit, so that one that is too large is refused before any work."""
+    if encoding.gzipped:
+        data = Inflater(io.BytesIO(data)).read(limits.max_body_bytes + 1)
+    limits.check("max_body_bytes", len(data), "bytes after gunzip", TOO_LARGE)
+    if data[:2] == b"\x1f\x8b":
+        raise unreadable('The body is gzipped. Add the header "Content-Encoding: gzip", or unpack it.')
+    stream = pa.BufferReader(data) if encoding.media_type == PARQUET else io.BytesIO(data)  # neither copies
+    return read_stream(stream, Encoding(encoding.media_type, encoding.charset), options, multilabel, limits)
+
+
+def read_stream(stream: IO[bytes], encoding: Encoding, options: Options, multilabel: bool, limits: Limits) -> Table:
+    if encoding.gzipped:
+        stream = io.BufferedReader(Inflater(stream))
+    if encoding.media_type in (CSV, TSV):
+        return read_csv(stream, encoding.charset or "utf-8", options, multilabel)
+    if encoding.media_type == PARQUET:
+        whole = stream if stream.seekable() and not encoding.gzipped else pa.BufferReader(stream.read())
+        return read_parquet(whole, options, multilabel, limits)
+    if encoding.media_type != JSON:
+        return read_json_lines(stream, options)
+    data = stream.read().removeprefix(b"\xef\xbb\xbf")
+    if first_byte(data) == ord("{"):
+        return read_json_object(data, options, limits)
+    if first_byte(data) == ord("["):
+        return read_json_array(data, options)
+    with reading("The body", "If it is a table, set its Content-Type, such as text/csv."):
+        value = decode(data)
+    raise invalid(f"The body is {quote(value)}. It should be an object of columns, or an array of objects.")
+
+
+class Inflater(gzip.GzipFile):
+    def __init__(self, stream: IO[bytes]) -> None:
+        super().__init__(fileobj=stream, mode="rb")
+
+    def read(self, size: int | None = -1) -> bytes:
+        try:
+            return super().read(size)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise unreadable("The data is said to be gzip, but is not, or is cut off or damaged.") from None
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)

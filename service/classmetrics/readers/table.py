@@ -1,0 +1,39 @@
+"""What every reader gives: named columns, a batch of rows at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+
+from classmetrics.cells.codes import Column
+from classmetrics.schemas.options import Options
+from classmetrics.schemas.roles import Key
+
+Batch = dict[Key, Column]
+
+
+def padded_batch_rows(columns: int) -> int:
+    """Rows that leave cells out stand for more than they hold, so limits must get their turn as batches go by."""
+    return max((1 << 16) // columns, 500)
+
+
+class Skipped(Enum):
+    """What a line was that is no row."""
+
+    HEADER = "a repeated header"
+    UNDERLINE = "an underline"
+    TOTAL = "a total"
+    FENCE = "a code fence"
+    EMPTY = "only empty cells"
+
+
+@dataclass(frozen=True)
+class Table:
+    options: Options
+    names: dict[Key, str]  # each column of a batch, and what the caller calls it
+    batches: Iterator[Batch]
+    has_header: bool = True  # columns were found by name, as the table options direct
+    is_json: bool = False
+    separator: str | None = None  # set if the cells are untyped text
+    source: str = ""  # a file's name, for messages
+    skipped: Counter[Skipped] = field(default_factory=Counter)  # whole once the batches have been read

@@ -1,0 +1,1 @@
+"""Options, and the columns that are there, become a plan."""

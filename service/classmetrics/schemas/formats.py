@@ -1,0 +1,33 @@
+"""The formats that a report comes in. Each is written by `render` in the module of its name in `outputs`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+
+@dataclass(frozen=True)
+class OutputFormat:
+    name: str
+    media_type: str
+    extension: str  # of a file that gets it unasked
+    shows: tuple[str, ...]  # which of the parts that `include` adds
+    start: str = ""  # an example, for the spec
+
+    @property
+    def content_type(self) -> str:
+        return f"{self.media_type}; charset=utf-8" if self.media_type.startswith("text/") else self.media_type
+
+
+FORMATS = {
+    format.name: format
+    for format in (
+        OutputFormat("json", "application/json", ".json", ("counts", "confusion_matrix", "curves")),
+        OutputFormat("text", "text/plain", ".txt", ("confusion_matrix",), "rows 7  zero_division 0\n..."),
+        OutputFormat("html", "text/html", ".html", ("confusion_matrix", "curves"), "<!doctype html>..."),
+        OutputFormat("prometheus", "text/plain; version=0.0.4", ".prom", ()),
+    )
+}
+
+if TYPE_CHECKING:
+    Format = str
+else:
+    Format = Literal[*FORMATS]

@@ -1,0 +1,303 @@
+"""The reply. What was not asked for is absent; what is undefined is null.
+
+The service builds replies as plain data, since a Pydantic object for each of 100,000 classes would cost
+seconds. Tests hold that data to these models, which forbid any other key.
+"""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, WithJsonSchema, create_model
+
+from classmetrics.core.metrics.registry import metrics_in
+from classmetrics.schemas.fields import LabelField, optional, optional_or_null, required
+from classmetrics.schemas.request import column_field
+from classmetrics.schemas.roles import COUNT, ROLES, Y_PRED, Y_TRUE, Role
+
+Document = dict[str, Any]  # a report as plain data
+Verdict = Literal["fail", "inconclusive", "pass"]
+Number = Annotated[int | float, WithJsonSchema({"type": "number"})]  # whole, unless weights were sent
+
+
+def _metric(scope: str, name: str, example: float) -> Any:
+    """The registry describes it. The field is spelled out so that editors and type checkers know it."""
+    metric = metrics_in(scope)[name]
+    if metric.needs:
+        return optional_or_null(f"{metric.description} Needs {metric.needs.value}.", example)
+    return required(metric.description, example)
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Interval(Part):
+    """A confidence interval. It always holds the estimate."""
+
+    low: float = required("The lower limit.", 0.14)
+    high: float = required("The upper limit.", 0.23)
+
+
+class WithIntervals(Part):
+    intervals: dict[str, Interval | None] | None = optional(
+        "With `confidence_level`: each metric's interval, or null where it has none.",
+        {"precision": {"low": 0.14, "high": 0.23}},
+    )
+
+
+class Ratios(WithIntervals):
+    precision: float | None = _metric("per_class", "precision", 0.5)
+    recall: float | None = _metric("per_class", "recall", 0.5)
+    f1: float | None = _metric("per_class", "f1", 0.5)
+    fbeta: float | None = _metric("per_class", "fbeta", 0.5)
+    specificity: float | None = _metric("per_class", "specificity", 0.8)
+    jaccard: float | None = _metric("per_class", "jaccard", 0.333)
+
+
+class ScoreMetrics(Part):
+    roc_auc: float | None = _metric("per_class", "roc_auc", 0.94)
+    average_precision: float | None = _metric("per_class", "average_precision", 0.91)
+
+
+class BestThreshold(Part):
+    """The threshold with the best F1, or the best one that meets the target."""
+
+    threshold: float = required("Predict the class where its score is at least this.", 0.62)
+    precision: float = required("Precision at the threshold.", 0.9)
+    recall: float = required("Recall at the threshold.", 0.8)
+    f1: float = required("F1 at the threshold.", 0.847)
+    score_column: int | None = optional("Label sets: the class's place, from 1, in a list for `threshold`.", 2)
+
+
+class ClassDelta(Ratios):
+    """One class's ratios, the model's minus the baseline's."""
+
+    label: LabelField = required("The class.", "cat")
+    accuracy: float | None = _metric("per_class", "accuracy", 0.714)
+
+
+class ClassMetrics(ScoreMetrics, ClassDelta):
+    """One class against the rest."""
+
+    support: Number = _metric("per_class", "support", 2)
+    predicted: Number = _metric("per_class", "predicted", 2)
+    tp: Number = _metric("per_class", "tp", 1)
+    fp: Number = _metric("per_class", "fp", 1)
+    fn: Number = _metric("per_class", "fn", 1)
+    tn: Number = _metric("per_class", "tn", 4)
+    precision_ceiling: float | None = _metric("per_class", "precision_ceiling", 1.0)
+    undefined: list[str] = required("The ratios that were 0/0, and so hold `zero_division`.", ["precision"])
+    best_threshold: BestThreshold | None = optional_or_null(
+        "With scores: where to cut them.", {"threshold": 0.62, "precision": 0.9, "recall": 0.8, "f1": 0.847}
+    )
+
+
+class Average(ScoreMetrics, Ratios):
+    """The ratios, averaged."""
+
+
+class MacroAverage(Average):
+    """The plain mean over classes. `f1` is the mean of their F1s, as in scikit-learn."""
+
+    f1_of_averages: float | None = _metric("macro", "f1_of_averages", 0.722)
+
+
+class Overall(WithIntervals):
+    """Metrics of all rows, whatever `labels` says."""
+
+    accuracy: float | None = _metric("overall", "accuracy", 0.714)
+    balanced_accuracy: float | None = _metric("overall", "balanced_accuracy", 0.722)
+    mcc: float | None = _metric("overall", "mcc", 0.594)
+    kappa: float | None = _metric("overall", "kappa", 0.576)
+    subset_accuracy: float | None = _metric("overall", "subset_accuracy", 0.976)
+    hamming_loss: float | None = _metric("overall", "hamming_loss", 0.004)
+    log_loss: float | None = _metric("overall", "log_loss", 0.33)
+    brier: float | None = _metric("overall", "brier", 0.11)
+    ece: float | None = _metric("overall", "ece", 0.08)
+    top_k_accuracy: float | None = _metric("overall", "top_k_accuracy", 0.91)
+
+
+_RATIOS = {"precision": 0.72, "recall": 0.72, "f1": 0.7, "specificity": 0.85, "jaccard": 0.56}
+_CLASS = {"label": "cat", **_RATIOS, "accuracy": 0.71}
+_COUNTS = {"support": 2, "predicted": 2, "tp": 1, "fp": 1, "fn": 1, "tn": 4, "precision_ceiling": 1, "undefined": []}
+
+
+class Averages(Part):
+    macro: MacroAverage = required("Every class counts the same.", {**_RATIOS, "f1_of_averages": 0.72})
+    micro: Average = required("The ratios of the summed counts: every row counts the same.", _RATIOS)
+    weighted: Average = required("Each class counts as much as its support.", _RATIOS)
+    samples: Average | None = optional("Label sets: the mean of each row's own ratios.", _RATIOS)
+    overall: Overall = required("Metrics of all rows.", {"accuracy": 0.714, "mcc": 0.594})
+
+
+class Metrics(Averages):
+    """One model's metrics."""
+
+    per_class: list[ClassMetrics] = required("One row a class.", [_CLASS | _COUNTS])
+    rows_unanswered: int = required("Rows with no answer, counted as misses.", 0)
+
+
+class Delta(Averages):
+    """The model's metrics minus the baseline's. Intervals are paired."""
+
+    per_class: list[ClassDelta] = required("One row a class.", [_CLASS])
+
+
+class Comparison(Part):
+    """The rows on which exactly one of the two models is right."""
+
+    fixed: Number = required("Rows that the model gets right and the baseline wrong.", 9)
+    broken: Number = required("Rows that the baseline gets right and the model wrong.", 2)
+    p_value: float | None = required("The exact McNemar test, two-sided. Null with weights.", 0.065)
+
+
+class Confusion(Part):
+    """One kind of mistake."""
+
+    y_true: LabelField = required("The true class.", "cat")
+    y_pred: LabelField | None = required("What was predicted; null for no answer.", "dog")
+    count: Number = required("How often.", 12)
+
+
+class GroupName(Part):
+    """Which group."""
+
+    key: dict[str, LabelField | None] = required("The group's value in each group column.", {"region": "EU"})
+    window_start: str | None = optional("With `window`: when the window starts.", "2025-03-01T00:00:00+01:00")
+
+
+class UnknownAnswer(Part):
+    """An answer that matched no class."""
+
+    answer: str = required("Its first 100 characters.", "I cannot say")
+    count: int = required("How many rows gave it.", 12)
+
+
+class Finding(Part):
+    """Something that the averages hide."""
+
+    code: str = required("What programs should branch on. Each appears at most once.", "small_support")
+    labels: list[LabelField] = required("Up to 20 classes concerned, worst first.", ["rare"])
+    groups: list[GroupName] | None = optional("For `weak_group`: up to 20, worst first.", [{"key": {"region": "EU"}}])
+    answers: list[UnknownAnswer] | None = optional(
+        "For `unknown_answers`: up to 20, commonest first.", [{"answer": "I cannot say", "count": 12}]
+    )
+    message: str = required("A plain sentence, with numbers.", 'Under 10 true rows: "rare".')
+
+
+class GateResult(Part):
+    """How one gate came out."""
+
+    gate: str = required("The gate, as sent.", "macro.f1 >= 0.8")
+    value: float | None = required("The gated value; for a gate on every class, the worst one's.", 0.83)
+    verdict: Verdict | None = required("Null in a group that is too small or lacks the gated class.", "inconclusive")
+    interval: Interval | None = optional_or_null(
+        "With `confidence_level`: the value's interval.", {"low": 0.78, "high": 0.87}
+    )
+    labels: list[LabelField] = required("Up to 20 classes that keep the gate from passing, worst first.", ["rare"])
+    note: str | None = required("Why, where the numbers do not say.", "The value is undefined.")
+
+
+def _counts_field(role: Role) -> Any:
+    shape = role.shape
+    if role.holds == "labels":
+        shape = shape._replace(annotation=list[LabelField | list[LabelField] | None])
+    return column_field(shape, is_required=role in (Y_TRUE, Y_PRED, COUNT))
+
+
+if TYPE_CHECKING:
+
+    class Counts(Part):
+        def __getattr__(self, column: str) -> Any: ...
+
+else:
+    Counts = create_model(
+        "Counts",
+        __base__=Part,
+        __doc__="The tally. It is itself a valid request, and the tallies of many batches can be concatenated.",
+        **{role.name: _counts_field(role) for role in ROLES if role.holds != "scores"},
+    )
+
+
+class RocCurve(Part):
+    """Points of the ROC curve, from the highest threshold down."""
+
+    fpr: list[float] = required("The false positive rate.", [0, 0, 1])
+    tpr: list[float] = required("The true positive rate.", [0, 1, 1])
+    threshold: list[float | None] = required("Null at the origin, where nothing is predicted.", [None, 0.9, 0.2])
+
+
+class PrecisionRecallCurve(Part):
+    """Points of the precision-recall curve, from the highest threshold down."""
+
+    recall: list[float] = required("Recall.", [1, 1])
+    precision: list[float] = required("Precision.", [1, 0.5])
+    threshold: list[float] = required("The threshold.", [0.9, 0.2])
+
+
+class ReliabilityCurve(Part):
+    """The occupied bins of `ece`."""
+
+    confidence: list[float] = required("The mean stated probability.", [0.2, 0.9])
+    observed: list[float] = required("How often it came true.", [0.25, 0.8])
+    count: list[Number] = required("The bin's size.", [40, 60])
+
+
+_ROC = {"fpr": [0, 0, 1], "tpr": [0, 1, 1], "threshold": [None, 0.9, 0.2]}
+_RELIABILITY = {"confidence": [0.2, 0.9], "observed": [0.25, 0.8], "count": [40, 60]}
+
+
+class ClassCurves(Part):
+    """One class's curves, of at most 200 points each."""
+
+    label: LabelField = required("The class.", "cat")
+    roc: RocCurve | None = required("Null without both kinds of row.", _ROC)
+    precision_recall: PrecisionRecallCurve | None = required(
+        "Null without true rows.", {"recall": [1, 1], "precision": [1, 0.5], "threshold": [0.9, 0.2]}
+    )
+
+
+class Curves(Part):
+    """Curves of the scores."""
+
+    per_class: list[ClassCurves] | None = optional(
+        "With `y_score`: in `per_class` order.", [{"label": "cat", "roc": _ROC, "precision_recall": None}]
+    )
+    reliability: ReliabilityCurve | None = required("Null if the scores are not probabilities.", _RELIABILITY)
+
+
+_AVERAGES = {"macro": {**_RATIOS, "f1_of_averages": 0.72}, "micro": _RATIOS, "weighted": _RATIOS, "overall": {}}
+_METRICS = {"per_class": [_CLASS | _COUNTS], **_AVERAGES, "rows_unanswered": 0}
+
+
+class Section(Metrics):
+    """What the whole and each group have in common."""
+
+    rows: int = required("Rows scored.", 7)
+    rows_dropped: int = required("Rows left out for a missing value.", 0)
+    top_confusions: list[Confusion] | None = optional(
+        "One label a row: the 10 largest mistakes.", [{"y_true": "cat", "y_pred": "dog", "count": 12}]
+    )
+    findings: list[Finding] = required(
+        "What the averages hide.", [{"code": "small_support", "labels": ["rare"], "message": "Under 10 true rows."}]
+    )
+    baseline: Metrics | None = optional("With `y_baseline`: its metrics, over the same classes.", _METRICS)
+    delta: Delta | None = optional("With `y_baseline`: the model minus it.", {"per_class": [_CLASS], **_AVERAGES})
+    comparison: Comparison | None = optional(
+        "With `y_baseline`: where the two differ.", {"fixed": 9, "broken": 2, "p_value": 0.065}
+    )
+    verdict: Verdict | None = optional_or_null("With `gates`: the worst verdict. At the top, groups count too.", "pass")
+    gates: list[GateResult] | None = optional(
+        "With `gates`: each one's result.",
+        [{"gate": "macro.f1 >= 0.8", "value": 0.83, "verdict": "pass", "labels": [], "note": None}],
+    )
+    confusion_matrix: list[list[Number]] | None = optional(
+        "With `include=confusion_matrix`: truth in rows, in `per_class` order.", [[40, 2], [5, 53]]
+    )
+    curves: Curves | None = optional("With `include=curves`.", {"reliability": _RELIABILITY})
+
+
+class Group(Section, GroupName):
+    """The report of one group's rows, over the classes that occur in it."""
+
+
+GROUP_EXAMPLE = {"key": {"region": "EU"}, "rows": 7, "rows_dropped": 0, **_METRICS, "findings": []}

@@ -1,0 +1,156 @@
+"""Each column's role, declared once. The request's schema, the `*_column` options, the readers and `counts` follow."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from pydantic import NonNegativeFloat, NonNegativeInt
+
+from classmetrics.schemas.fields import LabelField
+
+
+class Shape(NamedTuple):
+    """A column as a JSON object holds it."""
+
+    annotation: Any
+    description: str
+    example: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Role:
+    name: str
+    # Labels pass through the label rules together. Categories are typed alike, but each column by itself.
+    holds: Literal["labels", "categories", "scores", "mass", "times"]
+    shape: Shape
+    with_sets: Shape | Literal["same", "refused"] = "same"  # on the multilabel route
+    is_found_unasked: bool = True  # in a table, under its own name
+    has_prefix: bool = False  # `<name>_prefix` finds a column for each class
+    is_family: bool = False  # it only comes as columns that the caller names
+
+    @property
+    def role(self) -> "Role":
+        """So that a role and a member of one can both be the key of a column."""
+        return self
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether its few values repeat, so that it is best read as codes."""
+        return self.holds in ("labels", "categories")
+
+    @property
+    def is_in_key(self) -> bool:
+        """Whether rows must agree in it to share a cell of the tally."""
+        return self.holds != "mass"
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Member(NamedTuple):
+    """One of a role's several columns: the group column `region`, or the scores of the class `cat`."""
+
+    role: Role
+    name: str
+
+
+Key = Role | Member
+
+_LABELS = list[LabelField | None]
+_SETS = list[list[LabelField] | None]
+
+Y_TRUE = Role(
+    "y_true",
+    "labels",
+    Shape(_LABELS, "Each row's true label.", ["cat", "cat", "dog"]),
+    Shape(_SETS, "Each row's true labels.", [["a", "c"], ["b"], []]),
+)
+Y_PRED = Role(
+    "y_pred",
+    "labels",
+    Shape(_LABELS, "Each row's predicted label.", ["cat", "dog", "dog"]),
+    Shape(_SETS, "Each row's predicted labels.", [["a"], ["b", "c"], []]),
+)
+Y_BASELINE = Role(
+    "y_baseline",
+    "labels",
+    Shape(
+        _LABELS,
+        "Another model's predictions for the same rows. Adds `baseline`, `delta` and `comparison`.",
+        ["dog", "dog", "dog"],
+    ),
+    Shape(_SETS, "Another model's predictions for the same rows.", [["a"], ["c"], ["a"]]),
+)
+Y_SCORE = Role(
+    "y_score",
+    "scores",
+    Shape(
+        list[float | None] | list[list[float] | None],
+        "One score a row, for `pos_label`; or one list a row, whose positions `score_labels` names.",
+        [0.1, 0.6, 0.9],
+    ),
+    Shape(
+        list[list[float] | None],
+        "One list of scores a row, whose positions `score_labels` names.",
+        [[0.9, 0.1], [0.2, 0.8], [0.1, 0.1]],
+    ),
+    has_prefix=True,
+)
+Y_CONFIDENCE = Role(
+    "y_confidence",
+    "scores",
+    Shape(
+        list[float | None], "The probability of each row's predicted class, which is enough for `ece`.", [0.9, 0.6, 0.9]
+    ),
+    "refused",
+)
+# A column called count may mean something else, and either guess would give wrong numbers.
+COUNT = Role(
+    "count",
+    "mass",
+    Shape(list[NonNegativeInt], "How many rows each row stands for.", [40, 2, 58]),
+    is_found_unasked=False,
+)
+WEIGHT = Role("sample_weight", "mass", Shape(list[NonNegativeFloat], "The importance of each such row.", [1, 0.5, 2]))
+SQUARED_WEIGHT = Role(
+    "sample_weight_squared",
+    "mass",
+    Shape(
+        list[NonNegativeFloat],
+        "Only in tallies: the mean squared weight of the rows that each row stands for.",
+        [1, 0.25, 4],
+    ),
+)
+GROUP = Role(
+    "group_values",
+    "categories",
+    Shape(
+        dict[str, _LABELS],
+        "Columns, by name, whose values split the rows into groups. Null is a group of its own.",
+        {"region": ["EU", "EU", "US"]},
+    ),
+    is_family=True,
+)
+TIMESTAMP = Role(
+    "timestamp",
+    "times",
+    Shape(
+        list[str | float],
+        "When each row happened, for `window`, `since` and `until`.",
+        ["2025-03-01T09:00:00Z", "2025-03-01T17:30:00Z", "2025-03-02T08:00:00Z"],
+    ),
+)
+
+ROLES = (Y_TRUE, Y_PRED, Y_BASELINE, Y_SCORE, Y_CONFIDENCE, COUNT, WEIGHT, SQUARED_WEIGHT, GROUP, TIMESTAMP)
+ROLE_NAMED = {role.name: role for role in ROLES}
+TABLE_ROLES = tuple(role for role in ROLES if not role.is_family)  # those that `<name>_column` names
+LABEL_ROLES = tuple(role for role in ROLES if role.holds == "labels")
+LABEL_COLUMNS = tuple(role.name for role in LABEL_ROLES)
+
+
+def keys_of(role: Role, keys: Iterable[Key]) -> list[Key]:
+    return [key for key in keys if key.role is role]
+
+
+def score_keys(keys: Iterable[Key]) -> list[Key]:
+    return [key for key in keys if key.role.holds == "scores"]

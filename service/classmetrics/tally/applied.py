@@ -1,0 +1,53 @@
+"""The options as they came to apply, once the data had its say."""
+
+from typing import Any
+
+from classmetrics.core.evidence import Evidence
+from classmetrics.labels.renaming import plain_map
+from classmetrics.request.plan import Plan
+from classmetrics.schemas.options import Include
+from classmetrics.schemas.roles import TABLE_ROLES, Y_SCORE
+from classmetrics.tally.resolve import Resolved
+
+_CONVENTIONS = ("zero_division", "missing_truth", "missing_prediction", "unknown_prediction", "label_match")
+_MOST_CLASSES_DRAWN = 30
+
+
+def applied_options(resolved: Resolved) -> dict[str, Any]:
+    plan, options = resolved.plan, resolved.plan.options
+    applied = {name: getattr(options, name) for name in _CONVENTIONS} | options.given() | resolved_options(resolved)
+    applied.pop("format", None)
+    if plan.multilabel:
+        del applied["unknown_prediction"]
+    if options.prefix(Y_SCORE):
+        del applied["score_labels"]
+    if options.label_map is not None:
+        applied["label_map"] = plain_map(options.label_map)
+    if plan.clock:
+        applied["timezone"] = plan.clock.zone.key
+    if plan.has_header:
+        applied |= {f"{role.name}_column": plan.names[role] for role in TABLE_ROLES if role in plan.names}
+    return applied
+
+
+def resolved_options(resolved: Resolved) -> dict[str, Any]:
+    """Those that name classes, as the label rules read them; and the threshold."""
+    classes = resolved.classes
+    options: dict[str, Any] = {
+        name: list(dict.fromkeys(classes.named_in(name))) for name in ("labels", "score_labels") if name in classes.ids
+    }
+    if "pos_label" in classes.ids:
+        (options["pos_label"],) = classes.named_in("pos_label")
+    return options if resolved.threshold is None else options | {"threshold": resolved.threshold}
+
+
+def included_parts(plan: Plan, evidence: Evidence) -> set[Include]:
+    """For all rows as one. A page draws their matrix and curves unasked, as long as those stay readable."""
+    parts = set(plan.options.include or ())
+    if plan.options.format == "html":
+        few = (evidence.listed or len(evidence.labels)) <= _MOST_CLASSES_DRAWN
+        if few and not evidence.multilabel:
+            parts.add("confusion_matrix")
+        if evidence.scores and (few or not evidence.scores[0].classes):
+            parts.add("curves")
+    return parts

@@ -1,0 +1,116 @@
+"""The tally as a request. Users keep these, so every later release must read them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from classmetrics.cells.codes import code
+from classmetrics.cells.numbers import MOST_ROWS, too_many_rows
+from classmetrics.core.arrays import Bools, Label
+from classmetrics.core.evidence import LabelSets
+from classmetrics.core.mass import Mass, merge
+from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.request.plan import Plan
+from classmetrics.schemas.roles import COUNT, ROLE_NAMED, SQUARED_WEIGHT, TIMESTAMP, WEIGHT, Key, Member, Role
+from classmetrics.tally.grouping import Categories, at
+from classmetrics.tally.resolve import Resolved
+
+_NO_CLASS = 0.5  # no class's label has a fraction
+
+
+def counts_of(resolved: Resolved, marks_unknown: bool = False) -> dict[str, Any]:
+    """Dropped rows stay in, with their nulls, so that a merged report counts them too.
+
+    `marks_unknown` keeps an unknown prediction apart from a missing one. Scores are never binned, but equal ones merge.
+    """
+    plan, scores = resolved.plan, resolved.rows.scores
+    # Predictions that the scores give again are left out.
+    labels = {role: _labels(role, resolved, marks_unknown) for role in resolved.columns if role in plan.names}
+    categories = dict(resolved.categories)
+    score_ids = [np.unique(column, return_inverse=True)[1] for own in scores.values() for column in own.T]
+    keys = [column.ids for column in (*categories.values(), *labels.values())]
+    first, mass = merge([*keys, *score_ids], resolved.rows.mass)
+    if not scores:
+        plan.limits.check_cells(len(first))
+    counts: dict[str, Any] = {role.name: at(values, ids[first]) for role, (values, ids) in labels.items()}
+    counts[COUNT.name] = mass.rows.astype(np.int64).tolist()
+    for role, own in scores.items():
+        counts[role.name] = (own[first] if "score_labels" in resolved.classes.ids else own[first, 0]).tolist()
+    if mass.weighted:
+        if not 1e-140 < mass.unit < 1e140:
+            raise invalid(
+                "The squares of these weights do not fit a float, so counts cannot hold them. Scale them nearer to 1."
+            )
+        counts[WEIGHT.name] = (mass.weight / mass.rows * mass.unit).tolist()
+        counts[SQUARED_WEIGHT.name] = (mass.square / mass.rows * mass.unit**2).tolist()
+    if plan.clock:
+        starts, ids = categories.pop(TIMESTAMP, ([None], np.zeros(len(resolved.rows), int)))
+        categories[TIMESTAMP] = Categories(list(map(plan.clock.stand_in, starts)), ids)
+    for key, (values, ids) in categories.items():
+        place = counts.setdefault(key.role.name, {}) if key.role.is_family else counts
+        place[key.name] = at(values, ids[first])
+    return counts
+
+
+def _labels(role: Role, resolved: Resolved, marks_unknown: bool) -> Categories:
+    column, classes = resolved.columns[role], resolved.classes
+    if isinstance(column, LabelSets):
+        return _distinct_sets(column, resolved.missing[role], classes.labels, resolved.plan)
+    values = [*classes.labels, _NO_CLASS if marks_unknown else None, None, *classes.answers]
+    return Categories(
+        values, column if marks_unknown else np.where(column == classes.missing, classes.no_answer, column)
+    )
+
+
+def _distinct_sets(sets: LabelSets, missing: Bools, labels: list[Label], plan: Plan) -> Categories:
+    """Each distinct set as a cell, in the request's own label_format."""
+    edges = sets.row.searchsorted(np.arange(len(missing) + 1))
+    distinct: dict[tuple[int, ...] | None, int] = {None: 0}
+    ids = np.zeros(len(missing), np.int32)
+    for row in (~missing).nonzero()[0]:
+        members = tuple(sorted(set(sets.label[edges[row] : edges[row + 1]].tolist())))
+        ids[row] = distinct.setdefault(members, len(distinct))
+    plan.limits.check_cells(len(distinct))
+    if plan.options.label_format == "indicator":
+        plan.limits.check("max_rich_values", len(distinct) * len(labels), "indicators in its counts")
+        cells = [None if s is None else [int(label in s) for label in range(len(labels))] for s in distinct]
+        return Categories(cells, ids)
+    return Categories([None if s is None else [labels[label] for label in s] for s in distinct], ids)
+
+
+def merged_counts(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Cells that agree in every column of the key become one. No label rule runs: the options are not known here."""
+    tables = [_columns(part) for part in parts]
+    if any(WEIGHT in table for table in tables):  # a row without a weight weighs 1
+        tables = [dict.fromkeys((WEIGHT, SQUARED_WEIGHT), [1.0] * len(table[COUNT])) | table for table in tables]
+    for table in tables:
+        if odd := table.keys() ^ tables[0].keys():
+            name = min(key.name for key in odd)
+            raise invalid(f"Only some of the counts have {name}. Make each one with the same columns and options.")
+        if len(set(map(len, table.values()))) > 1:
+            raise ClassmetricsError("length_mismatch", "The columns of some counts differ in length.")
+    joined = {key: [cell for table in tables for cell in table[key]] for key in tables[0]}
+    count = np.array(joined[COUNT], float)
+    means = [key for key in (WEIGHT, SQUARED_WEIGHT) if key in joined]
+    # By their text, so that 1, 1.0 and true stay apart and lists can be compared.
+    ids = [code(list(map(repr, cells))).codes for key, cells in joined.items() if key.role.is_in_key]
+    first, mass = merge(ids, Mass(np.array([count, *(count * joined[key] for key in means)])))
+    if sum(joined[COUNT]) > MOST_ROWS:
+        raise too_many_rows()
+    columns = {key: at(cells, first) for key, cells in joined.items()} | {COUNT: mass.rows.astype(np.int64).tolist()}
+    columns |= {key: (sums / mass.rows).tolist() for key, sums in zip(means, mass.sums[1:], strict=True)}
+    merged: dict[str, Any] = {}
+    for key, cells in columns.items():
+        (merged.setdefault(key.role.name, {}) if key.role.is_family else merged)[key.name] = cells
+    return merged
+
+
+def _columns(counts: Mapping[str, Any]) -> dict[Key, list[Any]]:
+    columns: dict[Key, list[Any]] = {}
+    for name, cells in counts.items():
+        if name not in ROLE_NAMED:
+            raise invalid(f"Counts have no column {quote(name)}. Give options to evaluate, beside the merged counts.")
+        role = ROLE_NAMED[name]
+        columns |= {Member(role, own): cells[own] for own in cells} if role.is_family else {role: cells}
+    return columns

@@ -1,0 +1,105 @@
+"""Deals with what is missing, and leaves the evidence to score."""
+
+from typing import Any
+
+import numpy as np
+
+from classmetrics.core.arrays import Bools, Floats
+from classmetrics.core.evidence import Evidence
+from classmetrics.errors import ClassmetricsError, invalid
+from classmetrics.schemas.roles import (
+    LABEL_ROLES,
+    Y_BASELINE,
+    Y_CONFIDENCE,
+    Y_PRED,
+    Y_SCORE,
+    Y_TRUE,
+    Key,
+    Role,
+    keys_of,
+)
+from classmetrics.tally.resolve import Resolved
+from classmetrics.tally.scales import rows_without_scores, to_scores
+
+_WAYS_OUT = {
+    Y_TRUE: "Set missing_truth=drop to leave such rows out.",
+    Y_PRED: "Set missing_prediction=wrong to count them as misses, or drop to score only the rows with an answer.",
+    Y_BASELINE: "Set missing_prediction=wrong to count them as misses. Dropping them would change the main report.",
+}
+
+
+def to_evidence(resolved: Resolved) -> Evidence:
+    plan, classes, mass, groups = resolved.plan, resolved.classes, resolved.rows.mass, resolved.groups
+    kept, dropped = _drop_missing(resolved)
+
+    def keep(column: Any) -> Any:
+        return column if kept is None else column[kept]
+
+    models = [role for role in LABEL_ROLES[1:] if role in resolved.columns]
+    truth, predictions = keep(resolved.columns[Y_TRUE]), [keep(resolved.columns[role]) for role in models]
+    if plan.multilabel:
+        answered = [~keep(resolved.missing[role]) for role in models]
+    else:
+        predictions = [np.minimum(column, classes.no_answer) for column in predictions]
+        answered = [column < classes.no_answer for column in predictions]
+    mass, groups = (mass, groups) if kept is None else (mass.take(kept), groups.take(kept))
+    if mass.weighted and float(mass.weight.sum()) * mass.unit == np.inf:
+        raise invalid("The weights sum to more than a float can hold. Scale them down: only their ratios matter.")
+    scores = [
+        to_scores(
+            _complete_scores(role, resolved, kept), groups, mass, truth, prediction, resolved.binding, classes, plan
+        )
+        for role, prediction in zip(resolved.rows.scores, predictions, strict=False)
+    ]
+    listed = len(classes.ids["labels"]) if plan.options.labels else None
+    evidence = Evidence(
+        classes.labels, listed, groups, resolved.group_ids, mass, truth, predictions, answered, dropped, scores
+    ).merged()
+    if not plan.multilabel:
+        plan.limits.check_cells(len(evidence.mass.rows))
+    return evidence
+
+
+def _drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
+    """The rows to keep, or None for all; and each group's dropped rows, by reason."""
+    options, groups = resolved.plan.options, resolved.groups
+    dropped = np.zeros((2, groups.count))
+    kept: Bools | None = None
+    for reason, role in enumerate(LABEL_ROLES):
+        policy = options.missing_truth if role is Y_TRUE else options.missing_prediction
+        if role not in resolved.missing or policy == "wrong":
+            continue
+        gaps = resolved.missing[role] if kept is None else resolved.missing[role] & kept
+        if gaps.any():
+            if policy == "error" or role is Y_BASELINE:
+                raise _missing(role, gaps, resolved, _WAYS_OUT[role])
+            dropped[reason] = groups.sum(resolved.rows.mass.rows * gaps)
+            kept = ~gaps if kept is None else kept & ~gaps
+    if kept is not None and not kept.any():
+        detail = f"All {dropped.sum():,.0f} rows were dropped for a missing value, so none is left to score."
+        raise ClassmetricsError("no_rows", detail)
+    return kept, dropped
+
+
+def _missing(key: Key, gaps: Bools, resolved: Resolved, way_out: str) -> ClassmetricsError:
+    rows = resolved.rows
+    count, first = int(rows.mass.rows[gaps].sum()), resolved.origin.place(int(rows.number[gaps].min()))
+    return ClassmetricsError(
+        "missing_values",
+        f"In {resolved.plan.called(key)}, {count:,} {'value is' if count == 1 else 'values are'} missing, "
+        f"first in {first}. {way_out}",
+    )
+
+
+def _complete_scores(role: Role, resolved: Resolved, kept: Bools | None) -> Floats:
+    scores, names = resolved.rows.scores[role], resolved.plan.names
+    if role is Y_CONFIDENCE:  # a row with no answer has no confidence either
+        scores = np.where(np.asarray(resolved.columns[Y_PRED])[:, None] < resolved.classes.no_answer, scores, 0)
+    gaps = rows_without_scores(scores) if kept is None else rows_without_scores(scores) & kept
+    if gaps.any():
+        keys, column = keys_of(role, names), int(np.isnan(scores[gaps.argmax()]).argmax())
+        way_out = "Every row that is scored needs its scores."
+        if role is Y_SCORE and Y_PRED not in names:
+            way_out = "Set missing_prediction=drop to leave such rows out."
+        raise _missing(keys[column if len(keys) > 1 else 0], gaps, resolved, way_out)
+    return scores if kept is None else scores[kept]

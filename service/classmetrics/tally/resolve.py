@@ -1,0 +1,148 @@
+"""Gives each raw value its class and each row its group, once all rows are in."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from classmetrics.cells.spellings import Value, Values
+from classmetrics.core.arrays import Bools, Ints, Segments
+from classmetrics.core.evidence import GroupId, LabelSets
+from classmetrics.errors import ClassmetricsError, invalid
+from classmetrics.labels.answers import Answers
+from classmetrics.labels.classes import Classes
+from classmetrics.labels.misread_sets import (
+    refuse_indicator_rows,
+    refuse_other_separator,
+    refuse_sequences,
+    refuse_sets_as_labels,
+)
+from classmetrics.request.plan import Plan
+from classmetrics.schemas.roles import LABEL_ROLES, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
+from classmetrics.tally.binding import Binding, bind, classes_with_scores
+from classmetrics.tally.grouping import Categories, find_categories, find_groups
+from classmetrics.tally.predictions import predict
+from classmetrics.tally.rows import Rows
+from classmetrics.tally.scales import merged_scores, rows_without_scores
+from classmetrics.tally.value import Origin, Tally
+
+LabelColumn = Ints | LabelSets
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """Every row that was sent, with its labels and groups known. Rows that will be dropped are still here."""
+
+    plan: Plan
+    origin: Origin
+    rows: Rows
+    classes: Classes
+    columns: Mapping[Role, LabelColumn]
+    missing: Mapping[Role, Bools]
+    categories: Mapping[Key, Categories]
+    groups: Segments
+    group_ids: list[GroupId]
+    binding: Binding
+    threshold: float | list[float] | None  # that made the predictions
+    answers: Answers | None  # the model's, if some match no class
+
+
+def resolve(tally: Tally, plan: Plan) -> Resolved:
+    rows, options = _rows_to_score(tally, plan), plan.options
+    roles = [role for role in LABEL_ROLES if role in plan.names]
+    values: Values = {role.name: list(tally.vocabularies[role]) for role in roles}
+    classes = classes_with_scores(values | ({"labels": [*options.labels]} if options.labels else {}), plan)
+    columns: dict[Role, LabelColumn] = {}
+    missing: dict[Role, Bools] = {}
+    for role in roles:
+        labels = classes.ids[role.name].take(rows.ids[role])
+        if plan.multilabel:
+            columns[role], missing[role] = _label_sets(rows.set_sizes[role], labels, classes.missing)
+        else:
+            columns[role], missing[role] = labels, labels == classes.missing
+    answers = {} if plan.multilabel else {role: _answers(role, rows, classes, missing[Y_TRUE]) for role in roles[1:]}
+    if plan.multilabel:
+        _refuse_misread_sets(rows, columns, missing, classes, tally.origin)
+    elif not plan.may_be_stored_counts:
+        refuse_sets_as_labels(classes)
+        for role, own in answers.items():
+            if own:
+                own.refuse_other_naming(plan.called(role), options)
+    if options.label_map and rows.scores:
+        rows = replace(rows, scores=merged_scores(rows.scores, values.get("y_pred", []), classes, plan))
+
+    scores, threshold = None if Y_PRED in columns else rows.scores[Y_SCORE], None
+    if scores is not None:
+        missing[Y_PRED] = rows_without_scores(scores) & (options.missing_prediction == "drop")
+    binding = bind(classes, columns, missing)
+    if scores is not None:
+        columns[Y_PRED], threshold = predict(scores, binding, classes, plan, len(tally.origin.score_orders) > 1)
+    categories = find_categories(tally, rows, plan)
+    groups, group_ids = find_groups(categories, len(rows), plan)
+    return Resolved(
+        plan,
+        tally.origin,
+        rows,
+        classes,
+        columns,
+        missing,
+        categories,
+        groups,
+        group_ids,
+        binding,
+        threshold,
+        answers.get(Y_PRED),
+    )
+
+
+def _rows_to_score(tally: Tally, plan: Plan) -> Rows:
+    origin = tally.origin
+    if plan.options.header is not None and not origin.has_text:
+        raise invalid("header cannot apply. It is for CSV.")
+    if not tally.rows:
+        cause = "Every row has a count or weight of 0." if origin.rows else "There are no rows."
+        if origin.rows_in_other_periods:
+            cause = f"None of the {origin.rows:,} rows lies between since and until."
+        raise ClassmetricsError("no_rows", f"{cause} At least one is needed.")
+    return tally.rows
+
+
+def _label_sets(sizes: Ints, label: Ints, missing_id: int) -> tuple[LabelSets, Bools]:
+    """A set that holds a missing label is missing as a whole."""
+    row = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    missing = np.zeros(len(sizes), bool)
+    missing[row[label == missing_id]] = True
+    return LabelSets(row[~missing[row]], label[~missing[row]]) if missing.any() else LabelSets(row, label), missing
+
+
+def _refuse_misread_sets(
+    rows: Rows, columns: Mapping[Role, LabelColumn], missing: Mapping[Role, Bools], classes: Classes, origin: Origin
+) -> None:
+    if classes.options.label_format is None:
+        refuse_indicator_rows(columns, missing, classes)
+        if Y_PRED in columns:
+            refuse_sequences(*((rows.set_sizes[role], rows.ids[role]) for role in (Y_TRUE, Y_PRED)))
+    if classes.options.label_separator is None and origin.has_text:
+        refuse_other_separator(classes)
+
+
+def _answers(role: Role, rows: Rows, classes: Classes, lacks_truth: Bools) -> Answers | None:
+    """None if every prediction is a true or a listed class."""
+    listed = classes.named_in("labels")
+    is_known = np.zeros(classes.missing + 1 + len(classes.answers), bool)
+    is_known[: len(listed)] = is_known[classes.missing] = is_known[classes.ids["y_true"]] = True
+    if (known := is_known[classes.ids[role.name]]).all():
+        return None
+
+    def rows_by_value(role: Role, members: Bools | bool) -> Counter[Value]:
+        values, found = classes.values[role.name], Counter[Value]()
+        counts = np.bincount(rows.ids[role], rows.mass.rows * ~lacks_truth, len(values)) * members
+        for position in counts.nonzero()[0].tolist():
+            found[values[position]] += int(counts[position])
+        del found[None]
+        return found
+
+    truth = rows_by_value(Y_TRUE, True)
+    truth.update(dict.fromkeys(listed, 0))
+    return Answers(truth, rows_by_value(role, known), rows_by_value(role, ~known))

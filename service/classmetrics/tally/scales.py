@@ -1,0 +1,117 @@
+"""What scale the scores are on, and what that allows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from classmetrics.cells.spellings import Value, folded
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints, Segments
+from classmetrics.core.evidence import Scores
+from classmetrics.core.logits import log_odds
+from classmetrics.core.mass import Mass
+from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.labels.classes import Classes
+from classmetrics.request.plan import Plan
+from classmetrics.schemas.roles import Y_CONFIDENCE, Role
+from classmetrics.tally.binding import Binding
+
+_SUM_TOLERANCE = 0.01 + ROUNDING
+
+
+def to_scores(
+    values: Floats,
+    groups: Segments,
+    mass: Mass,
+    truth: Any,
+    prediction: Any,
+    binding: Binding,
+    classes: Classes,
+    plan: Plan,
+) -> Scores:
+    are_logits = plan.options.score_type == "logits"
+    probabilities = are_logits or are_probabilities(values, plan)
+    if len(binding.classes) > 1 and not plan.multilabel:
+        _refuse_unscored_truth(truth, binding, classes)
+        if not (probabilities or plan.options.score_type):
+            raise _needs_score_type(values)
+        values = log_odds(values) if are_logits else values
+    return Scores(
+        groups,
+        mass,
+        truth,
+        prediction,
+        values,
+        len(classes.labels),
+        binding.classes,
+        binding.other_class,
+        probabilities,
+        are_logits,
+    )
+
+
+def merged_scores(
+    scores: Mapping[Role, Floats], predicted: list[Value], classes: Classes, plan: Plan
+) -> Mapping[Role, Floats]:
+    """Where `label_map` merges classes, their probabilities add. `predicted` are the raw values of y_pred."""
+    if Y_CONFIDENCE in scores and _merges_predictions(predicted, classes):
+        raise invalid("label_map merges predicted classes, so y_confidence is not their probability. Leave it out.")
+    return (
+        {role: _added(own, classes, plan) for role, own in scores.items()} if "score_labels" in classes.ids else scores
+    )
+
+
+def _added(scores: Floats, classes: Classes, plan: Plan) -> Floats:
+    ids = classes.ids["score_labels"]
+    merged = list(dict.fromkeys(ids.tolist()))
+    if len(merged) == len(ids):
+        return scores
+    are_logits = plan.options.score_type == "logits"
+    complete = scores[~rows_without_scores(scores)]
+    if plan.multilabel or len(merged) < 2 or not (are_logits or are_probabilities(complete, plan)):
+        raise invalid(
+            "label_map merges classes that each have a score. Only probabilities that sum to 1, or their logits, can "
+            "be added up, into two classes or more. Merge the scores yourself, or leave them out."
+        )
+    with np.errstate(invalid="ignore"):  # a missing score stays missing
+        sums = [(np.logaddexp if are_logits else np.add).reduce(scores[:, ids == label], axis=1) for label in merged]
+    return np.stack(sums, axis=1) if are_logits else np.stack(sums, axis=1).clip(max=1)
+
+
+def _merges_predictions(predicted: list[Value], classes: Classes) -> bool:
+    pairs = zip(predicted, classes.ids["y_pred"].tolist(), strict=True)
+    distinct = {(folded(str(value).strip()), label) for value, label in pairs if label < classes.no_answer}
+    return len({label for _, label in distinct}) < len(distinct)
+
+
+def rows_without_scores(scores: Floats) -> Bools:
+    return np.asarray(np.isnan(scores).any(axis=1))
+
+
+def are_probabilities(scores: Floats, plan: Plan) -> bool:
+    if plan.options.score_type or scores.min(initial=0) < 0 or scores.max(initial=0) > 1:
+        return False
+    return plan.multilabel or scores.shape[1] == 1 or bool((np.abs(scores.sum(axis=1) - 1) <= _SUM_TOLERANCE).all())
+
+
+def _needs_score_type(scores: Floats) -> ClassmetricsError:
+    """Adding a number to a row's scores leaves its prediction as it is, but changes how each class ranks the rows."""
+    low, high = scores.min(), scores.max()
+    if low < 0 or high > 1:
+        cause, other = f"they run from {low:.4g} to {high:.4g}", "If they are percentages, divide them by 100."
+    else:
+        cause, other = "some rows do not sum to 1", "If a class lacks its score or they were rounded, mend that."
+    return ClassmetricsError(
+        "ambiguous_scores",
+        f"The lists of scores are not probabilities: {cause}. {other} If they are logits or log-probabilities, set "
+        "score_type=logits. To rank each class by its scores as they are, set score_type=raw.",
+    )
+
+
+def _refuse_unscored_truth(truth: Ints, binding: Binding, classes: Classes) -> None:
+    unscored = np.setdiff1d(np.bincount(truth).nonzero()[0], binding.classes)
+    if len(unscored):
+        raise invalid(
+            f"The true class {quote(classes.labels[unscored[0]])} has no score. Add it to score_labels, or as a "
+            "column with y_score_prefix; if the model cannot predict it, give it scores of 0."
+        )

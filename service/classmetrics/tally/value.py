@@ -1,0 +1,94 @@
+"""The tally: what was read, before any rule has judged it. Merging two gives what reading both would."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, groupby
+from operator import itemgetter
+
+import numpy as np
+
+from classmetrics.cells.vocabulary import Vocabulary, unite
+from classmetrics.core.mass import Mass
+from classmetrics.readers.table import Skipped
+from classmetrics.schemas.roles import Key
+from classmetrics.tally.rows import Rows
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the rows came from, and what became of the other lines."""
+
+    sources: tuple[tuple[str, int], ...] = ()  # each file's name, and its rows
+    rows_counted: int = 0  # the sum of the column count
+    rows_in_other_periods: int = 0
+    skipped: tuple[tuple[Skipped, int], ...] = ()
+    has_text: bool = False  # whether some cells came without types
+    score_orders: frozenset[tuple[Key, ...]] = frozenset()  # how the tables order their score columns
+
+    @property
+    def rows(self) -> int:
+        return sum(rows for _, rows in self.sources)
+
+    def place(self, row: int) -> str:
+        for source, rows in self.sources:
+            if row < rows:
+                return row_in(source, row)
+            row -= rows
+        raise IndexError(row)
+
+    @staticmethod
+    def merge(parts: Sequence["Origin"]) -> "Origin":
+        sources = groupby((source for part in parts for source in part.sources), itemgetter(0))
+        skipped = sum((Counter(dict(part.skipped)) for part in parts if part.skipped), Counter[Skipped]())
+        return Origin(
+            tuple((name, sum(rows for _, rows in same)) for name, same in sources),
+            sum(part.rows_counted for part in parts),
+            sum(part.rows_in_other_periods for part in parts),
+            tuple((kind, skipped[kind]) for kind in Skipped if skipped[kind]) if skipped else (),
+            any(part.has_text for part in parts),
+            frozenset[tuple[Key, ...]]().union(*(part.score_orders for part in parts)),
+        )
+
+
+def row_in(source: str, row: int) -> str:
+    return f"row {row + 1:,}" + (f" of {source}" if source else "")
+
+
+@dataclass(frozen=True)
+class Tally:
+    origin: Origin
+    rows: Rows | None = None  # None if no row is left to score
+    vocabularies: Mapping[Key, Vocabulary] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        """How much of it a merge can make smaller: its cells, or where rows do not merge, its distinct values."""
+        return len(self.rows) if self.rows and self.rows.can_merge else sum(map(len, self.vocabularies.values()))
+
+    @staticmethod
+    def merge(parts: Sequence["Tally"]) -> "Tally":
+        """Of tallies that have the same columns."""
+        origin = Origin.merge([part.origin for part in parts])
+        starts = accumulate((part.origin.rows for part in parts), initial=0)
+        filled = [
+            (part.rows, part.vocabularies, start) for part, start in zip(parts, starts, strict=False) if part.rows
+        ]
+        if not filled:
+            return Tally(origin)
+        first, vocabularies, start = filled[0]
+        if len(filled) == 1:
+            return Tally(origin, replace(first, number=first.number + start) if start else first, vocabularies)
+        every = [rows for rows, _, _ in filled]
+        united, ids = {}, {}
+        for key in vocabularies:
+            united[key], moves = unite([own[key] for _, own, _ in filled])
+            ids[key] = np.concatenate([move.take(rows.ids[key]) for rows, move in zip(every, moves, strict=True)])
+        joined = Rows(
+            ids,
+            {key: np.concatenate([rows.set_sizes[key] for rows in every]) for key in first.set_sizes},
+            {role: np.concatenate([rows.scores[role] for rows in every]) for role in first.scores},
+            Mass.join([rows.mass for rows in every]),
+            np.concatenate([rows.number + start for rows, _, start in filled]),
+        )
+        return Tally(origin, joined.merged(), united)
