@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
 import msgspec
 from fastapi import FastAPI
@@ -56,13 +57,8 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         request.scope["rows"] = reply.rows
         return ReportResponse(reply, ticket, settings)
 
-    @app.post("/v1/evaluate")
-    async def evaluate(request: Request) -> Response:
-        return await answer(request, multilabel=False)
-
-    @app.post("/v1/evaluate/multilabel")
-    async def evaluate_multilabel(request: Request) -> Response:
-        return await answer(request, multilabel=True)
+    app.add_route("/v1/evaluate", partial(answer, multilabel=False), ["POST"])
+    app.add_route("/v1/evaluate/multilabel", partial(answer, multilabel=True), ["POST"])
 
     @app.get("/healthz")
     async def health() -> Response:

@@ -1,5 +1,6 @@
 """Runs the app on uvicorn: one server process, so that its metrics are whole. Scale with replicas."""
 
+import gc
 from functools import partial
 from typing import Any
 
@@ -11,10 +12,12 @@ from classmetrics.api.observe.logs import configure_logging
 from classmetrics.settings import Settings
 
 _KEEP_ALIVE_SECONDS = 75  # longer than proxies keep an idle connection, so that they close it first
+_GC_THRESHOLD = 10_000  # objects; with Python's 700, every other small request would pay for a collection
 
 
 def serve(settings: Settings) -> None:
     configure_logging(settings.log_level)
+    gc.set_threshold(_GC_THRESHOLD)
     connection: Any = partial(GuardedConnection, settings)
     server: uvicorn.Server = uvicorn.Server(
         uvicorn.Config(

@@ -13,23 +13,23 @@ from classmetrics.core.inference.statistic import difference, paired_interval
 from classmetrics.core.metrics.formulas import ClassCount, Formula
 from classmetrics.core.metrics.registry import METRICS, Metric, Need, needs_met
 from classmetrics.core.outcomes import Outcomes
-from classmetrics.core.results import SCOPES, Estimate, Results, Scope
+from classmetrics.core.results import SCOPES, Estimate, Results, Scope, Scopes
 
 
 def measure(outcomes: Outcomes) -> Results:
     models, level = outcomes.models, outcomes.conventions.confidence_level
     z = z_score(level) if level else None
     scopes = [scope for scope in SCOPES if scope != "samples" or outcomes.evidence.multilabel]
-    *own, delta = (dict[str, Scope]((scope, {}) for scope in scopes) for _ in range(len(models) + 1))
+    *own, delta = [_no_estimates(scopes) for _ in range(len(models) + 1)]
     met = tuple(map(needs_met, models))
     for kind, formulas, able in _runs(met):
         # The models go in step, so that each statistic serves both its own interval and the paired one.
         for in_step in zip(*(kind.measure(formulas, model) for model in models[:able]), strict=True):
             scope, some, _ = in_step[0]
-            metrics = [_METRIC_OF[formula] if scope in formula.scopes else None for formula in some]
+            metrics = _metrics(scope, some)
             items = outcomes.shown if scope == "per_class" else None
             statistics = [measured.statistic for measured in in_step]
-            is_wanted = any(metric and metric.is_estimate and metric.has_interval for metric in metrics)
+            is_wanted = z and any(metric.is_estimate and metric.has_interval for _, metric in metrics)
             for results, statistic in zip(own, statistics, strict=False):
                 interval = _where(statistic.has_rows, statistic.interval(z)) if z and is_wanted else None
                 _record(results[scope], metrics, items, statistic.value, statistic.bounds, interval)
@@ -60,7 +60,15 @@ def measure(outcomes: Outcomes) -> Results:
     )
 
 
-_METRIC_OF = {metric.formula: metric for metric in METRICS}
+def _no_estimates(scopes: list[str]) -> Scopes:
+    return {scope: {} for scope in scopes}
+
+
+@cache
+def _metrics(scope: str, formulas: tuple[Formula, ...]) -> list[tuple[int, Metric]]:
+    """Those that have the scope, and their places along a statistic's first axis."""
+    metric_of = {metric.formula: metric for metric in METRICS}
+    return [(row, metric_of[formula]) for row, formula in enumerate(formulas) if scope in formula.scopes]
 
 
 @cache
@@ -82,7 +90,7 @@ def _where(has_rows: Bools | bool, interval: Range) -> Range:
 
 def _record(
     scope: Scope,
-    metrics: list[Metric | None],
+    metrics: list[tuple[int, Metric]],
     items: Bools | None,
     values: Floats,
     bounds: Range | None,
@@ -90,13 +98,13 @@ def _record(
     is_delta: bool = False,
 ) -> None:
     if items is not None:
-        values = values[:, items]
-        bounds, interval = (own and (own[0][:, items], own[1][:, items]) for own in (bounds, interval))
-    for row, metric in enumerate(metrics):
-        if metric:
-            limits = None
-            if interval and metric.has_interval:  # it always holds its estimate, and stays in the metric's range
-                least, most = difference(metric.range, metric.range) if is_delta else metric.range
-                low, high, value = interval[0][row], interval[1][row], fill(values[row], interval[0][row])
-                limits = np.maximum(np.minimum(low, value), least), np.minimum(np.maximum(high, value), most)
-            scope[metric.name] = Estimate(values[row], bounds and (bounds[0][row], bounds[1][row]), limits)
+        values = values.compress(items, axis=1)
+        bounds = bounds and (bounds[0].compress(items, axis=1), bounds[1].compress(items, axis=1))
+        interval = interval and (interval[0].compress(items, axis=1), interval[1].compress(items, axis=1))
+    for row, metric in metrics:
+        limits = None
+        if interval and metric.has_interval:  # it always holds its estimate, and stays in the metric's range
+            least, most = difference(metric.range, metric.range) if is_delta else metric.range
+            low, high, value = interval[0][row], interval[1][row], fill(values[row], interval[0][row])
+            limits = np.maximum(np.minimum(low, value), least), np.minimum(np.maximum(high, value), most)
+        scope[metric.name] = Estimate(values[row], bounds and (bounds[0][row], bounds[1][row]), limits)

@@ -1,6 +1,8 @@
 """From results to bytes: the reply as data, one model of its tables, and one file a format."""
 
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 
 from classmetrics.errors import invalid
 from classmetrics.schemas.formats import FORMATS, Format
@@ -11,5 +13,10 @@ def render(document: Document, format: Format) -> bytes:
     """A format's libraries are loaded when it is first asked for."""
     if format not in FORMATS:
         raise invalid(f"format should be one of: {', '.join(FORMATS)}.")
-    content: bytes = import_module(f"{__name__}.{format}").render(document)
+    content: bytes = _module(format).render(document)
     return content
+
+
+@cache
+def _module(format: str) -> ModuleType:
+    return import_module(f"{__name__}.{format}")

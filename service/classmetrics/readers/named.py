@@ -36,7 +36,7 @@ def _aligned(columns: dict[Key, Iterator[Column]]) -> Iterator[Batch]:
         if not rows:
             break
         yield {key: piece if len(piece) == rows else piece[:rows] for key, piece in held.items()}
-        held = {key: piece[rows:] for key, piece in held.items()}
+        held = {key: piece[rows:] if len(piece) > rows else [] for key, piece in held.items()}
         done += rows
     if any(map(len, held.values())):
         lengths = {key: done + len(piece) + sum(map(len, columns[key])) for key, piece in held.items()}

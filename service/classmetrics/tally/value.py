@@ -1,6 +1,5 @@
 """The tally: what was read, before any rule has judged it. Merging two gives what reading both would."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, groupby
@@ -40,14 +39,16 @@ class Origin:
     @staticmethod
     def merge(parts: Sequence["Origin"]) -> "Origin":
         sources = groupby((source for part in parts for source in part.sources), itemgetter(0))
-        skipped = sum((Counter(dict(part.skipped)) for part in parts if part.skipped), Counter[Skipped]())
+        skipped: dict[Skipped, int] = {}
+        for kind, lines in (own for part in parts for own in part.skipped):
+            skipped[kind] = skipped.get(kind, 0) + lines
         return Origin(
             tuple((name, sum(rows for _, rows in same)) for name, same in sources),
             sum(part.rows_counted for part in parts),
             sum(part.rows_in_other_periods for part in parts),
-            tuple((kind, skipped[kind]) for kind in Skipped if skipped[kind]) if skipped else (),
+            tuple((kind, skipped[kind]) for kind in Skipped if skipped.get(kind)) if skipped else (),
             any(part.has_text for part in parts),
-            frozenset[tuple[Key, ...]]().union(*(part.score_orders for part in parts)),
+            frozenset(order for part in parts for order in part.score_orders),
         )
 
 

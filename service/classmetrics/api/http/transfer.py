@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from classmetrics.api.http.admission import Ticket
+from classmetrics.api.http.admission import SMALL, Ticket
 from classmetrics.api.web.pages import REPORT_POLICY
 from classmetrics.api.work.jobs import Reply
 from classmetrics.errors import ClassmetricsError, past_setting, unreadable
@@ -60,6 +60,8 @@ class ReportResponse(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
+            if len(self.body) <= SMALL:  # the connection's own timer is enough for so few bytes
+                return await super().__call__(scope, receive, send)
             async with asyncio.timeout(self._timeout) as timeout:
 
                 def cut_off() -> None:

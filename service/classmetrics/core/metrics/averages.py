@@ -14,8 +14,11 @@ from classmetrics.core.outcomes import Model
 
 def mean_with_bounds(values: Floats, weights: Floats, items: Segments, zero_division: float) -> tuple[Floats, Range]:
     """[metrics, items] -> [metrics, groups]. A NaN is a 0/0, which `zero_division` fills or leaves out."""
-    undefined = np.isnan(values)
-    total, known, unknown = items.sum(np.array([np.fmax(values, 0), ~undefined, undefined]) * weights)
+    total, undefined = items.sum(np.fmax(values, 0) * weights), np.isnan(values) * weights
+    if not np.count_nonzero(undefined):
+        mean = divide(total, items.sum(weights))
+        return mean, (mean, mean)
+    known, unknown = items.sum(np.array([weights - 1.0 * undefined, undefined]))
     low, high = divide(np.array([total, total + unknown]), known + unknown)
     return low if zero_division == 0 else high if zero_division == 1 else divide(total, known), (low, high)
 
@@ -36,7 +39,9 @@ class ClassMean(Statistic):
         self._slots = slots = classes.model.outcomes.slots
         self._mass = members * classes.model.support if by_support else members
         value, self.bounds = mean_with_bounds(classes.certain[0], self._mass, slots, zero_division)
-        if by_support and np.isnan(value).any():  # where no class has any weight, scikit-learn takes the plain mean
+        if by_support and np.count_nonzero(
+            np.isnan(value)
+        ):  # where no class has any weight, scikit-learn takes the plain mean
             value = fill(value, mean_with_bounds(classes.certain[0], members, slots, zero_division)[0])
         super().__init__(value)
 
@@ -79,8 +84,8 @@ class HarmonicMean(Statistic):
     """Of the two metrics of a statistic."""
 
     def __init__(self, pair: Statistic) -> None:
-        first, second = np.array([pair.value, *pair.certain]).transpose(1, 0, 2)
-        total = first + second
-        value, low, high = (2 * first * second / np.where(total, total, 1))[:, None]
+        both = np.array([pair.value, *pair.certain])
+        first, second = both[:, :1], both[:, 1:]
+        value, low, high = 2 * first * second / np.maximum(first + second, LEAST_WEIGHT)
         super().__init__(value)
         self.bounds = low, high

@@ -1,9 +1,10 @@
 """The kinds of formula that a metric can have. Each kind computes its metrics together, in all their scopes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,7 +24,7 @@ _STACKED_UP_TO = 20_000  # cells or slots; above this, intervals one ratio at a 
 
 class Measured(NamedTuple):
     scope: str
-    formulas: Sequence["Formula"]  # along the statistic's first axis; those that lack the scope are passed over
+    formulas: tuple["Formula", ...]  # along the statistic's first axis; those that lack the scope are passed over
     statistic: Statistic
 
 
@@ -81,7 +82,10 @@ class ClassCount(Formula):
     @classmethod
     def measure(cls, formulas: tuple[Self, ...], model: Model) -> Iterator[Measured]:
         counts = tuple(model.outcomes.mass.as_counts(model.counts))
-        return (Measured("per_class", (own,), Statistic(own.of(*counts)[None])) for own in formulas)
+        values = {own: own.of(*counts) for own in formulas}
+        for _, alike in groupby(formulas, lambda own: values[own].dtype):  # whole numbers stay whole
+            some = tuple(alike)
+            yield Measured("per_class", some, Statistic(np.array([values[own] for own in some])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +113,7 @@ class Single(Formula):
         return (Measured(own.scopes[0], (own,), own.of(model)) for own in formulas)
 
 
-def _with_means(formulas: Sequence[Formula], classes: ClassStatistic, zero_division: float) -> Iterator[Measured]:
+def _with_means(formulas: tuple[Formula, ...], classes: ClassStatistic, zero_division: float) -> Iterator[Measured]:
     shown = classes.model.outcomes.shown
     yield Measured("per_class", formulas, classes)
     yield Measured("macro", formulas, ClassMean(classes, shown, zero_division))

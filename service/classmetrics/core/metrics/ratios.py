@@ -35,8 +35,8 @@ class RatioTable:
 
     def __call__(self, counts: Floats) -> Floats:
         """[4, items] -> [ratios, items], NaN where a ratio is 0/0."""
-        hits = self.hits @ counts
-        return divide(hits, hits + self.misses @ counts)
+        hits = self.hits.dot(counts)
+        return divide(hits, hits + self.misses.dot(counts))
 
     @property
     def hit_weight(self) -> Floats:

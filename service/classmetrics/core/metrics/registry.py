@@ -33,15 +33,14 @@ class Need(Enum):
 
 def needs_met(model: Model) -> frozenset[Need]:
     conventions, multilabel, scores = model.outcomes.conventions, model.outcomes.evidence.multilabel, model.scores
-    met = {
-        Need.BETA: conventions.beta is not None,
-        Need.TOP_K: conventions.top_k and scores,
-        Need.CLASS_SCORES: scores and scores.classes,
-        Need.SCORES: scores,
-        Need.LABEL_SETS: multilabel,
-        Need.ONE_LABEL: not multilabel,
-    }
-    return frozenset(need for need, is_met in met.items() if is_met)
+    met = (
+        (Need.BETA, conventions.beta is not None),
+        (Need.TOP_K, conventions.top_k and scores),
+        (Need.CLASS_SCORES, scores and scores.classes),
+        (Need.SCORES, scores),
+        (Need.LABEL_SETS if multilabel else Need.ONE_LABEL, True),
+    )
+    return frozenset([need for need, is_met in met if is_met])
 
 
 @dataclass(frozen=True, eq=False)

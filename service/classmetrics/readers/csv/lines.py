@@ -50,6 +50,7 @@ class Lines:
         self._empty_is_a_row = multilabel or (options.missing_truth == "drop" and not needs_a_value)
 
         self._labels = {str(label) for label in options.labels or ()}
+        self._ordinary: set[str] = set()  # cells of the first used column that only a row starts with
         self._totals = Totals(positions, self._is_label)
         self._rows = 0
         self._follows_header = options.header is not False
@@ -61,10 +62,12 @@ class Lines:
 
     def data_rows(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
-            kind = self._kind(row)
+            is_ordinary = len(row) == self.width and row[self._first] in self._ordinary and not self._follows_header
+            kind = None if is_ordinary else self._kind(row)
             if kind is None:
                 yield from self.release()
-                self._check_row(row)
+                if not is_ordinary:
+                    self._check_row(row)
                 self._held = row
                 self._rows += 1
             elif kind is Skipped.EMPTY and len(row) < 2:
@@ -92,7 +95,8 @@ class Lines:
                 self._labels.update(self._labels_in(row))
             self._totals.add_row(row)
             yield row
-        yield from repeat([], empty)
+        if empty:
+            yield from repeat([], empty)
 
     def finish(self) -> Iterator[Row]:
         """The rows that were held back, once the doubts are settled."""
@@ -179,8 +183,10 @@ class Lines:
         if len(row) > width and (extra := "".join(row[width:]).strip()):
             complaint = f"has more than the header's {width} fields ({quote(extra)} is left over)."
             raise _bad_row(number, f"{complaint} Put quotes around a cell that holds the separator.")
-        is_named = len(row) > self._last and _bare(row[self._first]) in self._names
-        if is_named and {_bare(row[position]) for position in self.used} == self._names:
+        first = _bare(row[self._first]) if len(row) > self._last else ""
+        if first and first not in self._names and self.used[self._first]:
+            self._ordinary.add(row[self._first])
+        if first in self._names and {_bare(row[position]) for position in self.used} == self._names:
             raise ClassmetricsError(
                 "ambiguous_column",
                 f"Row {number:,} holds the header's names in another order. If it is a second header, send each "

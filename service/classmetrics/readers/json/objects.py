@@ -39,7 +39,7 @@ def read_json_object(data: bytes, outside: Options, limits: Limits) -> Table:
         }
         if groups and groups[0] != ord("{"):
             raise invalid('group_values should be an object of lists, such as {"region": ["EU", "US"]}.')
-        for name, raw in msgspec.json.decode(groups or b"{}", type=_MEMBERS).items():
+        for name, raw in msgspec.json.decode(groups, type=_MEMBERS).items() if groups else ():
             pieces[Member(GROUP, name)] = _pieces(f"The group column {quote(name)}", memoryview(raw), GROUP.is_coded)
     return table_of_columns(pieces, options, is_json=True)
 
