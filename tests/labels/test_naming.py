@@ -37,6 +37,10 @@ def test_an_answer_is_read_as_the_labels_type(truth, answers, options, accuracy)
         (["spam", "ham"] * 10, ["junk", "good"] * 10, {}, "label_map"),
         (["spam", "not_spam"], ["spam", "not spam"], {}, "label_map"),
         (["neg", "pos"], ["neg", "pos"], {"y_baseline": ["LABEL_0", "LABEL_1"]}, "y_baseline"),
+        ([0, 1, 0, 1, 0], ["ham", "spam", "ham", "spam", "I cannot say"], WRONG, "label_map"),
+        (["neg", "neg", "pos"], ["LABEL_0", "LABEL_0", "LABEL_1"], {"label_map": {"LABEL_0": "neg"}}, '"LABEL_1"'),
+        ([["toxic"], ["insult"]], [["LABEL_0"], ["LABEL_1"]], {"multilabel": True}, "label_map"),
+        ([0, 1, 2], [1, 2, 3], {"label_map": {"1": 0, "2": 1, "3": 2}}, "renames the truth too"),
         ([1, 0], ["1.", "0"], WRONG, "label_match=loose"),
         (["cat", "Cat "], ["cat", "cat"], {"label_map": {"cat": "pet"}}, "in label_map"),
         (["cat|dog", "cat", "dog"], ["cat", None, "dog"], {}, "multilabel"),
@@ -155,6 +159,18 @@ def test_a_data_frames_names_must_agree_with_score_labels(frame, names):
 def test_names_that_do_not_contradict_the_labels(names, labels):
     scores = pd.DataFrame([[0.9, 0.1], [0.2, 0.8]], columns=names)
     assert evaluate(labels, y_score=scores, score_labels=labels).macro.roc_auc == 1
+
+
+@pytest.mark.parametrize(("names", "labels"), [(["p_pos", "p_neg"], [0, 1]), (["p_spam", "p_other"], ["ham", "spam"])])
+def test_names_that_contradict_the_labels_in_other_words(names, labels):
+    with refused("invalid_request", "same order"):
+        evaluate(labels, y_score=pd.DataFrame([[0.1, 0.9], [0.8, 0.2]], columns=names), score_labels=labels)
+
+
+def test_a_fresh_index_is_first_offered_its_positions():
+    truth = pd.Series([0, 1, 1], index=[2, 0, 1])
+    with refused("invalid_request", "orders. If one was made from an array"):
+        evaluate(truth, pd.Series(truth.to_numpy()))
 
 
 def test_series_with_the_same_keys_in_another_order_are_refused():

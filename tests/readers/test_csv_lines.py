@@ -53,9 +53,16 @@ TEXTS = "text,y_true,y_pred\n"
         ("y_true,y_pred\na,a\nb,a\nTotal: 2\n", "unknown_prediction=wrong", 1, 2, "total"),
         ("y_true,y_pred\na,a\nSum,1\ny_true,y_pred\nb,a\n", "", 1, 2, "total"),
         ("y_true,y_pred,n\na,a,50\nb,a,40\nAll,All,90\n", "count_column=n", 50, 90, "total"),
-        ("y_true,y_pred,n\nTax,Tax,50\nTotal,Total,37\n", "count_column=n", 87, 87, None),
+        ("y_true,y_pred,n\nTax,Tax,50\nTotal,Total,17\n", "count_column=n", 67, 67, None),
         ("y_true,y_pred\nTotal,Total\nTax,Total\nTotal,2\n", "", 1, 3, None),
         (",y_true,y_pred\n0,Tax,Tax\n1,Total,Total\n", "", 2, 2, None),
+        ("split,id,y_true,y_pred\nall,0,a,a\nall,1,b,b\nall,2,c,c\n", "", 3, 3, None),
+        ("y_true,y_pred,n\ngood,good,5\nbad,bad,5\naverage,good,10\n", "count_column=n", 10, 20, None),
+        ("y_true,y_pred,sample_weight\na,a,5\nb,a,5\nTotal,Total,10\n", "", 1, 2, "total"),
+        ("id,y_true,y_pred\n1,a,a\n2,b,a\nTotal,,\n", "", 1, 2, "total"),
+        ("|y_true|y_pred|\n|:-:|:-:|\n|a|a|\n|b|a|\n", "", 1, 2, "underline"),
+        (TEXTS + 'hi,pos,pos\nyo,neg,neg\n"One of, pos, neg\nText",pos,pos\n', "", 3, 3, None),
+        (TEXTS + '"One of, pos, neg\nText",pos,pos\nyo,neg,neg\n', "", 2, 2, None),
         (TEXTS + "the,0,0\nsum,1,1\ntotal,0,1\n", "", 2, 3, None),
         ("y_true,y_pred\na,a\nb,b\nb\n", "missing_prediction=wrong", 2, 3, None),
         ('text\ty_true\ty_pred\n"Great\ta\tb\nok\tc\td\nno"\te\te\n', "", 1, 3, None),
@@ -90,6 +97,9 @@ def test_rows_are_scored_and_other_lines_are_counted(text, query, right, rows, w
         ("y_true,y_pred\na,a\nb,a\nAccuracy,50%\n", "", "unreadable_body", "total"),
         ("id,y_true,y_pred\n7,1,1\n8,1,1\n9,1,1\n4,0,0\nTotal,3,3\n", "", "unreadable_body", "Row 5"),
         ("y_true,y_pred,n\na,a,5\na Total,,5\nTotal,Total,5\n", "count_column=n", "unreadable_body", "subtotals"),
+        ("y_true,y_pred,n\na,a,5\nb,a,5\nTotal,Total,11\n", "count_column=n", "unreadable_body", "total"),
+        ("y_true,y_pred,n\na,a,2\na,All,2\nAll,a,2\nAll,All,2\n", "count_column=n", "unreadable_body", "subtotals"),
+        ("id,y_true,y_pred\n1,1,1\n2,0,1\n3,0,0\nTotal,1,2\n", "", "unreadable_body", "Row 4"),
         ("y_true,y_pred\na,a\n# fold 2\nb,b\n", "missing_prediction=wrong", "unreadable_body", "# fold 2"),
         (TEXTS + '"Great,a,b\nno",c,d\nok,a,b\nok,c,d\n', "", "unreadable_body", "Row 1"),
         ('y_true,y_pred\na,a\na,"b\n', "", "unreadable_body", "Row 2"),
@@ -103,6 +113,10 @@ def test_a_line_that_can_be_read_in_two_ways_is_refused(text, query, code, phras
 def test_a_line_of_empty_cells_is_dropped_as_the_same_row_in_json_is():
     report = answer("y_true,y_pred\na,a\n,\n", query="missing_truth=drop")
     assert without(report, "options") == without(score(["a", None], ["a", None], missing_truth="drop"), "options")
+
+
+def test_a_last_row_without_labels_is_a_row_of_label_sets():
+    assert answer("split,y_true,y_pred\nall,a|b,a\nall,,\n", multilabel=True)["rows"] == 2
 
 
 def test_header_is_for_csv():

@@ -36,6 +36,7 @@ SETS = {"y_true": np.eye(4)[TRUTH], "multilabel": True, "label_format": "indicat
         (SETS | {"y_pred": CHANCES >= 0.5, "y_score": 1 - CHANCES}, "negate"),
         (FOUR | {"y_score": LOGITS, "score_labels": CLASSES}, "score_type=logits"),
         (FOUR | {"y_score": CHANCES / 2, "score_labels": CLASSES}, "do not sum to 1"),
+        (FOUR | {"y_score": CHANCES, "score_labels": CLASSES, "score_type": "logits"}, "Remove score_type"),
     ],
 )
 def test_scores_that_plainly_mean_something_else(arguments, phrase):
@@ -58,6 +59,7 @@ def test_scores_that_plainly_mean_something_else(arguments, phrase):
         (BINARY | {"y_score": CHANCES[:, 1]}, "No threshold"),
         (BINARY | {"y_score": BINARY["y_pred"] * 1.0}, "0 or 1"),
         (BINARY | {"y_score": CHANCE, "score_type": "logits"}, "remove score_type"),
+        (SETS | {"y_score": CHANCES, "score_type": "logits"}, "remove score_type"),
         (BINARY | {"y_pred": None, "y_score": np.maximum(CHANCE, 1 - CHANCE)}, "y_confidence"),
         (FOUR | {"y_pred": (CHANCES * [9, 1, 1, 1]).argmax(1), "y_score": CHANCES, "score_labels": CLASSES}, "highest"),
         (SETS | {"y_pred": CHANCES >= 0.5, "y_score": CHANCES[:, [0, 1, 3, 2]]}, "No threshold"),

@@ -70,12 +70,14 @@ class Answers:
         rows, commonest = self.matched.total() + self.unmatched.total(), self.commonest(max(len(self.truth), 2))
         stock_words = _YES_OR_NO if self.truth.keys() <= {0, 1} else set()
         stock = [name for name in commonest if _is_numbered(name) or folded(str(name)) in stock_words]
-        if self._rows(stock) > rows / 2 and not all(map(_is_numbered, self.truth)):
+        is_left_over = any(map(_is_numbered, stock)) and self.truth.keys() - self.matched.keys()  # by half a label_map
+        if (self._rows(stock) > rows / 2 or is_left_over) and not all(map(_is_numbered, self.truth)):
             return stock
         # A few short answers, and hardly one that is right. One answer alone is more likely an outage.
         short = [name for name in commonest if len(str(name).split()) <= 2]
         is_telling = len(self.truth) > 1 and len(short) > 1 and (is_free_text or rows >= _ENOUGH_ROWS)
-        return short if is_telling and self._rows(short) >= 0.9 * rows else []
+        is_clear = self._rows(short) > rows / 2 and self.matched.total() <= rows / 10
+        return short if is_telling and is_clear else []
 
     def _variants(self, is_free_text: bool) -> list[Value]:
         """`not spam` or `positive`, as often as the class `not_spam` or `pos` that is never predicted."""

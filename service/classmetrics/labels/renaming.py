@@ -51,6 +51,13 @@ class LabelMap:
         key = repr(key) if isinstance(key, float) and not key.is_integer() else key
         if key in self._new:
             return self._new[key]
+        if place == "y_true" and key in self._targets and self._moved & self._targets:
+            raise ClassmetricsError(
+                "ambiguous_labels",
+                f"label_map shifts the labels, and renames the truth too, so it would merge {quote(value)} in y_true "
+                "with another true class. To number the two columns alike, change one of them in the data. If the "
+                f"merge is meant, add {quote(value)} to label_map as its own new name.",
+            )
         is_strict_text = self._match == "strict" and isinstance(key, str)
         if is_strict_text and key not in self._targets and (old := self._lookalikes.get(folded(str(key)))):
             raise ClassmetricsError(

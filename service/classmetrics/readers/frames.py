@@ -22,14 +22,29 @@ def refuse_other_order(key: str, frame: Any, labels: list[Any]) -> None:
         positions = {str(label): position for position, label in enumerate(labels)}
         named = [positions.get(name, position) for position, name in enumerate(names)]
         if named == sorted(named) and len(names) <= _MOST_COMPARED and names[:1] != ["column_0"]:  # Polars' default
-            words = [_words(label) for label in positions]
-            guessed = [_label_in(_words(name), words) for name in names]
-            named = guessed if sorted(guessed) == list(range(len(names))) else named
+            named = _guessed_order(names, labels) or named
         if named != list(range(len(names))):
             raise invalid(
                 f"The {axis} of {key} are {quote_some(names)}, but the labels that name its positions are "
                 f"{quote_some(labels)}. Put them in the same order."
             )
+
+
+def _guessed_order(names: list[str], labels: list[Any]) -> list[int] | None:
+    """The position of the label that each name holds, if that is clear."""
+    is_binary = len(labels) == 2 and all(label in (0, 1) for label in labels)
+    for spelled in (list(map(str, labels)), *([["pos" if label else "neg" for label in labels]] * is_binary)):
+        words = list(map(_words, spelled))
+        guessed = [_label_in(_words(name), words) for name in names]
+        if sorted(guessed) == list(range(len(names))):
+            return guessed
+        # A number may count from 1, but a word means what it says.
+        if (
+            all(guessed.count(label) == 1 and spelled[label].isalpha() for label in guessed if label >= 0)
+            and max(guessed) >= 0
+        ):
+            return [position if label < 0 else label for position, label in enumerate(guessed)]
+    return None
 
 
 def _words(name: str) -> list[str]:
@@ -59,8 +74,13 @@ def refuse_other_row_order(columns: Mapping[Key, Any]) -> None:
         if len(index) != len(other) or index.nlevels != other.nlevels or index.equals(other):
             continue
         if index.isin(other).all() and other.isin(index).all():
+            by_key = "If the keys say which rows belong together, use .reindex() on one of them."
+            by_position = "If one was made from an array in the other's order, pass .to_numpy() to match by position."
+            is_fresh = "RangeIndex" in (
+                type(index).__name__,
+                type(other).__name__,
+            )  # its keys are probably only positions
+            ways_out = f"{by_position} {by_key}" if is_fresh else f"{by_key} {by_position}"
             raise invalid(
-                f"The indexes of {key.name} and {other_key.name} hold the same keys in "
-                "different orders. If the keys say which rows belong together, use .reindex() on one of them. If the "
-                "positions do, pass .to_numpy()."
+                f"The indexes of {key.name} and {other_key.name} hold the same keys in different orders. {ways_out}"
             )

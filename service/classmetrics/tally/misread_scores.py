@@ -31,7 +31,7 @@ def _by_themselves(scores: Scores, has_predictions: bool) -> str | None:
             "Every score is 0 or 1, so these may be predictions. AUC, average precision and log loss need the "
             "probabilities from before the threshold."
         )
-    if values.shape[1] > 1 or scores.mass.rows.sum() < _ENOUGH_ROWS:
+    if scores.are_distributions or scores.mass.rows.sum() < _ENOUGH_ROWS:
         return None
     low, high = values.min(), values.max()
     if scores.are_logits:
@@ -40,7 +40,7 @@ def _by_themselves(scores: Scores, has_predictions: bool) -> str | None:
             if 0 <= low <= high <= 1
             else None
         )
-    if not has_predictions and 0.5 <= low <= high <= 1:
+    if values.shape[1] == 1 and not has_predictions and 0.5 <= low <= high <= 1:
         return "No score is under 0.5. If each is the predicted class's probability, send y_pred and y_confidence."
     return None
 

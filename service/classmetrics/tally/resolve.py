@@ -61,11 +61,12 @@ def resolve(tally: Tally, plan: Plan) -> Resolved:
             columns[role], missing[role] = _label_sets(rows.set_sizes[role], labels, classes.missing)
         else:
             columns[role], missing[role] = labels, labels == classes.missing
-    answers = {} if plan.multilabel else {role: _answers(role, rows, classes, missing[Y_TRUE]) for role in roles[1:]}
+    answers = {role: _answers(role, rows, classes, missing[Y_TRUE]) for role in roles[1:]}
     if plan.multilabel:
         _refuse_misread_sets(rows, columns, missing, classes, tally.origin)
-    elif not plan.may_be_stored_counts:
-        refuse_sets_as_labels(classes)
+    if not plan.may_be_stored_counts:
+        if not plan.multilabel:
+            refuse_sets_as_labels(classes)
         for role, own in answers.items():
             if own:
                 own.refuse_other_naming(plan.called(role), options)
@@ -137,7 +138,9 @@ def _answers(role: Role, rows: Rows, classes: Classes, lacks_truth: Bools) -> An
 
     def rows_by_value(role: Role, members: Bools | bool) -> Counter[Value]:
         values, found = classes.values[role.name], Counter[Value]()
-        counts = np.bincount(rows.ids[role], rows.mass.rows * ~lacks_truth, len(values)) * members
+        mass = rows.mass.rows * ~lacks_truth
+        mass = np.repeat(mass, rows.set_sizes[role]) if role in rows.set_sizes else mass
+        counts = np.bincount(rows.ids[role], mass, len(values)) * members
         for position in counts.nonzero()[0].tolist():
             found[values[position]] += int(counts[position])
         del found[None]

@@ -17,6 +17,7 @@ from classmetrics.schemas.roles import Y_CONFIDENCE, Role
 from classmetrics.tally.binding import Binding
 
 _SUM_TOLERANCE = 0.01 + ROUNDING
+_ENOUGH_ROWS = 10
 
 
 def to_scores(
@@ -35,6 +36,11 @@ def to_scores(
         _refuse_unscored_truth(truth, binding, classes)
         if not (probabilities or plan.options.score_type):
             raise _needs_score_type(values)
+        if are_logits and len(values) >= _ENOUGH_ROWS and _are_distributions(values):
+            raise ClassmetricsError(
+                "ambiguous_scores",
+                "The scores lie in [0, 1] and sum to 1, so they are probabilities. Remove score_type.",
+            )
         values = log_odds(values) if are_logits else values
     return Scores(
         groups,
@@ -89,9 +95,17 @@ def rows_without_scores(scores: Floats) -> Bools:
 
 
 def are_probabilities(scores: Floats, plan: Plan) -> bool:
-    if plan.options.score_type or scores.min(initial=0) < 0 or scores.max(initial=0) > 1:
+    if plan.options.score_type:
         return False
-    return plan.multilabel or scores.shape[1] == 1 or bool((np.abs(scores.sum(axis=1) - 1) <= _SUM_TOLERANCE).all())
+    return _are_chances(scores) if plan.multilabel or scores.shape[1] == 1 else _are_distributions(scores)
+
+
+def _are_chances(scores: Floats) -> bool:
+    return bool(scores.min(initial=0) >= 0 and scores.max(initial=0) <= 1)
+
+
+def _are_distributions(scores: Floats) -> bool:
+    return _are_chances(scores) and bool((np.abs(scores.sum(axis=1) - 1) <= _SUM_TOLERANCE).all())
 
 
 def _needs_score_type(scores: Floats) -> ClassmetricsError:

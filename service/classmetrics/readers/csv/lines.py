@@ -22,9 +22,10 @@ from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key
 
 Row = list[str]
 
-_RULE = re.compile(r"(?=.*(?:---|===))[-=+:| ]+")  # as sqlcmd, psql and Markdown draw it
+_RULE = re.compile(r"(?=.*(?:---|===|:-))[-=+:| ]+")  # as sqlcmd, psql and Markdown draw it
 _ROW_COUNT = re.compile(r"\(?[\d,]+ (?:rows?|row\(s\))(?: affected| selected| in set.*)?\)?\.?")  # SQL shells' footer
 _CLOSE_IT = 'Close it, and write a quote inside a quoted cell as "".'
+_OR_CONVERT = "If they are rows, remove the quote. If they are one cell, send the table as JSON Lines or Parquet."
 _WRITE_IT_OUT = "Remove it if it is no data, and otherwise write a separator for each empty cell."
 
 
@@ -51,7 +52,7 @@ class Lines:
 
         self._labels = {str(label) for label in options.labels or ()}
         self._ordinary: set[str] = set()  # cells of the first used column that only a row starts with
-        self._totals = Totals(positions, self._is_label)
+        self._totals = Totals(positions, self._is_label, multilabel)
         self._rows = 0
         self._follows_header = options.header is not False
         self._held: Row = []  # the latest row, until a further one shows that it is no total
@@ -107,7 +108,7 @@ class Lines:
                 raise error
         for number, lines in self._joined:
             if self._look_like_rows(lines):
-                raise _bad_row(number, f"opens a quote that runs over {len(lines)} lines like rows. {_CLOSE_IT}")
+                raise _bad_row(number, f"opens a quote that runs over {len(lines)} lines like rows. {_OR_CONVERT}")
         for row in self._underlines:
             if any(map(self._is_label, self._labels_in(row))):
                 self.skipped[Skipped.UNDERLINE] -= 1
@@ -153,16 +154,23 @@ class Lines:
 
     def are_rows(self, lines: list[Row]) -> bool:
         """Whether lines that quotes join, each as wide as the header, are rows of their own."""
-        labels = [self._labels_in(line) for line in lines]
+        labels = [[line[position] for position in self._label_columns] for line in lines]
         if self._look_like_rows(labels):
             return True
         self._joined.append((self._rows + 1, labels))
         return False
 
     def _look_like_rows(self, lines: list[Row]) -> bool:
-        """A cell of several lines explains one line that has labels in its place, but not two."""
-        uses = Counter(cell for line in (*lines, self._labels_in(self._held)) for cell in line if cell)
-        return sum(all(uses[cell] > 1 or self._is_label(cell) for cell in line) for line in lines) > 1
+        """A cell of several lines explains one line that has labels in its place, but not two that are spaced alike.
+
+        Prose such as "answer yes, no" has a space after its commas, where the rows around it have none.
+        """
+        uses = Counter(cell for line in (*lines, self._labels_in(self._held)) for cell in map(str.strip, line) if cell)
+        labelled = (
+            line for line in lines if all(uses[cell] > 1 or self._is_label(cell) for cell in map(str.strip, line))
+        )
+        spacings = Counter(tuple(cell.startswith(" ") for cell in line) for line in labelled)
+        return max(spacings.values(), default=0) > 1
 
     def _kind(self, row: Row) -> Skipped | None:
         first = _bare(row[self._first]) if len(row) > self._first else ""
