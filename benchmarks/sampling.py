@@ -1,5 +1,6 @@
 """Draws samples from a table of predictions, and counts how often each interval holds the table's own value."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,14 +18,27 @@ from classmetrics.schemas.reply import Document
 class Population:
     columns: dict[str, np.ndarray]
     options: dict[str, Any]
+    cluster_rows: int | None = None  # if set, each run of this many rows is a cluster, and is drawn whole
 
     def report(self, columns: dict[str, np.ndarray], **options: Any) -> Document:
         arguments = {"y_pred": None} | columns | self.options | options
         return pipeline.report(pipeline.prepare(read_columns(**arguments)))
 
-    def draw(self, size: int, random: np.random.Generator) -> dict[str, np.ndarray]:
-        rows = random.integers(len(self.columns["y_true"]), size=size)
-        return {name: column[rows] for name, column in self.columns.items()}
+    def draw(self, units: int, random: np.random.Generator) -> dict[str, np.ndarray]:
+        """That many rows, or clusters."""
+        size = self.cluster_rows or 1
+        starts = size * random.integers(len(self.columns["y_true"]) // size, size=units)
+        rows = (starts[:, None] + np.arange(size)).ravel()
+        clusters = {"cluster": np.repeat(np.arange(units), size)} if self.cluster_rows else {}
+        return {name: column[rows] for name, column in self.columns.items()} | clusters
+
+    def clustered(self, difficulty: np.ndarray, random: np.random.Generator, clusters: int = 20_000) -> "Population":
+        """Like ten answers to each prompt: five repeat one row, and five are of its class and about as hard."""
+        truth = np.unique(self.columns["y_true"], axis=0, return_inverse=True)[1].ravel()
+        order = np.lexsort((difficulty, truth))
+        offsets = np.rint(random.normal(0, len(order) / 50, (clusters, 10))).astype(int) * (np.arange(10) >= 5)
+        rows = order[(random.integers(len(order), size=(clusters, 1)) + offsets).ravel() % len(order)]
+        return Population({name: column[rows] for name, column in self.columns.items()}, self.options, 10)
 
 
 def estimates(report: Document) -> Iterator[tuple[str, float | None, Document | None]]:
@@ -48,11 +62,13 @@ class Coverage:
 
 def coverage_of(population: Population, size: int, samples: int, random: np.random.Generator) -> dict[str, Coverage]:
     true = {path: value for path, value, _ in estimates(population.report(population.columns, confidence_level=0.95))}
+    is_pooled = len(population.options.get("labels", ())) > 50  # each class then has too few samples of its own
     found = defaultdict[str, Coverage](Coverage)
     for _ in range(samples):
         for path, _, interval in estimates(population.report(population.draw(size, random), confidence_level=0.95)):
             if interval and (value := true[path]) is not None:
-                found[path].given += 1
-                found[path].too_high += interval["low"] > value + 1e-12
-                found[path].too_low += interval["high"] < value - 1e-12
+                own = found[re.sub(r"\[.*\]", "", path) if is_pooled else path]
+                own.given += 1
+                own.too_high += interval["low"] > value + 1e-12
+                own.too_low += interval["high"] < value - 1e-12
     return dict(found)

@@ -53,10 +53,19 @@ class Segments:
         return np.array([self.sum(row) for row in values])
 
     def max(self, values: Floats) -> Floats:
-        """The largest of each group's values, which must not be negative."""
+        """The largest of each group's values along the last axis. They must not be negative."""
+        if self.count == 1:
+            return np.asarray(np.maximum.reduce(values, axis=-1, keepdims=True, initial=0))
+        if values.ndim > 1:
+            return np.array([self.max(row) for row in values])
         largest = np.zeros(self.count)
-        np.maximum.at(largest, self.index, values)
+        with np.errstate(invalid="ignore"):  # NaN stays NaN
+            np.maximum.at(largest, self.index, values)
         return largest
+
+    def spread(self, values: Floats | float) -> Any:
+        """Each group's value, for each of its items."""
+        return values if self.count == 1 or not isinstance(values, np.ndarray) else values[..., self.index]
 
     def take(self, items: Ints | Bools) -> "Segments":
         return Segments(self.index[items], self.count)

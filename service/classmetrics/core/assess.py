@@ -1,11 +1,11 @@
 """All that a report says, as typed values: for the whole, and for each group."""
 
 from collections.abc import Callable, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from classmetrics.core.checks.findings import Found, find, find_weak_groups
 from classmetrics.core.checks.gates import Gate
-from classmetrics.core.checks.judge import Judge, Judgement
+from classmetrics.core.checks.judge import Judge, Judgement, judge_all
 from classmetrics.core.evidence import GroupId
 from classmetrics.core.measure import measure
 from classmetrics.core.metrics.calibration import Reliability, reliability
@@ -31,12 +31,12 @@ class Assessment:
 
     results: Results
     findings: list[list[Found]]
-    judgements: list[list[Judgement]] | None
     mistakes: list[list[Mistake]] | None
     best_thresholds: list[OperatingPoint | None] | None  # for each shown class
     matrices: list[list[list[float]]] | None
     class_curves: list[Traces] | None  # for each shown class
     reliability: list[Reliability | None] | None
+    judgements: list[list[Judgement]] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,25 +48,27 @@ class Assessed:
 
 
 def assess(whole: Outcomes, groups: Outcomes | None, questions: Questions) -> Assessed:
-    of_whole = _assessment(whole, questions, questions.whole_parts)
-    if not groups:
-        return Assessed(of_whole, None, [], [])
-    of_groups = _assessment(groups, questions, questions.group_parts)
-    return Assessed(of_whole, of_groups, groups.evidence.group_ids, find_weak_groups(groups))
-
-
-def _assessment(outcomes: Outcomes, questions: Questions, parts: Set[str]) -> Assessment:
-    evidence, model, results = outcomes.evidence, outcomes.models[0], measure(outcomes)
-    scores, judgements = model.scores, None
+    parts = [
+        _assessment(whole, questions.whole_parts),
+        *([_assessment(groups, questions.group_parts)] if groups else []),
+    ]
     if questions.gates:
-        judge = Judge(results, questions.find_class, outcomes.conventions.confidence_level is not None)
-        least_rows = questions.min_group_rows if evidence.grouped else None
-        judgements = list(map(list, zip(*(judge.judge(gate, least_rows) for gate in questions.gates), strict=True)))
+        least_rows = None, questions.min_group_rows
+        judges = [Judge(own.results, questions.find_class, rows) for own, rows in zip(parts, least_rows, strict=False)]
+        judged = judge_all(judges, questions.gates, whole.conventions.confidence_level)
+        parts = [replace(own, judgements=judgements) for own, judgements in zip(parts, judged, strict=True)]
+    if not groups:
+        return Assessed(parts[0], None, [], [])
+    return Assessed(parts[0], parts[1], groups.evidence.group_ids, find_weak_groups(groups))
+
+
+def _assessment(outcomes: Outcomes, parts: Set[str]) -> Assessment:
+    evidence, model, results = outcomes.evidence, outcomes.models[0], measure(outcomes)
+    scores = model.scores
     is_ranked = bool(scores and scores.classes)
     assessment = Assessment(
         results,
         find(outcomes, results),
-        judgements,
         None if evidence.multilabel else top_confusions(evidence),
         best_thresholds(model) if is_ranked else None,
         confusion_matrices(evidence, results) if "confusion_matrix" in parts else None,

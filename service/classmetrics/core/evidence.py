@@ -8,7 +8,8 @@ import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Label, Segments
 from classmetrics.core.logits import sigmoid
-from classmetrics.core.mass import Mass, merge
+from classmetrics.core.mass import Mass, merge, merged_places
+from classmetrics.core.sample import Membership, Sample
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class LabelSets:
 class Scores:
     """Scores do not tally, so they travel beside the cells, row by row."""
 
-    groups: Segments
-    mass: Mass
+    sample: Sample
     truth: Ints | LabelSets
     prediction: Ints | LabelSets
     values: Floats  # [rows, columns]
@@ -37,6 +37,14 @@ class Scores:
     other_class: int | None  # with one score a row, the class that ranks by minus it
     are_probabilities: bool  # or can be turned into them
     are_logits: bool  # `values` then holds each class's log-odds
+
+    @property
+    def groups(self) -> Segments:
+        return self.sample.groups
+
+    @property
+    def mass(self) -> Mass:
+        return self.sample.mass
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -94,6 +102,7 @@ class Evidence:
     answered: list[Bools]  # likewise
     dropped: Floats  # [for want of truth or of a prediction, groups]
     scores: list[Scores]  # of the first models, as many as have them
+    membership: Membership | None = None  # with clusters
 
     @property
     def grouped(self) -> bool:
@@ -106,11 +115,12 @@ class Evidence:
     def as_one_group(self) -> "Evidence":
         if not self.grouped:
             return self
+        rows = self.scores and replace(self.scores[0].sample, groups=Segments.one(len(self.scores[0].values)))
         return replace(
             self,
             groups=Segments.one(len(self.groups.index)),
             dropped=self.dropped.sum(axis=1, keepdims=True),
-            scores=[replace(own, groups=Segments.one(len(own.values))) for own in self.scores],
+            scores=[replace(own, sample=rows) for own in self.scores if rows],
             group_ids=[],
         ).merged()
 
@@ -120,11 +130,13 @@ class Evidence:
             return self
         predictions = [column for column in self.predictions if isinstance(column, np.ndarray)]
         groups = [self.groups.index] if self.grouped else []
-        first, mass = merge([*groups, self.truth, *predictions], self.mass)
+        keys, membership = [*groups, self.truth, *predictions], self.membership
+        first, mass = merge(keys, self.mass)
         return replace(
             self,
             groups=self.groups.take(first),
             mass=mass,
+            membership=membership and membership._replace(cell=merged_places(keys)[membership.cell]),
             truth=self.truth[first],
             predictions=[column[first] for column in predictions],
             answered=[column[first] for column in self.answered],

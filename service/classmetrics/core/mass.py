@@ -70,6 +70,12 @@ def merge(keys: Sequence[Ints], mass: Mass) -> tuple[Ints, Mass]:
     return first[occupied], Mass(sums[:, occupied], mass.unit)
 
 
+def merged_places(keys: Sequence[Ints]) -> Ints:
+    """Which of the cells that `merge` gives each row goes to."""
+    index, size = pack(keys)
+    return np.asarray((np.bincount(index, minlength=size) > 0).cumsum() - 1)[index]
+
+
 def pack(keys: Sequence[Ints]) -> tuple[Ints, int]:
     """One number a row that sorts as its keys do, and a bound on it that is linear in the rows."""
     index, size = keys[0], 1

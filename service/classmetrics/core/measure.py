@@ -6,10 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Range, fill
-from classmetrics.core.inference.intervals import z_score
+from classmetrics.core.arrays import Bools, Range, fill
+from classmetrics.core.inference.distributions import z_score
 from classmetrics.core.inference.mcnemar import compare_rows
-from classmetrics.core.inference.statistic import difference, paired_interval
+from classmetrics.core.inference.statistic import (
+    Estimator,
+    Statistic,
+    difference,
+    paired_degrees_of_freedom,
+    paired_interval,
+)
 from classmetrics.core.metrics.formulas import ClassCount, Formula
 from classmetrics.core.metrics.registry import METRICS, Metric, Need, needs_met
 from classmetrics.core.outcomes import Outcomes
@@ -21,32 +27,23 @@ def measure(outcomes: Outcomes) -> Results:
     z = z_score(level) if level else None
     scopes = [scope for scope in SCOPES if scope != "samples" or outcomes.evidence.multilabel]
     *own, delta = [_no_estimates(scopes) for _ in range(len(models) + 1)]
-    met = tuple(map(needs_met, models))
-    for kind, formulas, able in _runs(met):
+    for kind, formulas, able in _runs(tuple(map(needs_met, models))):
         # The models go in step, so that each statistic serves both its own interval and the paired one.
         for in_step in zip(*(kind.measure(formulas, model) for model in models[:able]), strict=True):
-            scope, some, _ = in_step[0]
-            metrics = _metrics(scope, some)
-            items = outcomes.shown if scope == "per_class" else None
-            statistics = [measured.statistic for measured in in_step]
-            is_wanted = z and any(metric.is_estimate and metric.has_interval for _, metric in metrics)
-            for results, statistic in zip(own, statistics, strict=False):
-                interval = _where(statistic.has_rows, statistic.interval(z)) if z and is_wanted else None
-                _record(results[scope], metrics, items, statistic.value, statistic.bounds, interval)
-            if able > 1 and kind is not ClassCount:
-                ours, theirs = statistics
-                has_rows = ours.has_rows | theirs.has_rows
-                interval = _where(has_rows, paired_interval(ours, theirs, z)) if z and is_wanted else None
-                bounds = difference(ours.certain, theirs.certain)
-                _record(delta[scope], metrics, items, ours.value - theirs.value, bounds, interval, is_delta=True)
+            scope, some, ours = in_step[0]
+            metrics, items = _metrics(scope, some), outcomes.shown if scope == "per_class" else None
+            is_exact = kind is ClassCount
+            for results, (_, _, statistic) in zip(own, in_step, strict=False):
+                _record(results[scope], metrics, items, _estimate(statistic, None if is_exact else z))
+            if able > 1 and not is_exact:
+                _record(delta[scope], metrics, items, _change(ours, in_step[1].statistic, z), is_change=True)
 
     evidence = outcomes.evidence
     unanswered = [outcomes.cells.sum(outcomes.mass.rows * ~answered).astype(np.int64) for answered in evidence.answered]
-    rows = {
-        "rows": outcomes.rows,
-        "rows_dropped": evidence.dropped[0] + evidence.dropped[1],
-        "rows_unanswered": unanswered[0],
-    }
+    rows = {"rows": outcomes.rows, "rows_dropped": evidence.dropped[0] + evidence.dropped[1]}
+    rows["rows_unanswered"] = unanswered[0]
+    if clusters := outcomes.sample.clusters:
+        rows["clusters"] = clusters.groups.sum(clusters.copies)
     is_compared = len(models) > 1
     return Results(
         labels=evidence.labels,
@@ -65,13 +62,6 @@ def _no_estimates(scopes: list[str]) -> Scopes:
 
 
 @cache
-def _metrics(scope: str, formulas: tuple[Formula, ...]) -> list[tuple[int, Metric]]:
-    """Those that have the scope, and their places along a statistic's first axis."""
-    metric_of = {metric.formula: metric for metric in METRICS}
-    return [(row, metric_of[formula]) for row, formula in enumerate(formulas) if scope in formula.scopes]
-
-
-@cache
 def _runs(met: tuple[frozenset[Need], ...]) -> list[tuple[type[Formula], tuple[Any, ...], int]]:
     """Neighbours in the registry that are measured together: their kind, and how many of the models have them."""
 
@@ -83,28 +73,56 @@ def _runs(met: tuple[frozenset[Need], ...]) -> list[tuple[type[Formula], tuple[A
     return [(kind, tuple(metric.formula for metric in same), able) for (kind, able), same in groupby(possible, run)]
 
 
+@cache
+def _metrics(scope: str, formulas: tuple[Formula, ...]) -> list[tuple[int, Metric]]:
+    """Those that have the scope, and their places along a statistic's first axis."""
+    metric_of = {metric.formula: metric for metric in METRICS}
+    return [(row, metric_of[formula]) for row, formula in enumerate(formulas) if scope in formula.scopes]
+
+
+def _estimate(statistic: Statistic, z: float | None) -> Estimate:
+    """Of all the statistic's metrics at once."""
+    if z and isinstance(statistic, Estimator):
+        interval = _where(statistic.has_rows, statistic.interval(z))
+        return Estimate(statistic.value, statistic.bounds, interval, statistic.degrees_of_freedom)
+    return Estimate(statistic.value, statistic.bounds, _where(False, statistic.certain) if z else None)
+
+
+def _change(ours: Statistic, theirs: Statistic, z: float | None) -> Estimate:
+    value, bounds = ours.value - theirs.value, difference(ours.certain, theirs.certain)
+    if z and isinstance(ours, Estimator) and isinstance(theirs, Estimator):
+        interval = _where(ours.has_rows | theirs.has_rows, paired_interval(ours, theirs, z))
+        return Estimate(value, bounds, interval, paired_degrees_of_freedom(ours, theirs))
+    return Estimate(value, bounds, _where(False, bounds) if z else None)
+
+
 def _where(has_rows: Bools | bool, interval: Range) -> Range:
+    if has_rows is True:
+        return interval
     low, high = np.where(has_rows, interval, np.nan)
     return low, high
 
 
 def _record(
-    scope: Scope,
-    metrics: list[tuple[int, Metric]],
-    items: Bools | None,
-    values: Floats,
-    bounds: Range | None,
-    interval: Range | None,
-    is_delta: bool = False,
+    scope: Scope, metrics: list[tuple[int, Metric]], items: Bools | None, stacked: Estimate, is_change: bool = False
 ) -> None:
+    values, bounds, interval, degrees, _ = stacked
+    if interval:  # it always holds its estimate
+        held = fill(values, interval[0])
+        interval = np.minimum(interval[0], held), np.maximum(interval[1], held)
+    if degrees is not None:
+        degrees = np.broadcast_to(degrees, values.shape)[:, slice(None) if items is None else items]
     if items is not None:
         values = values.compress(items, axis=1)
         bounds = bounds and (bounds[0].compress(items, axis=1), bounds[1].compress(items, axis=1))
         interval = interval and (interval[0].compress(items, axis=1), interval[1].compress(items, axis=1))
     for row, metric in metrics:
-        limits = None
-        if interval and metric.has_interval:  # it always holds its estimate, and stays in the metric's range
-            least, most = difference(metric.range, metric.range) if is_delta else metric.range
-            low, high, value = interval[0][row], interval[1][row], fill(values[row], interval[0][row])
-            limits = np.maximum(np.minimum(low, value), least), np.minimum(np.maximum(high, value), most)
-        scope[metric.name] = Estimate(values[row], bounds and (bounds[0][row], bounds[1][row]), limits)
+        own_bounds = bounds and (bounds[0][row], bounds[1][row])
+        if not interval:
+            scope[metric.name] = Estimate(values[row], own_bounds)
+            continue
+        least, most = difference(metric.range, metric.range) if is_change else metric.range
+        limits = np.maximum(interval[0][row], least), np.minimum(interval[1][row], most)
+        scope[metric.name] = Estimate(
+            values[row], own_bounds, limits, None if degrees is None else degrees[row], (least, most)
+        )

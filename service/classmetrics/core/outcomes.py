@@ -8,12 +8,15 @@ has no entries; that keeps memory linear in the cells.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import Any, TypeVar
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Segments
 from classmetrics.core.evidence import Conventions, Evidence, LabelSets, Scores
+from classmetrics.core.mass import merged_places
+from classmetrics.core.sample import Sample
 
 # The order of a counts array. Bit 0 of a position says "is true" and bit 1 "is predicted".
 KINDS = ("tn", "fn", "fp", "tp")
@@ -28,6 +31,7 @@ class Outcomes:
         self.mass = evidence.mass
         self.rows = self.cells.sum(self.mass.rows)  # of each group
         self.total = self.cells.sum(self.mass.weight) if self.mass.weighted else self.rows
+        self.sample = Sample(self.cells, self.mass, evidence.membership)
         self.states = 2 << len(evidence.predictions)
         width = len(evidence.labels) + 1
         columns = [evidence.truth, *evidence.predictions]
@@ -61,6 +65,34 @@ class Outcomes:
     @cached_property
     def squares(self) -> Floats:
         return self.by_state(self.mass.square) if self.mass.weighted else self.weights
+
+    @cached_property
+    def cluster_moments(self) -> Floats:
+        """[states, states, slots]: over the clusters, the sum of their weight in one state times that in another."""
+        clusters = self.sample.clusters
+        assert clusters
+        # Each part of a cluster has its cell's entries.
+        order, lengths = self.cell.argsort(kind="stable"), np.bincount(self.cell, minlength=len(self.cells.index))
+        own = lengths[clusters.cell]
+        part = np.repeat(np.arange(len(own)), own)
+        entry = order[np.arange(len(part)) + (lengths.cumsum()[clusters.cell] - own.cumsum())[part]]
+        keys = [clusters.cluster[part], self.slot[entry]]
+        pair = merged_places(keys)
+        cluster, slot = np.zeros((2, pair.max(initial=-1) + 1), np.intp)
+        cluster[pair], slot[pair] = keys
+        index = pair + len(slot) * self.state[entry].astype(np.intp)
+        weights = (
+            np.bincount(index, clusters.weight[part], self.states * len(slot)).reshape(self.states, -1).astype(float)
+        )
+        sizes, copies, size = clusters.totals(np.ones(len(lengths))), clusters.copies[cluster], len(self.label)
+        weights[0] = sizes[cluster] - weights.sum(axis=0)
+        moments = np.zeros((self.states, self.states, size))
+        for one, other in combinations_with_replacement(range(self.states), 2):
+            moments[one, other] = moments[other, one] = np.bincount(slot, copies * weights[one] * weights[other], size)
+        # The clusters that never name a class have all their weight in state 0.
+        named = np.bincount(slot, copies * sizes[cluster] ** 2, size)
+        moments[0, 0] += np.maximum(clusters.groups.sum(clusters.copies * sizes**2)[self.slots.index] - named, 0)
+        return moments
 
     def by_state(self, values: Floats) -> Floats:
         """Sum a value of each cell into [states, slots]."""

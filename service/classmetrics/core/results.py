@@ -15,7 +15,9 @@ class Estimate(NamedTuple):
 
     value: Floats
     bounds: Range | None = None  # as in `Statistic`; None if `zero_division` has no say
-    interval: Range | None = None
+    interval: Range | None = None  # NaN where the rows allow none; None if not asked for, or the value is exact
+    degrees_of_freedom: Floats | None = None  # with clusters
+    range: tuple[float, float] = (0, 1)
 
     @property
     def certain(self) -> Range:
@@ -31,7 +33,7 @@ class Results:
     labels: list[Label]
     classes: Segments  # the group of each shown class
     label: Ints  # and its position in `labels`
-    rows: Scope  # rows, rows_dropped, rows_unanswered
+    rows: Scope  # rows, rows_dropped, rows_unanswered, and perhaps clusters
     models: list[Scopes]
     unanswered: list[Ints]  # each model's rows with no answer
     delta: Scopes  # empty with one model, as is the next

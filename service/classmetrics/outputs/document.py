@@ -9,8 +9,8 @@ import numpy as np
 from classmetrics.core.arrays import Floats, Range
 from classmetrics.core.assess import Assessed, Assessment
 from classmetrics.core.checks.findings import Found
-from classmetrics.core.checks.gates import worst_verdict
-from classmetrics.core.checks.judge import Judgement, Reason
+from classmetrics.core.checks.gates import INCONCLUSIVE, VERDICTS, worst_verdict
+from classmetrics.core.checks.judge import Judgement, Reason, deciding
 from classmetrics.core.evidence import GroupId
 from classmetrics.core.metrics.calibration import Reliability
 from classmetrics.core.metrics.thresholds import OperatingPoint, Traces
@@ -22,9 +22,13 @@ _NOTES = {
     Reason.NO_SUCH_CLASS: "The report has no such class.",
     Reason.ABSENT_CLASS: "The class is in neither column.",
     Reason.UNDEFINED: "The value is undefined.",
-    Reason.NO_INTERVAL: "This metric has no interval, so it was judged on its value.",
+    Reason.NO_INTERVAL: "Too few rows or clusters allow no interval.",
     Reason.UNDEFINED_PARTS: "Undefined ratios leave the value anywhere from {0.bounds[0]:.3f} to {0.bounds[1]:.3f}.",
-    Reason.TOO_FEW_ROWS: "The interval holds the bound: more rows would decide it.",
+    Reason.PERHAPS_CHANCE: (
+        "The interval misses the bound, but not by enough to rule out chance. Values judged in this report: "
+        "{0.comparisons:,}."
+    ),
+    Reason.TOO_FEW_ROWS: "The interval reaches both sides of the bound.",
 }
 
 
@@ -36,7 +40,12 @@ def to_document(
     document["findings"][:0] = map(finding_data, (*input_findings, *assessed.across_groups))
     if assessed.groups:
         sections = _sections(assessed.groups, has_intervals)
-        if "verdict" in document:
+        if assessed.whole.judgements and assessed.groups.judgements:
+            by_gate = zip(*assessed.whole.judgements, *assessed.groups.judgements, strict=True)
+            for data, judgements in zip(document["gates"], by_gate, strict=True):
+                position = deciding(judgements)
+                group = _group_data(assessed.group_ids[position - 1]) if position else None
+                data["decided_by"] = {"group": group} | _judgement_data(judgements[position], has_intervals)
             document["verdict"] = worst_verdict(section["verdict"] for section in (document, *sections))
         document["groups"] = [
             _group_data(own) | section for own, section in zip(assessed.group_ids, sections, strict=True)
@@ -76,7 +85,14 @@ def _sections(assessment: Assessment, has_intervals: bool) -> list[Document]:
     _attach(sections, "findings", (list(map(finding_data, own)) for own in assessment.findings))
     if judgements := assessment.judgements:
         _attach(sections, "verdict", (worst_verdict(judged.verdict for judged in own) for own in judgements))
-        _attach(sections, "gates", ([_gate_data(judged, has_intervals) for judged in own] for own in judgements))
+        _attach(
+            sections,
+            "gates",
+            (
+                [{"gate": judged.gate.text} | _judgement_data(judged, has_intervals) for judged in own]
+                for own in judgements
+            ),
+        )
     if assessment.matrices is not None:
         _attach(sections, "confusion_matrix", assessment.matrices)
     if assessment.reliability is not None:
@@ -84,10 +100,12 @@ def _sections(assessment: Assessment, has_intervals: bool) -> list[Document]:
     return sections
 
 
-def _gate_data(judged: Judgement, has_intervals: bool) -> Document:
-    data: Document = {"gate": judged.gate.text, "value": judged.value, "verdict": judged.verdict}
+def _judgement_data(judged: Judgement, has_intervals: bool) -> Document:
+    data: Document = {"value": judged.value, "verdict": judged.verdict}
     if has_intervals:
         data["interval"] = judged.interval and {"low": judged.interval[0], "high": judged.interval[1]}
+        if judged.verdict == VERDICTS[INCONCLUSIVE]:
+            data["rows_needed"] = judged.rows_needed
     return data | {"labels": judged.labels, "note": judged.reason and _NOTES[judged.reason].format(judged)}
 
 

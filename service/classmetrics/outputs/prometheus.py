@@ -79,8 +79,8 @@ def _text(value: Any) -> str:
 
 
 def _samples(section: Document) -> Iterator[Series]:
-    for name in ("rows", "rows_dropped"):
-        yield name, _FIELDS[name], {}, section[name]
+    for name in ("rows", "rows_dropped", "clusters"):
+        yield name, _FIELDS[name], {}, section.get(name)
     ours = _undefined(section)
     yield from _model(section, ours)
     if "baseline" in section:
@@ -92,6 +92,12 @@ def _samples(section: Document) -> Iterator[Series]:
             yield f"comparison_{name}", _FIELDS[name], {}, value
     for gate in {gate["gate"]: gate for gate in section.get("gates", ())}.values():
         yield "gate_value", "The value that a gate judged.", {"gate": gate["gate"]}, gate["value"]
+        yield (
+            "gate_rows_needed",
+            "About how many rows would decide it.",
+            {"gate": gate["gate"]},
+            gate.get("rows_needed"),
+        )
         yield from _verdict("gate_verdict", {"gate": gate["gate"]}, gate["verdict"])
     yield from _verdict("verdict", {}, section.get("verdict"))
     for finding in section["findings"]:

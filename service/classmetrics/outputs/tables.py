@@ -12,7 +12,7 @@ from classmetrics.schemas.reply import Document
 MAIN_RATIOS = ("precision", "recall", "f1", "fbeta")
 MAIN_COLUMNS = (*MAIN_RATIOS, "support", "predicted", "roc_auc", "average_precision")
 _COUNTS = {"rows", "count", "fixed", "broken", "score_column"} | {
-    metric.name for metric in METRICS if not metric.is_estimate and metric.range[1] > 1
+    metric.name for metric in METRICS if not metric.is_estimate
 }
 _NOT_FIGURES = {"label", "intervals", "undefined", "best_threshold"}
 
@@ -131,20 +131,20 @@ class GateEntry(NamedTuple):
     verdict: str | None
     figure: Figure
     labels: list[Any]
-    note: str | None
+    notes: list[str]
+    group: Document | None = None  # that decided it, if one did
 
 
-def gate_entries(section: Document) -> list[GateEntry]:
-    return [
-        GateEntry(
-            gate["gate"],
-            gate["verdict"],
-            Figure(gate["value"], _limits(gate.get("interval")), is_change=gate["gate"].lstrip().startswith("delta")),
-            gate["labels"],
-            gate["note"],
-        )
-        for gate in section.get("gates", ())
-    ]
+def gate_entries(section: Document, as_decided: bool = False) -> list[GateEntry]:
+    """Of the section's own rows; or with `as_decided`, of the rows that gave each gate its worst result."""
+    entries = []
+    for gate in section.get("gates", ()):
+        own = gate.get("decided_by", gate) if as_decided else gate
+        figure = Figure(own["value"], _limits(own.get("interval")), is_change=gate["gate"].lstrip().startswith("delta"))
+        notes = [own["note"]] if own["note"] else []
+        notes += [f"About {own['rows_needed']:,} rows in all would decide it."] if own.get("rows_needed") else []
+        entries.append(GateEntry(gate["gate"], own["verdict"], figure, own["labels"], notes, own.get("group")))
+    return entries
 
 
 class GroupEntry(NamedTuple):

@@ -10,6 +10,7 @@ from classmetrics.errors import printable
 from classmetrics.outputs.tables import (
     MAIN_COLUMNS,
     Figure,
+    GateEntry,
     accuracy_name,
     average_entries,
     class_entries,
@@ -24,6 +25,7 @@ from classmetrics.schemas.reply import Document
 
 _WIDEST_LABEL = 60
 _WIDTH = 100
+_SIZES = ("rows", "clusters", "rows_dropped", "rows_unanswered")
 _CONVENTIONS = (
     "zero_division",
     "beta",
@@ -53,7 +55,7 @@ def render(report: Document) -> bytes:
 
 
 def _heading(report: Document) -> Iterator[str]:
-    counts = [f"{name} {report[name]:,}" for name in ("rows", "rows_dropped", "rows_unanswered") if report[name]]
+    counts = [f"{name} {report[name]:,}" for name in _SIZES if report.get(name)]
     options = report["options"]
     yield "  ".join(counts + [f"{name} {_label(options[name])}" for name in _CONVENTIONS if name in options])
 
@@ -100,16 +102,17 @@ def _gates(report: Document) -> Iterator[str]:
     if "gates" not in report:
         return
     yield f"verdict {report['verdict']}"
-    for section in (report, *report.get("groups", ())):
-        for entry in gate_entries(section):
-            if section is not report and entry.verdict in ("pass", None):
-                continue
-            value = _cell(entry.figure._replace(is_change=False))
-            where = "" if section is report else f" in {_group_name(section)}"
-            causes = f"  labels: {', '.join(map(_label, entry.labels))}" if entry.labels else ""
-            yield f"  {entry.verdict:<12}  {printable(entry.gate)}{where}  value {value}{causes}"
-            if entry.note:
-                yield f"  {'':<12}  {entry.note}"
+    for decided, of_all in zip(gate_entries(report, as_decided=True), gate_entries(report), strict=True):
+        yield from _gate(decided, f" in {_group_name(decided.group)}" if decided.group else "")
+        if decided.group:
+            yield f"  {'':<12}  All rows: {of_all.verdict}, value {_cell(of_all.figure._replace(is_change=False))}"
+
+
+def _gate(entry: GateEntry, where: str) -> Iterator[str]:
+    value = _cell(entry.figure._replace(is_change=False))
+    causes = f"  labels: {', '.join(map(_label, entry.labels))}" if entry.labels else ""
+    yield f"  {entry.verdict:<12}  {printable(entry.gate)}{where}  value {value}{causes}"
+    yield from (f"  {'':<12}  {note}" for note in entry.notes)
 
 
 def _confusions(report: Document) -> Iterator[str]:

@@ -11,9 +11,11 @@ from classmetrics.schemas.roles import (
     GROUP,
     LABEL_ROLES,
     ROLES,
+    SCORES_OF,
     SQUARED_WEIGHT,
     TIMESTAMP,
     WEIGHT,
+    Y_BASELINE_SCORE,
     Y_CONFIDENCE,
     Y_PRED,
     Y_SCORE,
@@ -40,6 +42,15 @@ _NEED_TIME = frozenset({"timezone", "timestamp_unit", "timestamp_format", "times
 def check_request(table: Table, multilabel: bool, limits: Limits) -> None:
     options, roles = table.options, {key.role for key in table.names}
     _check_columns(roles, options, multilabel)
+    if Y_BASELINE_SCORE in roles:
+        ours, theirs = (
+            {key is not role and key.name for key in keys_of(role, table.names)} for role in SCORES_OF.values()
+        )
+        _refuse_if(
+            ours != theirs,
+            "y_baseline_score needs y_score, in the same shape: both as one column, or both by a prefix for the same "
+            "classes. To leave it out of a table, set y_baseline_score_column= with an empty name.",
+        )
     limits.check("max_classes", len(keys_of(Y_SCORE, table.names)), "score columns")
     longest = max((len(table.names[key]) for key in keys_of(GROUP, table.names)), default=0)
     limits.check("max_label_length", longest, "characters in a group column's name")
@@ -100,7 +111,10 @@ def _check_options(roles: Set[Role], options: Options, multilabel: bool, has_hea
 
 def _check_scores(roles: Set[Role], options: Options, multilabel: bool) -> None:
     by_class = options.score_labels or options.prefix(Y_SCORE)
-    _refuse_if(options.prefix(Y_SCORE) and options.column(Y_SCORE), "Set y_score_column or y_score_prefix, not both.")
+    for role in SCORES_OF.values():
+        _refuse_if(
+            options.prefix(role) and options.column(role), f"Set {role.name}_column or {role.name}_prefix, not both."
+        )
     _refuse_if(
         options.prefix(Y_SCORE) and options.score_labels,
         "With y_score_prefix the columns name their classes. Remove score_labels.",
@@ -112,7 +126,7 @@ def _check_scores(roles: Set[Role], options: Options, multilabel: bool) -> None:
     _refuse_if(options.top_k and not by_class, "top_k needs a score for each class: score_labels, or y_score_prefix.")
     if options.threshold is not None:
         _refuse_if(
-            Y_PRED in roles,
+            all(labels in roles for labels, scores in SCORES_OF.items() if scores in roles),
             "threshold makes predictions, but y_pred is there already. Leave one out (in a table: y_pred_column=).",
         )
         _refuse_if(

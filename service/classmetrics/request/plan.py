@@ -11,7 +11,7 @@ from classmetrics.readers.table import Table
 from classmetrics.request.conflicts import check_request
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
-from classmetrics.schemas.roles import COUNT, Y_SCORE, Key
+from classmetrics.schemas.roles import COUNT, Y_SCORE, Key, Member, Role, keys_of
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class Plan:
             options.target_precision,
             options.target_recall,
         )
+
+    def score_columns(self, role: Role) -> list[Key]:
+        """Where each class has a column, every model's stand in the order of the first model's."""
+        return [role] if role in self.names else [Member(role, key.name) for key in keys_of(Y_SCORE, self.names)]
 
     def called(self, key: Key) -> str:
         """A column, in a message."""

@@ -68,14 +68,15 @@ class BestThreshold(Part):
     score_column: int | None = optional("Label sets: the class's place, from 1, in a list for `threshold`.", 2)
 
 
-class ClassDelta(Ratios):
-    """One class's ratios, the model's minus the baseline's."""
+class ClassDelta(ScoreMetrics, Ratios):
+    """One class's metrics, the model's minus the baseline's."""
 
     label: LabelField = required("The class.", "cat")
     accuracy: float | None = _metric("per_class", "accuracy", 0.714)
+    precision_ceiling: float | None = _metric("per_class", "precision_ceiling", 1.0)
 
 
-class ClassMetrics(ScoreMetrics, ClassDelta):
+class ClassMetrics(ClassDelta):
     """One class against the rest."""
 
     support: Number = _metric("per_class", "support", 2)
@@ -84,7 +85,6 @@ class ClassMetrics(ScoreMetrics, ClassDelta):
     fp: Number = _metric("per_class", "fp", 1)
     fn: Number = _metric("per_class", "fn", 1)
     tn: Number = _metric("per_class", "tn", 4)
-    precision_ceiling: float | None = _metric("per_class", "precision_ceiling", 1.0)
     undefined: list[str] = required("The ratios that were 0/0, and so hold `zero_division`.", ["precision"])
     best_threshold: BestThreshold | None = optional_or_null(
         "With scores: where to cut them.", {"threshold": 0.62, "precision": 0.9, "recall": 0.8, "f1": 0.847}
@@ -117,8 +117,8 @@ class Overall(WithIntervals):
 
 
 _RATIOS = {"precision": 0.72, "recall": 0.72, "f1": 0.7, "specificity": 0.85, "jaccard": 0.56}
-_CLASS = {"label": "cat", **_RATIOS, "accuracy": 0.71}
-_COUNTS = {"support": 2, "predicted": 2, "tp": 1, "fp": 1, "fn": 1, "tn": 4, "precision_ceiling": 1, "undefined": []}
+_CLASS = {"label": "cat", **_RATIOS, "accuracy": 0.71, "precision_ceiling": 1}
+_COUNTS = {"support": 2, "predicted": 2, "tp": 1, "fp": 1, "fn": 1, "tn": 4, "undefined": []}
 
 
 class Averages(Part):
@@ -147,7 +147,9 @@ class Comparison(Part):
 
     fixed: Number = required("Rows that the model gets right and the baseline wrong.", 9)
     broken: Number = required("Rows that the baseline gets right and the model wrong.", 2)
-    p_value: float | None = required("The exact McNemar test, two-sided. Null with weights.", 0.065)
+    p_value: float | None = required(
+        "The exact McNemar test, two-sided, allowing for clusters. Null with weights.", 0.065
+    )
 
 
 class Confusion(Part):
@@ -184,17 +186,37 @@ class Finding(Part):
     message: str = required("A plain sentence, with numbers.", 'Under 10 true rows: "rare".')
 
 
-class GateResult(Part):
-    """How one gate came out."""
+class GateOutcome(Part):
+    """How a gate came out in some rows."""
 
-    gate: str = required("The gate, as sent.", "macro.f1 >= 0.8")
     value: float | None = required("The gated value; for a gate on every class, the worst one's.", 0.83)
     verdict: Verdict | None = required("Null in a group that is too small or lacks the gated class.", "inconclusive")
     interval: Interval | None = optional_or_null(
         "With `confidence_level`: the value's interval.", {"low": 0.78, "high": 0.87}
     )
+    rows_needed: int | None = optional_or_null(
+        "On an inconclusive gate with `confidence_level`: about how many of these rows in all would decide it four "
+        "times in five, if the value stays as it is. Null if the value is undefined or on the bound.",
+        470,
+    )
     labels: list[LabelField] = required("Up to 20 classes that keep the gate from passing, worst first.", ["rare"])
     note: str | None = required("Why, where the numbers do not say.", "The value is undefined.")
+
+
+class Decider(GateOutcome):
+    """Where a gate has its worst verdict, and of those places, its worst value."""
+
+    group: GroupName | None = required("The group; null for all rows together.", {"key": {"region": "EU"}})
+
+
+class GateResult(GateOutcome):
+    """How one gate came out."""
+
+    gate: str = required("The gate, as sent.", "macro.f1 >= 0.8")
+    decided_by: Decider | None = optional(
+        "At the top of a report with groups: the result that counts toward its verdict.",
+        {"group": {"key": {"region": "EU"}}, "value": 0.61, "verdict": "fail", "labels": [], "note": None},
+    )
 
 
 def _counts_field(role: Role) -> Any:
@@ -274,6 +296,7 @@ class Section(Metrics):
 
     rows: int = required("Rows scored.", 7)
     rows_dropped: int = required("Rows left out for a missing value.", 0)
+    clusters: int | None = optional("With `cluster`: how many clusters the scored rows are in.", 3)
     top_confusions: list[Confusion] | None = optional(
         "One label a row: the 10 largest mistakes.", [{"y_true": "cat", "y_pred": "dog", "count": 12}]
     )

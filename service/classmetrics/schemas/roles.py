@@ -21,7 +21,8 @@ class Shape(NamedTuple):
 class Role:
     name: str
     # Labels pass through the label rules together. Categories are typed alike, but each column by itself.
-    holds: Literal["labels", "categories", "scores", "mass", "times"]
+    # Ids only tell rows apart, and can have millions of values.
+    holds: Literal["labels", "categories", "ids", "scores", "mass", "times"]
     shape: Shape
     with_sets: Shape | Literal["same", "refused"] = "same"  # on the multilabel route
     is_found_unasked: bool = True  # in a table, under its own name
@@ -58,6 +59,14 @@ Key = Role | Member
 
 _LABELS = list[LabelField | None]
 _SETS = list[list[LabelField] | None]
+_SET_SCORES = Shape(
+    list[list[float] | None],
+    "One list of scores a row, whose positions `score_labels` names.",
+    [[0.9, 0.1], [0.2, 0.8], [0.1, 0.1]],
+)
+_OF_THE_BASELINE = (
+    "The baseline's scores, in the shape of `y_score`. Without `y_baseline`, its predictions come from these."
+)
 
 Y_TRUE = Role(
     "y_true",
@@ -89,11 +98,14 @@ Y_SCORE = Role(
         "One score a row, for `pos_label`; or one list a row, whose positions `score_labels` names.",
         [0.1, 0.6, 0.9],
     ),
-    Shape(
-        list[list[float] | None],
-        "One list of scores a row, whose positions `score_labels` names.",
-        [[0.9, 0.1], [0.2, 0.8], [0.1, 0.1]],
-    ),
+    _SET_SCORES,
+    has_prefix=True,
+)
+Y_BASELINE_SCORE = Role(
+    "y_baseline_score",
+    "scores",
+    Y_SCORE.shape._replace(description=_OF_THE_BASELINE),
+    _SET_SCORES._replace(description=_OF_THE_BASELINE),
     has_prefix=True,
 )
 Y_CONFIDENCE = Role(
@@ -131,6 +143,18 @@ GROUP = Role(
     ),
     is_family=True,
 )
+# A column called cluster often means something else.
+CLUSTER = Role(
+    "cluster",
+    "ids",
+    Shape(
+        list[str | int],
+        "Marks rows that belong together, such as one prompt's or one patient's. Intervals and tests then take the "
+        "clusters as the independent units.",
+        ["q1", "q1", "q2"],
+    ),
+    is_found_unasked=False,
+)
 TIMESTAMP = Role(
     "timestamp",
     "times",
@@ -141,10 +165,24 @@ TIMESTAMP = Role(
     ),
 )
 
-ROLES = (Y_TRUE, Y_PRED, Y_BASELINE, Y_SCORE, Y_CONFIDENCE, COUNT, WEIGHT, SQUARED_WEIGHT, GROUP, TIMESTAMP)
+ROLES = (
+    Y_TRUE,
+    Y_PRED,
+    Y_BASELINE,
+    Y_SCORE,
+    Y_BASELINE_SCORE,
+    Y_CONFIDENCE,
+    COUNT,
+    WEIGHT,
+    SQUARED_WEIGHT,
+    GROUP,
+    CLUSTER,
+    TIMESTAMP,
+)
 ROLE_NAMED = {role.name: role for role in ROLES}
 TABLE_ROLES = tuple(role for role in ROLES if not role.is_family)  # those that `<name>_column` names
 LABEL_ROLES = tuple(role for role in ROLES if role.holds == "labels")
+SCORES_OF = {Y_PRED: Y_SCORE, Y_BASELINE: Y_BASELINE_SCORE}  # each model's columns
 LABEL_COLUMNS = tuple(role.name for role in LABEL_ROLES)
 
 

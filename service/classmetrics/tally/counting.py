@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from classmetrics.cells.codes import BadCell, Coded, code, holds_lists, refuse, row_of
+from classmetrics.cells.ids import read_ids
 from classmetrics.cells.lists import label_sets, score_lists
 from classmetrics.cells.number_marks import NumberMarks
 from classmetrics.cells.numbers import MOST_ROWS, Numbers
@@ -17,7 +18,19 @@ from classmetrics.core.mass import Mass
 from classmetrics.errors import invalid
 from classmetrics.readers.table import Batch, Table
 from classmetrics.request.plan import Plan
-from classmetrics.schemas.roles import COUNT, SQUARED_WEIGHT, TIMESTAMP, WEIGHT, Y_TRUE, Key, Role, keys_of, score_keys
+from classmetrics.schemas.roles import (
+    COUNT,
+    ROLES,
+    SQUARED_WEIGHT,
+    TIMESTAMP,
+    WEIGHT,
+    Y_SCORE,
+    Y_TRUE,
+    Key,
+    Role,
+    keys_of,
+    score_keys,
+)
 from classmetrics.tally.rows import Rows
 from classmetrics.tally.value import Origin, Tally, row_in
 
@@ -32,7 +45,7 @@ def count_table(table: Table, plan: Plan) -> Iterator[Tally]:
         if size := len(batch[Y_TRUE]):
             yield counter.count(batch, size)
     counter.check_marks()
-    orders = frozenset({tuple(score_keys(table.names))})
+    orders = frozenset({tuple(keys_of(Y_SCORE, table.names))})
     yield Tally(Origin(skipped=tuple(table.skipped.items()), has_text=counter.is_text, score_orders=orders))
 
 
@@ -40,8 +53,11 @@ class _BatchCounter:
     def __init__(self, table: Table, plan: Plan) -> None:
         self.is_text = table.separator is not None
         self._table, self._plan = table, plan
-        self._is_rich = table.is_json or plan.multilabel or bool(score_keys(plan.names))
+        self._is_rich = (
+            table.is_json or plan.multilabel or any(key.role.holds in ("scores", "ids") for key in plan.names)
+        )
         self._first_row = self._values = 0
+        self._score_roles = sorted({key.role for key in score_keys(plan.names)}, key=ROLES.index)
         options = plan.options
         thresholds = [] if options.threshold is None else np.ravel(options.threshold).tolist()
         self._numbers = {
@@ -52,11 +68,14 @@ class _BatchCounter:
 
     def count(self, batch: Batch, size: int) -> Tally:
         plan, clock = self._plan, self._plan.clock
-        self._add_values(size * (len(batch) + len(plan.options.score_labels or ())))
+        self._add_values(size * (len(batch) + len(plan.options.score_labels or ()) * len(score_keys(batch))))
         mass, kept = self._mass(batch, size)
+        tags = {key.role: (self._in_column(key, read_ids, batch[key]),) for key in batch if key.role.holds == "ids"}
         scores = self._scores(batch)
         coded, set_sizes = self._coded(batch)
-        rows = Rows({key: column.codes for key, column in coded.items()}, set_sizes, scores, mass, np.arange(size))
+        rows = Rows(
+            {key: column.codes for key, column in coded.items()}, set_sizes, scores, tags, mass, np.arange(size)
+        )
         in_other_periods = 0
         if clock:
             times = self._in_column(TIMESTAMP, clock.read, batch[TIMESTAMP])
@@ -119,13 +138,13 @@ class _BatchCounter:
 
     def _scores(self, batch: Batch) -> dict[Role, Floats]:
         scores, labels = {}, self._plan.options.score_labels
-        for role in dict.fromkeys(key.role for key in score_keys(self._plan.names)):
+        for role in self._score_roles:
             if labels:
                 scores[role] = self._in_column(role, score_lists, batch[role], len(labels), self._numbers[role])
             elif role.has_prefix and role in batch and holds_lists(batch[role]):
                 raise invalid(f"{role.name} holds lists, so score_labels is needed, to name each position's class.")
             else:
-                keys = keys_of(role, self._plan.names)
+                keys = self._plan.score_columns(role)
                 scores[role] = np.stack([self._in_column(k, self._numbers[k].scores, batch[k]) for k in keys], axis=1)
         return scores
 

@@ -30,6 +30,7 @@ def counts_of(resolved: Resolved, marks_unknown: bool = False) -> dict[str, Any]
     categories = dict(resolved.categories)
     score_ids = [np.unique(column, return_inverse=True)[1] for own in scores.values() for column in own.T]
     keys = [column.ids for column in (*categories.values(), *labels.values())]
+    keys += [column.codes for column in resolved.tags.values()]
     first, mass = merge([*keys, *score_ids], resolved.rows.mass)
     if not scores:
         plan.limits.check_cells(len(first))
@@ -44,6 +45,7 @@ def counts_of(resolved: Resolved, marks_unknown: bool = False) -> dict[str, Any]
             )
         counts[WEIGHT.name] = (mass.weight / mass.rows * mass.unit).tolist()
         counts[SQUARED_WEIGHT.name] = (mass.square / mass.rows * mass.unit**2).tolist()
+    counts |= {role.name: column.values_at(column.codes[first]) for role, column in resolved.tags.items()}
     if plan.clock:
         starts, ids = categories.pop(TIMESTAMP, ([None], np.zeros(len(resolved.rows), int)))
         categories[TIMESTAMP] = Categories(list(map(plan.clock.stand_in, starts)), ids)

@@ -7,7 +7,7 @@ from classmetrics.core.evidence import Evidence
 from classmetrics.core.results import MOST_LABELS
 from classmetrics.errors import quote
 from classmetrics.labels.answers import Answers
-from classmetrics.schemas.roles import Y_PRED
+from classmetrics.schemas.roles import SCORES_OF, Y_BASELINE
 from classmetrics.tally.misread_scores import check_scores
 from classmetrics.tally.resolve import Resolved
 
@@ -23,8 +23,12 @@ def input_findings(resolved: Resolved, evidence: Evidence) -> Iterator[Found]:
         )
     if resolved.plan.options.unknown_prediction == "wrong" and resolved.answers and resolved.answers.unmatched:
         yield _unknown_answers(resolved.answers)
-    if evidence.scores and (doubt := check_scores(evidence.scores[0], evidence.labels, Y_PRED in resolved.plan.names)):
-        yield Found("doubtful_scores", doubt)
+    doubts = [
+        check_scores(scores, evidence.labels, role in resolved.plan.names, role is Y_BASELINE)
+        for role, scores in zip(SCORES_OF, evidence.scores, strict=False)
+    ]
+    if any(doubts):
+        yield Found("doubtful_scores", " ".join(filter(None, doubts)))
 
 
 def _unknown_answers(answers: Answers) -> Found:

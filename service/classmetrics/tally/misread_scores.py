@@ -12,10 +12,17 @@ _ENOUGH_ROWS = 10
 _OR_IGNORE = "If they come from another model, leave one of the two out (in a table: y_score_column=)."
 
 
-def check_scores(scores: Scores, labels: list[Label], has_predictions: bool) -> str | None:
+def check_scores(scores: Scores, labels: list[Label], has_predictions: bool, is_baseline: bool) -> str | None:
     """Raises, or says what is doubtful."""
-    if not scores.classes:
-        return None
+    whose = "With y_baseline for y_pred and y_baseline_score for y_score: " * is_baseline
+    try:
+        doubt = _doubt(scores, labels, has_predictions) if scores.classes else None
+    except ClassmetricsError as error:
+        raise ClassmetricsError(error.code, whose + error.detail) from None
+    return doubt and whose + doubt
+
+
+def _doubt(scores: Scores, labels: list[Label], has_predictions: bool) -> str | None:
     doubt = None
     if has_predictions and isinstance(scores.prediction, LabelSets):
         doubt = _against_sets(scores, scores.prediction, labels)

@@ -6,8 +6,10 @@ import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats
 from classmetrics.core.evidence import Evidence
+from classmetrics.core.sample import Membership, Sample
 from classmetrics.errors import ClassmetricsError, invalid
 from classmetrics.schemas.roles import (
+    CLUSTER,
     LABEL_ROLES,
     Y_BASELINE,
     Y_CONFIDENCE,
@@ -16,7 +18,6 @@ from classmetrics.schemas.roles import (
     Y_TRUE,
     Key,
     Role,
-    keys_of,
 )
 from classmetrics.tally.resolve import Resolved
 from classmetrics.tally.scales import rows_without_scores, to_scores
@@ -38,22 +39,35 @@ def to_evidence(resolved: Resolved) -> Evidence:
     models = [role for role in LABEL_ROLES[1:] if role in resolved.columns]
     truth, predictions = keep(resolved.columns[Y_TRUE]), [keep(resolved.columns[role]) for role in models]
     if plan.multilabel:
-        answered = [~keep(resolved.missing[role]) for role in models]
+        answered = [~keep(resolved.missing.get(role, np.zeros(len(resolved.rows), bool))) for role in models]
     else:
         predictions = [np.minimum(column, classes.no_answer) for column in predictions]
         answered = [column < classes.no_answer for column in predictions]
     mass, groups = (mass, groups) if kept is None else (mass.take(kept), groups.take(kept))
     if mass.weighted and float(mass.weight.sum()) * mass.unit == np.inf:
         raise invalid("The weights sum to more than a float can hold. Scale them down: only their ratios matter.")
+    membership = None
+    if CLUSTER in resolved.tags:
+        cluster = keep(resolved.tags[CLUSTER].codes)
+        membership = Membership(cluster, np.arange(len(cluster)), None if mass.is_ones else mass.weight)
+    sample = Sample(groups, mass, membership)
     scores = [
-        to_scores(
-            _complete_scores(role, resolved, kept), groups, mass, truth, prediction, resolved.binding, classes, plan
-        )
+        to_scores(_complete_scores(role, resolved, kept), sample, truth, prediction, resolved.binding, classes, plan)
         for role, prediction in zip(resolved.rows.scores, predictions, strict=False)
     ]
     listed = len(classes.ids["labels"]) if plan.options.labels else None
     evidence = Evidence(
-        classes.labels, listed, groups, resolved.group_ids, mass, truth, predictions, answered, dropped, scores
+        classes.labels,
+        listed,
+        groups,
+        resolved.group_ids,
+        mass,
+        truth,
+        predictions,
+        answered,
+        dropped,
+        scores,
+        membership,
     ).merged()
     if not plan.multilabel:
         plan.limits.check_cells(len(evidence.mass.rows))
@@ -97,7 +111,7 @@ def _complete_scores(role: Role, resolved: Resolved, kept: Bools | None) -> Floa
         scores = np.where(np.asarray(resolved.columns[Y_PRED])[:, None] < resolved.classes.no_answer, scores, 0)
     gaps = rows_without_scores(scores) if kept is None else rows_without_scores(scores) & kept
     if gaps.any():
-        keys, column = keys_of(role, names), int(np.isnan(scores[gaps.argmax()]).argmax())
+        keys, column = resolved.plan.score_columns(role), int(np.isnan(scores[gaps.argmax()]).argmax())
         way_out = "Every row that is scored needs its scores."
         if role is Y_SCORE and Y_PRED not in names:
             way_out = "Set missing_prediction=drop to leave such rows out."

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from classmetrics.cells.codes import Coded
+from classmetrics.cells.ids import code_ids
 from classmetrics.cells.spellings import Value, Values
 from classmetrics.core.arrays import Bools, Ints, Segments
 from classmetrics.core.evidence import GroupId, LabelSets
@@ -19,10 +21,10 @@ from classmetrics.labels.misread_sets import (
     refuse_sets_as_labels,
 )
 from classmetrics.request.plan import Plan
-from classmetrics.schemas.roles import LABEL_ROLES, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
+from classmetrics.schemas.roles import LABEL_ROLES, SCORES_OF, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
 from classmetrics.tally.binding import Binding, bind, classes_with_scores
 from classmetrics.tally.grouping import Categories, find_categories, find_groups
-from classmetrics.tally.predictions import predict
+from classmetrics.tally.predictions import predict, refuse_other_rule
 from classmetrics.tally.rows import Rows
 from classmetrics.tally.scales import merged_scores, rows_without_scores
 from classmetrics.tally.value import Origin, Tally
@@ -41,6 +43,7 @@ class Resolved:
     columns: Mapping[Role, LabelColumn]
     missing: Mapping[Role, Bools]
     categories: Mapping[Key, Categories]
+    tags: Mapping[Role, Coded]
     groups: Segments
     group_ids: list[GroupId]
     binding: Binding
@@ -73,12 +76,15 @@ def resolve(tally: Tally, plan: Plan) -> Resolved:
     if options.label_map and rows.scores:
         rows = replace(rows, scores=merged_scores(rows.scores, values.get("y_pred", []), classes, plan))
 
-    scores, threshold = None if Y_PRED in columns else rows.scores[Y_SCORE], None
-    if scores is not None:
-        missing[Y_PRED] = rows_without_scores(scores) & (options.missing_prediction == "drop")
-    binding = bind(classes, columns, missing)
-    if scores is not None:
-        columns[Y_PRED], threshold = predict(scores, binding, classes, plan, len(tally.origin.score_orders) > 1)
+    if Y_PRED not in columns:
+        missing[Y_PRED] = rows_without_scores(rows.scores[Y_SCORE]) & (options.missing_prediction == "drop")
+    binding, threshold = bind(classes, columns, missing), None
+    if lacking := [labels for labels, scores in SCORES_OF.items() if labels not in columns and scores in rows.scores]:
+        order_varies = len(tally.origin.score_orders) > 1
+        predicted, threshold = predict(rows.scores, binding, classes, plan, order_varies)
+        if Y_PRED in columns:
+            refuse_other_rule(columns[Y_PRED], predicted[Y_PRED], rows.scores[Y_SCORE], missing[Y_PRED], classes)
+        columns |= {role: predicted[role] for role in lacking}
     categories = find_categories(tally, rows, plan)
     groups, group_ids = find_groups(categories, len(rows), plan)
     return Resolved(
@@ -89,6 +95,7 @@ def resolve(tally: Tally, plan: Plan) -> Resolved:
         columns,
         missing,
         categories,
+        {role: code_ids(pieces) for role, pieces in rows.tags.items()},
         groups,
         group_ids,
         binding,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.core.mass import Mass, merge
@@ -17,6 +18,7 @@ class Rows:
     ids: Mapping[Key, Ints]  # of label sets: those of all rows' labels, end to end
     set_sizes: Mapping[Key, Ints]  # for the columns that hold label sets
     scores: Mapping[Role, Floats]  # [rows, columns]
+    tags: Mapping[Role, tuple[pa.Array, ...]]  # the columns of ids, a piece for each batch
     mass: Mass
     number: Ints  # of the first row that each stands for, counting from 0
 
@@ -25,15 +27,17 @@ class Rows:
 
     @property
     def can_merge(self) -> bool:
-        """Scores and label sets seldom repeat, so their rows stay as they are."""
-        return not (self.scores or self.set_sizes)
+        """Scores, ids and label sets seldom repeat, so their rows stay as they are."""
+        return not (self.scores or self.tags or self.set_sizes)
 
     def take(self, rows: Ints | Bools, mass: Mass | None = None) -> "Rows":
+        """Label sets and ids are only ever filtered, and only within one batch."""
         sizes = self.set_sizes
         return Rows(
             {key: ids[np.repeat(rows, sizes[key]) if key in sizes else rows] for key, ids in self.ids.items()},
             {key: own[rows] for key, own in sizes.items()},
             {role: scores[rows] for role, scores in self.scores.items()},
+            {role: (piece.filter(rows),) for role, (piece,) in self.tags.items()},
             mass or self.mass.take(rows),
             self.number[rows],
         )

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from classmetrics.cells.spellings import Value, folded
-from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints, Segments
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints
 from classmetrics.core.evidence import Scores
 from classmetrics.core.logits import log_odds
-from classmetrics.core.mass import Mass
+from classmetrics.core.sample import Sample
 from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.labels.classes import Classes
 from classmetrics.request.plan import Plan
@@ -22,8 +22,7 @@ _ENOUGH_ROWS = 10
 
 def to_scores(
     values: Floats,
-    groups: Segments,
-    mass: Mass,
+    sample: Sample,
     truth: Any,
     prediction: Any,
     binding: Binding,
@@ -43,8 +42,7 @@ def to_scores(
             )
         values = log_odds(values) if are_logits else values
     return Scores(
-        groups,
-        mass,
+        sample,
         truth,
         prediction,
         values,

@@ -89,6 +89,7 @@ class Tally:
             ids,
             {key: np.concatenate([rows.set_sizes[key] for rows in every]) for key in first.set_sizes},
             {role: np.concatenate([rows.scores[role] for rows in every]) for role in first.scores},
+            {role: tuple(piece for rows in every for piece in rows.tags[role]) for role in first.tags},
             Mass.join([rows.mass for rows in every]),
             np.concatenate([rows.number + start for rows, _, start in filled]),
         )

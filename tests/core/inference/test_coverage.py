@@ -18,7 +18,11 @@ def one_label(random):
     truth = random.choice(3, ROWS, p=[0.45, 0.35, 0.2])
     logits = random.normal(size=(ROWS, 3)) + np.diag([3, -0.7, 1.5])[truth]
     older = logits + random.normal(size=(ROWS, 3))
-    columns = {"y_true": truth, "y_score": special.softmax(logits, axis=1), "y_baseline": older.argmax(axis=1)}
+    columns = {
+        "y_true": truth,
+        "y_score": special.softmax(logits, axis=1),
+        "y_baseline_score": special.softmax(older, axis=1),
+    }
     return Population(columns, {"score_labels": [0, 1, 2], "labels": [0, 1, 2], "beta": 2, "top_k": 2})
 
 
@@ -28,7 +32,7 @@ def label_sets(random):
     truth[np.arange(ROWS), random.integers(4, size=ROWS)] = True
     logits = random.normal(size=truth.shape) + (2 * truth - 1) * random.choice([0, 2], (ROWS, 1))
     older = logits + random.normal(size=truth.shape)
-    columns = {"y_true": truth, "y_score": special.expit(logits), "y_baseline": older >= 0}
+    columns = {"y_true": truth, "y_score": special.expit(logits), "y_baseline_score": special.expit(older)}
     return Population(columns, {"multilabel": True, "label_format": "indicator", "labels": list("abcd"), "beta": 2})
 
 
@@ -58,10 +62,5 @@ def test_most_intervals_are_no_wider_than_they_need_to_be(make):
 
 def test_the_populations_reach_every_metric_and_scope():
     reached = {re.sub(r"\[.*\]", "", path) for make in POPULATIONS for path in shares(make)}
-    declared = {
-        f"{scope}.{metric.name}"
-        for metric in METRICS
-        if metric.is_estimate and metric.has_interval
-        for scope in metric.formula.scopes
-    }
+    declared = {f"{scope}.{metric.name}" for metric in METRICS if metric.is_estimate for scope in metric.formula.scopes}
     assert reached == declared | {f"delta.{path}" for path in declared}

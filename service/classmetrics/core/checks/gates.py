@@ -44,6 +44,10 @@ class Gate:
         sign = 1 if match["sign"] == ">" else -1
         return cls(text, match["head"] + (match["tail"] or ""), label, sign, float(match["bound"]))
 
+    @property
+    def is_of_classes(self) -> bool:
+        return "per_class." in self.path
+
     def verdicts(self, low: Floats, high: Floats) -> Ints:
         """Pass or fail only if the whole range does. NaN does neither."""
         worst, best = (low, high) if self.sign > 0 else (high, low)

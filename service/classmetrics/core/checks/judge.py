@@ -2,14 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
-from classmetrics.core.arrays import Ints, Label
-from classmetrics.core.checks.gates import INCONCLUSIVE, PASS, VERDICTS, Gate
+from classmetrics.core.arrays import ROUNDING, Ints, Label, Segments
+from classmetrics.core.checks.gates import FAIL, INCONCLUSIVE, PASS, VERDICTS, Gate
+from classmetrics.core.inference.distributions import z_score
+from classmetrics.core.inference.power import Shortfall
 from classmetrics.core.metrics.registry import METRICS, Need
 from classmetrics.core.results import AVERAGES, MOST_LABELS, Estimate, Results, Scope
 from classmetrics.errors import invalid, quote, suggest
@@ -25,6 +27,7 @@ class Reason(Enum):
     NO_INTERVAL = auto()
     UNDEFINED_PARTS = auto()
     TOO_FEW_ROWS = auto()
+    PERHAPS_CHANCE = auto()
 
 
 class Judgement(NamedTuple):
@@ -35,11 +38,42 @@ class Judgement(NamedTuple):
     value: float | None = None
     bounds: tuple[float, float] | None = None
     interval: tuple[float, float] | None = None
+    rows_needed: int | None = None
+    comparisons: int = 0  # in the whole report
+
+
+def judge_all(judges: Sequence["Judge"], gates: list[Gate], level: float | None) -> list[list[list[Judgement]]]:
+    """[judges][groups][gates]. One failure fails the report, so each must be rare enough for all that are judged."""
+    comparisons = sum(judge.comparisons(gate) for judge in judges for gate in gates)
+    strictness = None
+    if level:  # Bonferroni's, and one-sided
+        strict_z = z_score(1 - 2 * min((1 - level) / max(comparisons, 1), 0.49))
+        strictness = Strictness(z_score(level), strict_z, comparisons)
+    return [list(map(list, zip(*(judge.judge(gate, strictness) for gate in gates), strict=True))) for judge in judges]
+
+
+def deciding(judgements: Sequence[Judgement]) -> int:
+    """Of one gate's results, the position of the one with the worst verdict, and of those the worst value."""
+
+    def standing(position: int) -> tuple[int, float]:
+        own = judgements[position]
+        return (*VERDICTS, None).index(own.verdict), math.inf if own.value is None else own.gate.sign * own.value
+
+    return min(range(len(judgements)), key=standing)
+
+
+class Strictness(NamedTuple):
+    z: float  # of the intervals
+    strict_z: float  # that a failure must reach
+    comparisons: int
 
 
 class Judge:
-    def __init__(self, results: Results, find_class: Callable[[str], int | None], with_intervals: bool) -> None:
-        self.results, self.find_class, self.with_intervals = results, find_class, with_intervals
+    def __init__(self, results: Results, find_class: Callable[[str], int | None], min_group_rows: int | None) -> None:
+        """`min_group_rows` is at least 1, or None for the whole request."""
+        self.results, self.find_class, self.is_grouped = results, find_class, min_group_rows is not None
+        self.rows = results.rows["rows"].value
+        self.is_gated = self.rows >= (min_group_rows or 0)
         scopes: dict[str, Scope] = {"": results.rows, "comparison.": results.comparison}
         for prefix, model in (*zip(("", "baseline."), results.models, strict=False), ("delta.", results.delta)):
             scopes |= {f"{prefix}{name}.": scope for name, scope in model.items()}
@@ -47,18 +81,47 @@ class Judge:
         per_class = results.model["per_class"]
         self.absent = (per_class["support"].value == 0) & (per_class["predicted"].value == 0)
 
-    def judge(self, gate: Gate, min_group_rows: int | None) -> list[Judgement]:
-        """The gate's result in each group. `min_group_rows` is at least 1, or None for the whole request."""
-        estimate = self._look_up(gate)
-        verdicts = gate.verdicts(*(estimate.interval or estimate.certain))
-        verdicts[np.isnan(estimate.certain[0]) | np.isnan(estimate.value)] = INCONCLUSIVE
-        judged = (self._judge_classes if "per_class." in gate.path else self._judge_groups)(gate, estimate, verdicts)
-        if min_group_rows is not None:
-            for group, rows in enumerate(self.results.rows["rows"].value.tolist()):
-                if rows < min_group_rows:
-                    judged[group] = judged[group]._replace(verdict=None, labels=[], reason=Reason.SMALL_GROUP)
-                elif judged[group].reason is Reason.NO_SUCH_CLASS:
-                    judged[group] = judged[group]._replace(verdict=None)
+    def comparisons(self, gate: Gate) -> int:
+        """How many values could fail it by chance."""
+        interval, (items, groups) = self._look_up(gate).interval, self._items(gate)
+        return int((self.is_gated[groups.index] & ~np.isnan(interval[0][items])).sum()) if interval else 0
+
+    def judge(self, gate: Gate, strictness: Strictness | None) -> list[Judgement]:
+        """The gate's result in each group."""
+        estimate, (items, groups) = self._look_up(gate), self._items(gate)
+        verdicts = gate.verdicts(*(estimate.interval or estimate.certain))[items]
+        is_known = ~np.isnan(estimate.certain[0] + estimate.value)[items]
+        is_known &= ~self.absent[items] if gate.is_of_classes else True
+        verdicts[~is_known] = INCONCLUSIVE
+        is_beyond, growth = verdicts == FAIL, np.full(groups.count, np.nan)
+        if strictness and estimate.interval and (verdicts != PASS).any():
+            z, strict_z, _ = strictness
+            shortfall = Shortfall.of(estimate, items, gate.sign, gate.bound, z)
+            verdicts[is_beyond & ~shortfall.is_beyond(strict_z, z)] = INCONCLUSIVE
+            low, high = (own[items] for own in estimate.certain)
+            is_off_bound = is_known & ((low > gate.bound + ROUNDING) | (high < gate.bound - ROUNDING))
+            if (verdicts == INCONCLUSIVE).any():
+                growth = shortfall._replace(size=np.where(is_off_bound, shortfall.size, np.nan)).growth(
+                    groups, strict_z, z
+                )
+
+        order = np.lexsort((gate.sign * estimate.value[items], verdicts, groups.index))  # the worst first
+        blamed = None if gate.is_of_classes else self._blamed(gate, estimate)
+        judged = []
+        for group, own in enumerate(groups.slices):
+            if own.start == own.stop:
+                verdict = None if self.is_grouped else VERDICTS[INCONCLUSIVE]
+                judgement = Judgement(gate, verdict, Reason.NO_SUCH_CLASS, [])
+            else:
+                worst = order[own.start]
+                causes = blamed[group] if blamed else items[order[own][verdicts[order[own]] == verdicts[worst]]]
+                judgement = self._judgement(gate, estimate, items[worst], verdicts[worst], causes, is_beyond[worst])
+                if verdicts[worst] == INCONCLUSIVE and strictness:
+                    needed = _round_up(max(growth[group] * self.rows[group], self.rows[group] + 1))
+                    judgement = judgement._replace(rows_needed=needed, comparisons=strictness.comparisons)
+            if not self.is_gated[group]:
+                judgement = judgement._replace(verdict=None, labels=[], reason=Reason.SMALL_GROUP, rows_needed=None)
+            judged.append(judgement)
         return judged
 
     def _look_up(self, gate: Gate) -> Estimate:
@@ -66,57 +129,59 @@ class Judge:
             return self.paths[gate.path]
         needs = dict.fromkeys(("baseline", "delta", "comparison"), "the column y_baseline")
         needs |= {metric.name: metric.needs.value for metric in METRICS if metric.needs}
-        needs["samples"] = Need.LABEL_SETS.value
+        needs |= {"samples": Need.LABEL_SETS.value, "clusters": "the column cluster"}
         lacking = set(gate.path.split(".")) - {part for path in self.paths for part in path.split(".")}
         need = next((need for name, need in needs.items() if name in lacking), None)
+        if not need and gate.path.partition(".")[2] in self.paths and gate.path.startswith(("baseline.", "delta.")):
+            need = "the column y_baseline_score" if gate.path.rpartition(".")[2] in needs else None
         way_out = f" It needs {need}." if need else suggest(gate.path, self.paths)
         way_out = way_out or " Paths look like macro.f1, overall.accuracy or per_class[rare].recall."
         raise invalid(f"The gate {quote(gate.text)} names nothing in this report.{way_out}")
 
-    def _judge_classes(self, gate: Gate, estimate: Estimate, verdicts: Ints) -> list[Judgement]:
-        results = self.results
-        verdicts[self.absent] = INCONCLUSIVE
-        gated = np.arange(len(verdicts))
-        if gate.label is not None:
-            gated = gated[results.label == self.find_class(gate.label)]
-        gated = gated[np.lexsort((gate.sign * estimate.value[gated], verdicts[gated], results.classes.index[gated]))]
-        judged = []
-        for own in results.classes.take(gated).slices:
-            classes = gated[own]
-            if not len(classes):
-                judged.append(Judgement(gate, VERDICTS[INCONCLUSIVE], Reason.NO_SUCH_CLASS, []))
-                continue
-            verdict = verdicts[classes[0]]
-            causes = classes[:0] if verdict == PASS else classes[verdicts[classes] == verdict]
-            worst = self._judgement(gate, estimate, classes[0], verdict, causes)
-            judged.append(worst._replace(reason=Reason.ABSENT_CLASS) if self.absent[classes[0]] else worst)
-        return judged
+    def _items(self, gate: Gate) -> tuple[Ints, Segments]:
+        """Which of the estimate's values the gate is about, and the group of each."""
+        if not gate.is_of_classes:
+            return np.arange(len(self.rows)), Segments(np.arange(len(self.rows)), len(self.rows))
+        items = np.arange(len(self.results.label))
+        items = items if gate.label is None else items[self.results.label == self.find_class(gate.label)]
+        return items, self.results.classes.take(items)
 
-    def _judge_groups(self, gate: Gate, estimate: Estimate, verdicts: Ints) -> list[Judgement]:
+    def _blamed(self, gate: Gate, estimate: Estimate) -> list[Ints]:
         """An average is blamed on the classes that are undefined or on the wrong side of the bound."""
         causes = np.zeros(0, int)
         by_class = self.paths.get(re.sub(rf"\b({'|'.join(AVERAGES)})\.", "per_class.", gate.path, count=1))
         if by_class is not None and by_class is not estimate:
             causes = (gate.verdicts(*by_class.certain) != PASS).nonzero()[0]
             causes = causes[np.lexsort((gate.sign * by_class.value[causes], self.results.classes.index[causes]))]
-        return [
-            self._judgement(gate, estimate, group, verdict, causes[:0] if verdict == PASS else causes[own])
-            for group, (verdict, own) in enumerate(zip(verdicts, self.results.classes.take(causes).slices, strict=True))
-        ]
+        return [causes[own] for own in self.results.classes.take(causes).slices]
 
-    def _judgement(self, gate: Gate, estimate: Estimate, item: int, verdict: int, causes: Ints) -> Judgement:
+    def _judgement(
+        self, gate: Gate, estimate: Estimate, item: int, verdict: int, causes: Ints, is_beyond: bool
+    ) -> Judgement:
         value, (low, high) = estimate.value[item].item(), (bound[item].item() for bound in estimate.certain)
         interval = None
         if estimate.interval and not np.isnan(estimate.interval[0][item]):
             interval = estimate.interval[0][item].item(), estimate.interval[1][item].item()
         reason = None
-        if math.isnan(low) or math.isnan(value):
+        if gate.is_of_classes and self.absent[item]:
+            reason = Reason.ABSENT_CLASS
+        elif math.isnan(low) or math.isnan(value):
             reason = Reason.UNDEFINED
-        elif self.with_intervals and not estimate.interval:
+        elif estimate.interval and not interval:
             reason = Reason.NO_INTERVAL
         elif verdict == INCONCLUSIVE:
-            reason = Reason.UNDEFINED_PARTS if low < high else Reason.TOO_FEW_ROWS
-        labels = self.results.names(causes[:MOST_LABELS])
+            reason = (
+                Reason.PERHAPS_CHANCE if is_beyond else Reason.UNDEFINED_PARTS if low < high else Reason.TOO_FEW_ROWS
+            )
+        labels = [] if verdict == PASS else self.results.names(causes[:MOST_LABELS])
         return Judgement(
             gate, VERDICTS[verdict], reason, labels, None if math.isnan(value) else value, (low, high), interval
         )
+
+
+def _round_up(rows: float) -> int | None:
+    """To two digits, which is as much as the estimate is worth."""
+    if math.isnan(rows):
+        return None
+    unit = 10 ** max(int(math.log10(rows)) - 1, 0)
+    return int(math.ceil(rows / unit) * unit)

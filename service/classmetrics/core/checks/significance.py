@@ -3,14 +3,16 @@
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, divide, fill
-from classmetrics.core.inference.intervals import z_score
+from classmetrics.core.inference.distributions import z_score
+from classmetrics.core.inference.intervals import binomial_size
 from classmetrics.core.inference.statistic import paired_interval
-from classmetrics.core.inference.variance import effective_size
 from classmetrics.core.metrics.averages import ClassMean
 from classmetrics.core.metrics.formulas import table_of
+from classmetrics.core.metrics.pooled import RowMean
 from classmetrics.core.metrics.ratios import ClassRatios
 from classmetrics.core.metrics.registry import F1
 from classmetrics.core.outcomes import Outcomes
+from classmetrics.core.sample import effective_size
 
 FALSE_ALARMS = 0.05  # the share of reports on which a finding may fire by chance
 
@@ -27,6 +29,14 @@ def regressed_classes(outcomes: Outcomes) -> Bools:
     return np.asarray(regressed[outcomes.shown])
 
 
+def _design_effects(outcomes: Outcomes, rows: Floats) -> Floats:
+    """Of each group and of the rest. A group's own is unsure, so it is at least that of all groups together."""
+    accuracy = RowMean(outcomes.sample, outcomes.models[0].correct)
+    (sizes,) = np.fmin(fill(binomial_size(accuracy.value, accuracy.variance, accuracy.step), 0), rows)
+    common = rows.sum() / sizes.sum()
+    return np.array([np.fmax(divide(rows, sizes), common), np.full(len(rows), common)])
+
+
 def weak_groups(outcomes: Outcomes) -> tuple[Bools, Floats, Floats]:
     """Groups that get clearly fewer rows right than the rest; with each group's share, and the rest's.
 
@@ -38,6 +48,8 @@ def weak_groups(outcomes: Outcomes) -> tuple[Bools, Floats, Floats]:
     rest = np.maximum(own.sum(axis=1, keepdims=True) - own, 0)
     share = np.minimum(np.array([divide(right, weight) for right, weight, _ in (own, rest)]), 1)
     size = np.array([effective_size(weight, square) for _, weight, square in (own, rest)])
+    if outcomes.sample.clusters:
+        size /= _design_effects(outcomes, size[0])
     common = divide((size * share).sum(axis=0), size.sum(axis=0))
     with np.errstate(divide="ignore", invalid="ignore"):  # 0 log 0 is 0
         divergence = sum(fill(p * np.log(p / q), 0) for p, q in ((share, common), (1 - share, 1 - common)))

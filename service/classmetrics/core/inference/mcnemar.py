@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from classmetrics.core.arrays import ROUNDING
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.results import Estimate, Scope
 
@@ -14,9 +15,21 @@ def compare_rows(outcomes: Outcomes) -> Scope:
     fixed, broken = mass.as_counts(outcomes.cells.sum(np.array([ours & ~theirs, theirs & ~ours]) * mass.weight))
     p_value = np.full(len(fixed), np.nan)
     if not mass.weighted:
+        (squares,) = outcomes.sample.variance(ours[None] * 1.0 - theirs).tolist()
         for group in outcomes.cells.sum(mass.rows).nonzero()[0]:
-            p_value[group] = mcnemar(int(fixed[group]), int(broken[group]))
+            p_value[group] = mcnemar(*_in_units(int(fixed[group]), int(broken[group]), squares[group]))
     return {"fixed": Estimate(fixed), "broken": Estimate(broken), "p_value": Estimate(p_value)}
+
+
+def _in_units(fixed: int, broken: int, squares: float) -> tuple[int, int]:
+    """Clusters whose rows disagree alike count for less, by the design effect (Eliasziw and Donner, 1991).
+
+    `squares` is the sum over the independent units of (fixed - broken)^2.
+    """
+    if squares <= (fixed + broken) * (1 + ROUNDING):
+        return fixed, broken
+    design_effect = squares / (fixed + broken)
+    return round(fixed / design_effect), round(broken / design_effect)
 
 
 def mcnemar(fixed: int, broken: int) -> float:

@@ -1,10 +1,16 @@
 """The one shape of a metric: a value and its influence."""
 
+from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Range
+from classmetrics.core.arrays import Bools, Floats, Range, divide
+from classmetrics.core.inference.distributions import student
+from classmetrics.core.inference.influence import Influence
+from classmetrics.core.inference.intervals import binomial_size, wilson
+from classmetrics.core.sample import Sample
 
 LEAST_WEIGHT = 1e-140  # a floor under divisors, so that a class of vanishing weight overflows no sum of squares
 
@@ -12,12 +18,11 @@ LEAST_WEIGHT = 1e-140  # a floor under divisors, so that a class of vanishing we
 class Statistic:
     """Arrays are [metrics, items]. An item is a slot in the scope `per_class`, and otherwise a group.
 
-    Only the value is computed at once. This base is for values that come without an interval.
+    By itself it is a value that has no interval: a count, or what is undefined throughout.
     """
 
     # The value with 0, and with 1, in place of each 0/0 inside it; NaN if it is itself 0/0.
     bounds: Range | None = None
-    has_rows: Bools | bool = True  # an item without rows has no interval, even if it has a value
 
     def __init__(self, value: Floats) -> None:
         self.value = value
@@ -26,28 +31,79 @@ class Statistic:
     def certain(self) -> Range:
         return self.bounds or (self.value, self.value)
 
-    def influence(self) -> Any:
-        raise NotImplementedError
+
+class Estimator(Statistic, ABC):
+    """A statistic that estimates something about future rows. Only its value is computed at once.
+
+    Its influence is enough for an interval, a paired interval, clusters and the rows needed.
+    """
+
+    sample: Sample
+    range: tuple[float, float] = (0, 1)
+
+    @cached_property
+    @abstractmethod
+    def influence(self) -> Influence: ...
+
+    @cached_property
+    def units(self) -> Floats:
+        """The effective number of independent rows or clusters behind the value."""
+        return self.sample.units[None]
+
+    @property
+    def step(self) -> Floats:
+        """How far one more of those, of a kind not yet seen, could move the value."""
+        return divide(1.0, self.units)
+
+    @property
+    def has_rows(self) -> Bools | bool:
+        """An item without rows has no interval, even if it has a value."""
+        return True
+
+    @property
+    def plausible(self) -> Range:
+        """Where the value could lie, apart from the luck of the draw."""
+        return self.certain
+
+    @property
+    def degrees_of_freedom(self) -> Floats | None:
+        return self.sample.degrees_of_freedom(self.units) if self.sample.membership else None
 
     def interval(self, z: float) -> Range:
-        raise NotImplementedError
+        """Wilson's, over the metric's range, at the size at which a proportion would vary as much."""
+        least, width = self.range[0], self.range[1] - self.range[0]
+        shares = ((np.array(self.certain) - least) / width).clip(0, 1)
+        size = binomial_size(shares[0], self.variance / width**2, self.step / width)
+        low, high = wilson(shares, size, student(z, self.degrees_of_freedom))
+        return least + width * low[0], least + width * high[1]
+
+    @property
+    def variance(self) -> Floats:
+        return self.influence.variance
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
-        """What the variance of a difference lacks in a small sample. Models that agree on every row so far have a
-        variance of 0, and have still not been shown equal."""
-        raise NotImplementedError
+        """What the variance of a difference lacks in a small sample.
+
+        Models that agree on every row so far have a variance of 0, and have still not been shown equal.
+        """
+        return np.asarray(pseudo_count(z) * (self.step**2 + other.step**2))
 
 
-def paired_interval(ours: Statistic, theirs: Statistic, z: float | Floats) -> Range:
+def paired_interval(ours: Estimator, theirs: Estimator, z: float | Floats) -> Range:
     """For the difference between two models on the same rows, whose influence is the difference of theirs."""
-    variance = (ours.influence() - theirs.influence()).variance()
-    half_width = z * np.sqrt(variance + ours.paired_pseudo_variance(theirs, z))
-    low, high = difference(ours.certain, theirs.certain)
+    variance = (ours.influence - theirs.influence).variance + ours.paired_pseudo_variance(theirs, z)
+    half_width = student(z, paired_degrees_of_freedom(ours, theirs)) * np.sqrt(variance)
+    low, high = difference(ours.plausible, theirs.plausible)
     return low - half_width, high + half_width
 
 
+def paired_degrees_of_freedom(ours: Estimator, theirs: Estimator) -> Floats | None:
+    own, other = ours.degrees_of_freedom, theirs.degrees_of_freedom
+    return None if own is None or other is None else np.minimum(own, other)
+
+
 def pseudo_count(z: float | Floats) -> float | Floats:
-    """The imagined rows for each way in which two models can disagree: about one at 95% (Agresti and Min, 2005)."""
+    """The imagined units for each way in which two models can disagree: about one at 95% (Agresti and Min, 2005)."""
     return z * z / 4
 
 

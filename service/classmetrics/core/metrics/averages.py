@@ -1,14 +1,16 @@
 """Means over classes."""
 
+from abc import abstractmethod
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Range, Segments, divide, fill
+from classmetrics.core.inference.distributions import student
+from classmetrics.core.inference.influence import ClassInfluence, RowInfluence
 from classmetrics.core.inference.intervals import mover
-from classmetrics.core.inference.statistic import LEAST_WEIGHT, Statistic
-from classmetrics.core.inference.variance import RowInfluence
+from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator
 from classmetrics.core.outcomes import Model
 
 
@@ -23,19 +25,36 @@ def mean_with_bounds(values: Floats, weights: Floats, items: Segments, zero_divi
     return low if zero_division == 0 else high if zero_division == 1 else divide(total, known), (low, high)
 
 
-class ClassStatistic(Statistic):
+class ClassEstimator(Estimator):
     """What a mean over classes needs to know of its terms."""
 
     model: Model
-    degrees_of_freedom: Floats
-    bias: Floats | float = 0.0
+
+    @cached_property
+    @abstractmethod
+    def influence(self) -> ClassInfluence: ...
+
+    @property
+    def are_linked(self) -> Bools | bool:
+        """Whether one wrong row lowers the values of two classes."""
+        return True
+
+    @property
+    def bias(self) -> Floats | float:
+        return 0.0
+
+    @cached_property
+    def spare_units(self) -> Floats:
+        """A variance from n units falls short by one part in n - 1."""
+        return np.asarray(np.maximum(self.units - 1, 1))
 
 
-class ClassMean(Statistic):
+class ClassMean(Estimator):
     """The mean over the member classes, plain or by support."""
 
-    def __init__(self, classes: ClassStatistic, members: Bools, zero_division: float, by_support: bool = False) -> None:
+    def __init__(self, classes: ClassEstimator, members: Bools, zero_division: float, by_support: bool = False) -> None:
         self.classes, self._members, self._by_support = classes, members, by_support
+        self.sample = classes.sample
         self._slots = slots = classes.model.outcomes.slots
         self._mass = members * classes.model.support if by_support else members
         value, self.bounds = mean_with_bounds(classes.certain[0], self._mass, slots, zero_division)
@@ -45,31 +64,33 @@ class ClassMean(Statistic):
             value = fill(value, mean_with_bounds(classes.certain[0], members, slots, zero_division)[0])
         super().__init__(value)
 
+    @cached_property
     def influence(self) -> RowInfluence:
         by_support = None
         if self._by_support:  # the supports are estimates too
             lead = fill(self.classes.certain[0], 0) - self.certain[0][:, self._slots.index]
             by_support = fill(self._members * lead / np.maximum(self._total, LEAST_WEIGHT), 0)
-        influence: RowInfluence = self.classes.influence().of_sum(self._weights, by_support)
-        return influence
+        return self.classes.influence.of_sum(self._weights, by_support)
 
     def interval(self, z: float) -> Range:
         classes, slots, weights = self.classes, self._slots, self._weights
-        variance, own = self.influence().variance(), weights**2 * classes.influence().variance()
-        distances = fill(weights * (np.array(classes.interval(z)) - classes.certain[0]), 0)
-        unbiased = variance + slots.sum(own / classes.degrees_of_freedom)
-        below, above = mover(slots.sum(distances**2), variance - slots.sum(own), unbiased, z)
+        variance, own = self.variance, weights**2 * classes.influence.variance
+        limits = np.array(classes.interval(z))
+        limits = np.where(np.isnan(limits), np.reshape(classes.range, (2, 1, 1)), limits)  # a class of one cluster
+        distances, critical = fill(weights * (limits - classes.certain[0]), 0), student(z, self.degrees_of_freedom)
+        squares = mover(distances, own, variance - slots.sum(own), slots, critical, classes.are_linked)
+        # Wilson limits lean toward 1/2. Over many small classes that would starve the other side, so each side is at
+        # least as long as the normal interval's.
+        below, above = np.sqrt(np.maximum(squares, critical**2 * (variance + slots.sum(own / classes.spare_units))))
         bias = slots.sum(weights * classes.bias)
         return self.certain[0] - bias - below, self.certain[1] - bias + above
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         ours, theirs, slots, squares = self.classes, other.classes, self._slots, self._weights**2
-        # In small classes the delta method falls short by about one part in their size.
-        own = squares * (ours.influence() - theirs.influence()).variance()
-        shortfall = slots.sum(own / np.minimum(ours.degrees_of_freedom, theirs.degrees_of_freedom))
+        own = squares * (ours.influence - theirs.influence).variance
+        shortfall = slots.sum(own / np.minimum(ours.spare_units, theirs.spare_units))
         # Imagined rows in every class would outnumber the real ones, so they go where they matter most.
-        imagined = [slots.max(row) for row in squares * ours.paired_pseudo_variance(theirs, z)]
-        return np.asarray(shortfall + np.array(imagined))
+        return np.asarray(shortfall + slots.max(fill(squares * ours.paired_pseudo_variance(theirs, z), 0)))
 
     @cached_property
     def _total(self) -> Floats:
@@ -80,12 +101,35 @@ class ClassMean(Statistic):
         return fill(divide(self._mass, self._total), 0)
 
 
-class HarmonicMean(Statistic):
-    """Of the two metrics of a statistic."""
+class HarmonicMean(Estimator):
+    """Of the two metrics of a mean over classes."""
 
-    def __init__(self, pair: Statistic) -> None:
-        both = np.array([pair.value, *pair.certain])
-        first, second = both[:, :1], both[:, 1:]
-        value, low, high = 2 * first * second / np.maximum(first + second, LEAST_WEIGHT)
+    def __init__(self, pair: ClassMean) -> None:
+        self._pair, self.sample = pair, pair.sample
+        value, low, high = _harmonic_mean(np.array([pair.value, *pair.certain]))
         super().__init__(value)
         self.bounds = low, high
+
+    @cached_property
+    def influence(self) -> RowInfluence:
+        values = self.sample.groups.spread(self._slopes) * self._pair.influence.values
+        return RowInfluence(values.sum(axis=0, keepdims=True), self.sample)
+
+    def interval(self, z: float) -> Range:
+        """From both lower limits to both upper ones, since the two means mostly move together."""
+        low, high = _harmonic_mean(np.clip(self._pair.interval(z), 0, 1))
+        return low, high
+
+    def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
+        own = np.sqrt(self._pair.paired_pseudo_variance(other._pair, z))
+        return np.asarray((np.maximum(self._slopes, other._slopes) * own).sum(axis=0, keepdims=True) ** 2)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        pair = self._pair.certain[0]
+        return np.asarray(2 * fill(divide(pair[::-1], pair.sum(axis=0)), 0.5) ** 2)
+
+
+def _harmonic_mean(pairs: Floats) -> Floats:
+    first, second = pairs[:, :1], pairs[:, 1:]
+    return np.asarray(2 * first * second / np.maximum(first + second, LEAST_WEIGHT))

@@ -4,17 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from classmetrics.core.arrays import Floats
 from classmetrics.core.inference.statistic import Statistic
-from classmetrics.core.metrics.averages import ClassMean, ClassStatistic
+from classmetrics.core.metrics.averages import ClassEstimator, ClassMean
 from classmetrics.core.metrics.pooled import Pooled, SampleMean
-from classmetrics.core.metrics.ranked import RankedClasses
-from classmetrics.core.metrics.ranking import Ranking
+from classmetrics.core.metrics.ranked import RankedClasses, RankFormula
 from classmetrics.core.metrics.ratios import ClassRatios, RatioTable
 from classmetrics.core.outcomes import Model
 from classmetrics.core.results import AVERAGES
@@ -82,17 +80,14 @@ class ClassCount(Formula):
     @classmethod
     def measure(cls, formulas: tuple[Self, ...], model: Model) -> Iterator[Measured]:
         counts = tuple(model.outcomes.mass.as_counts(model.counts))
-        values = {own: own.of(*counts) for own in formulas}
-        for _, alike in groupby(formulas, lambda own: values[own].dtype):  # whole numbers stay whole
-            some = tuple(alike)
-            yield Measured("per_class", some, Statistic(np.array([values[own] for own in some])))
+        yield Measured("per_class", formulas, Statistic(np.array([own.of(*counts) for own in formulas])))
 
 
 @dataclass(frozen=True, eq=False)
 class Ranked(Formula):
     """From how a class's score ranks its rows against the rest. A class that has no value is left out of the means."""
 
-    of: Callable[[Ranking], float]
+    of: RankFormula
     scopes: tuple[str, ...] = ("per_class", "macro", "weighted")
 
     @classmethod
@@ -103,7 +98,7 @@ class Ranked(Formula):
 
 @dataclass(frozen=True, eq=False)
 class Single(Formula):
-    """Any other statistic of a model: one number for each group."""
+    """Any other statistic of a model: one number for each group, or in the scope `per_class` for each slot."""
 
     of: Callable[[Model], Statistic]
     scopes: tuple[str, ...] = ("overall",)
@@ -113,7 +108,7 @@ class Single(Formula):
         return (Measured(own.scopes[0], (own,), own.of(model)) for own in formulas)
 
 
-def _with_means(formulas: tuple[Formula, ...], classes: ClassStatistic, zero_division: float) -> Iterator[Measured]:
+def _with_means(formulas: tuple[Formula, ...], classes: ClassEstimator, zero_division: float) -> Iterator[Measured]:
     shown = classes.model.outcomes.shown
     yield Measured("per_class", formulas, classes)
     yield Measured("macro", formulas, ClassMean(classes, shown, zero_division))

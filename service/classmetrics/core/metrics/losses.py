@@ -1,24 +1,36 @@
 """Means of what each row's scores cost or earn. The arrays are as large as the scores, so much is done in place."""
 
-from collections.abc import Callable
+import math
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from classmetrics.core.arrays import Floats, divide
+from classmetrics.core.arrays import Floats, Range, divide
 from classmetrics.core.evidence import Scores
-from classmetrics.core.inference.statistic import Statistic
+from classmetrics.core.inference.distributions import student
+from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, Statistic
 from classmetrics.core.logits import surprise
+from classmetrics.core.metrics.pooled import RowMean
 from classmetrics.core.outcomes import Model
 
 _EPSILON = np.finfo(np.float64).eps  # where scikit-learn clips
 
 
 def log_loss(model: Model) -> Statistic:
-    return _mean(model, _log_losses)
+    scores = model.scores
+    assert scores
+    return LogLoss(scores) if scores.are_probabilities else undefined(scores)
 
 
 def brier(model: Model) -> Statistic:
-    return _mean(model, _squared_errors)
+    scores = model.scores
+    assert scores
+    if not scores.are_probabilities:
+        return undefined(scores)
+    errors = _squared_errors(scores)
+    most = 2 if scores.are_distributions and len(scores.classes) > 2 else 1
+    return RowMean(scores.sample, _by_row(errors), most, errors.shape[1])
 
 
 def top_k_accuracy(model: Model) -> Statistic:
@@ -28,21 +40,53 @@ def top_k_accuracy(model: Model) -> Statistic:
     assert k
     true_score = scores.values[scores.is_true][:, None]
     above, tied = (scores.values > true_score).sum(axis=1), (scores.values == true_score).sum(axis=1)
-    return _row_mean(scores, ((k - above) / tied).clip(0, 1))
+    return RowMean(scores.sample, ((k - above) / tied).clip(0, 1))
 
 
-def _mean(model: Model, losses: Callable[[Scores], Floats]) -> Statistic:
-    scores = model.scores
-    assert scores
-    if not scores.are_probabilities:
-        return Statistic(np.full((1, scores.groups.count), np.nan))
-    by_forecast = losses(scores)
-    return _row_mean(scores, by_forecast[:, 0] if by_forecast.shape[1] == 1 else by_forecast.mean(axis=1))
+class LogLoss(RowMean):
+    """It has no ceiling, and one confident mistake can outweigh a hundred rows. A sample may well lack such a row."""
+
+    def __init__(self, scores: Scores) -> None:
+        losses = _log_losses(scores)
+        super().__init__(scores.sample, _by_row(losses), math.inf, losses.shape[1])
+        self._scores = scores
+
+    @cached_property
+    def step(self) -> Floats:
+        """From a loss as large as those that the model risks, or as the largest so far."""
+        scores, groups = self._scores, self.sample.groups
+        risked = RowMean(self.sample, _risked_losses(scores)).value / self._labels
+        return divide(np.maximum(RISK * risked, SEEN * groups.max(self._values)), self.units)
+
+    def interval(self, z: float) -> Range:
+        """Downward on the log scale. Upward, each further loss would also add to the variance."""
+        value, step, critical = self.value, self.step, student(z, self.degrees_of_freedom)
+        half_width, drift = critical * np.sqrt(self.variance), critical**2 * step / 2
+        low = value * np.exp(-np.hypot(half_width, critical * value / self.units) / np.maximum(value, LEAST_WEIGHT))
+        return low, value + drift + np.hypot(half_width, drift)
+
+    def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
+        return Estimator.paired_pseudo_variance(self, other, z)
 
 
-def _row_mean(scores: Scores, values: Floats) -> Statistic:
-    total = scores.groups.sum(values if scores.mass.is_ones else values * scores.mass.weight)
-    return Statistic(divide(total, scores.groups.sum(scores.mass.weight))[None])
+RISK, SEEN = 1.0, 0.5
+
+
+def undefined(scores: Scores) -> Statistic:
+    return Statistic(np.full((1, scores.groups.count), np.nan))
+
+
+def _by_row(by_forecast: Floats) -> Floats:
+    return by_forecast[:, 0] if by_forecast.shape[1] == 1 else np.asarray(by_forecast.mean(axis=1))
+
+
+def _risked_losses(scores: Scores) -> Floats:
+    """What each row would have cost, had its least likely outcome come true."""
+    values = scores.values
+    if scores.are_logits:
+        return surprise((values if scores.are_distributions else -np.abs(values)).min(axis=1))
+    least = (values if scores.are_distributions else np.minimum(values, 1 - values)).min(axis=1)
+    return np.asarray(-np.log(np.maximum(least, _EPSILON)))
 
 
 def _log_losses(scores: Scores) -> Floats:

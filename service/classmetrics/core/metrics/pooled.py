@@ -1,91 +1,96 @@
 """Metrics to which each row adds its own part: a sum of hits over a sum of trials."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Range, divide, fill
-from classmetrics.core.inference.intervals import wilson
-from classmetrics.core.inference.statistic import LEAST_WEIGHT, Statistic, pseudo_count
-from classmetrics.core.inference.variance import RowInfluence, effective_size
+from classmetrics.core.arrays import Bools, Floats, divide, fill
+from classmetrics.core.inference.influence import RowInfluence
+from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, pseudo_count
 from classmetrics.core.mass import merge
 from classmetrics.core.metrics.averages import mean_with_bounds
 from classmetrics.core.metrics.ratios import RatioTable
-from classmetrics.core.outcomes import FN, Model, Outcomes
+from classmetrics.core.outcomes import FN, Model
+from classmetrics.core.sample import Sample, effective_size
 
 
-class RatioOfSums(Statistic, ABC):
-    outcomes: Outcomes
-    _hit_weight: Floats | float = 1.0  # the most that one label of one row adds to the hits
-
+class RatioOfSums(Estimator):
     @abstractmethod
-    def _by_cell(self) -> tuple[Floats, Floats]:
-        """Each row's hits and trials: [metrics, cells]."""
+    def _by_cell(self) -> tuple[Floats, Floats | None]:
+        """Each row's hits and trials: [metrics, cells]. None is one trial a row."""
 
-    def influence(self) -> RowInfluence:
-        outcomes = self.outcomes
-        values = self._residuals / np.maximum(self._total, LEAST_WEIGHT)[:, outcomes.cells.index]
-        return RowInfluence(values, outcomes.cells, outcomes.mass)
-
-    def interval(self, z: float) -> Range:
-        """Wilson's, at the size at which a proportion would vary as much. For a proportion, its own size."""
-        outcomes, value = self.outcomes, self.certain[0]
-        squares = outcomes.cells.sum(outcomes.mass.weight * self._residuals**2)
-        row_variance = divide(squares, self._total) * divide(self._weight, self._total)
-        one_more = divide(
-            self._label_share, self._size
-        )  # one imagined miss keeps a variance of 0 from meaning certainty
-        size = self._size * (value * (1 - value) + one_more) / (row_variance + self._label_share * one_more)
-        low, high = wilson(np.minimum(self.certain, 1), size, z)
-        return low[0], high[1]
-
-    def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
-        gap = self.certain[0] - other.certain[0]
-        return np.asarray(pseudo_count(z) * 2 * (1 + gap**2) * (self._label_share / (self._size + 1)) ** 2)
+    @property
+    def _label_weight(self) -> Floats | float:
+        """The most that one label of one row adds to the hits."""
+        return self.range[1]
 
     @cached_property
-    def _parts(self) -> tuple[Floats, Floats]:
+    def influence(self) -> RowInfluence:
+        hits, trials = self._parts
+        spread = self.sample.groups.spread
+        expected = spread(fill(self.certain[0], 0))
+        residuals = hits - (expected if trials is None else expected * trials)
+        residuals /= spread(np.maximum(self._total, LEAST_WEIGHT))
+        return RowInfluence(residuals, self.sample)
+
+    @cached_property
+    def units(self) -> Floats:
+        if self.sample.is_plain or self._parts[1] is None:
+            return self._weight if self.sample.is_plain else self.sample.units[None]
+        return effective_size(self._weight, self.sample.variance(np.sign(self._parts[1])))
+
+    @cached_property
+    def step(self) -> Floats:
+        """One label of a typical unit: all of it for accuracy, and little for specificity over many classes."""
+        return divide(np.minimum(divide(self._label_weight * self._weight, self._total), self.range[1]), self.units)
+
+    @property
+    def variance(self) -> Floats:
+        """Weights and clusters never count as more rows than Kish's effective size says."""
+        if self.sample.is_plain:
+            return self.influence.variance
+        groups, mass, trials = self.sample.groups, self.sample.mass, self._parts[1]
+        row_weight = divide(groups.sum(mass.square if trials is None else mass.square * (trials > 0)), self._weight)
+        return np.asarray(
+            np.fmax(self.influence.variance, groups.sum(mass.weight * self.influence.values**2) * row_weight)
+        )
+
+    def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
+        gap = (self.certain[0] - other.certain[0]) / self.range[1]
+        return np.asarray(pseudo_count(z) * 2 * (1 + gap**2) * (self.step * self.units / (self.units + 1)) ** 2)
+
+    @cached_property
+    def _parts(self) -> tuple[Floats, Floats | None]:
         return self._by_cell()
 
     @cached_property
     def _total(self) -> Floats:
-        return self.outcomes.cells.sum(self.outcomes.mass.weight * self._parts[1])
+        sample, trials = self.sample, self._parts[1]
+        return sample.total[None] if trials is None else sample.groups.sum(sample.mass.weight * trials)
 
     @cached_property
     def _weight(self) -> Floats:
         """Of the rows that take part."""
-        return self.outcomes.cells.sum(self.outcomes.mass.weight * (self._parts[1] > 0))
-
-    @cached_property
-    def _size(self) -> Floats:
-        return effective_size(self._weight, self.outcomes.cells.sum(self.outcomes.mass.square * (self._parts[1] > 0)))
-
-    @cached_property
-    def _label_share(self) -> Floats:
-        """How much of a typical row one label is: 1 for accuracy, little for specificity over many classes."""
-        return np.asarray(np.minimum(divide(self._hit_weight * self._weight, self._total), 1))
-
-    @cached_property
-    def _residuals(self) -> Floats:
-        hits, trials = self._parts
-        return np.asarray(hits - fill(self.certain[0], 0)[:, self.outcomes.cells.index] * trials)
+        sample, trials = self.sample, self._parts[1]
+        return sample.total[None] if trials is None else sample.groups.sum(sample.mass.weight * (trials > 0))
 
 
 class Pooled(RatioOfSums):
     """Ratios of the counts summed over the member classes."""
 
     def __init__(self, model: Model, table: RatioTable, members: Bools, zero_division: float) -> None:
-        self.outcomes, self._model, self._table, self._members = model.outcomes, model, table, members
-        ratios = table(self.outcomes.slots.sum(model.counts * members))
+        outcomes = model.outcomes
+        self.sample, self._model, self._table, self._members = outcomes.sample, model, table, members
+        ratios = table(outcomes.slots.sum(model.counts * members))
         # zero_division is for a ratio of a report, and a group with no rows has no report.
-        super().__init__(fill(ratios, np.where(self.outcomes.rows, zero_division, np.nan)))
+        super().__init__(fill(ratios, np.where(outcomes.rows, zero_division, np.nan)))
         self.bounds = ratios, ratios
 
     @property
-    def _hit_weight(self) -> Floats:  # type: ignore[override]
-        return self._table.hit_weight
+    def _label_weight(self) -> Floats:
+        return np.asarray(self._table.hits.max(axis=1, keepdims=True))
 
     def _by_cell(self) -> tuple[Floats, Floats]:
         counts = self._model.cell_counts(self._members)
@@ -93,26 +98,31 @@ class Pooled(RatioOfSums):
 
 
 class RowMean(RatioOfSums):
-    """The mean of one number a row, from 0 to 1."""
+    """The mean of one number a row, from 0 to `most`. It may itself be a mean over that row's `labels`."""
 
-    def __init__(self, outcomes: Outcomes, values: Floats) -> None:
-        self.outcomes, self._values = outcomes, values[None]
-        super().__init__(divide(outcomes.cells.sum(outcomes.mass.weight * self._values), outcomes.total))
+    def __init__(self, sample: Sample, values: Floats, most: float = 1, labels: int = 1) -> None:
+        self.sample, self._values, self.range, self._labels = sample, values[None], (0, most), labels
+        total = sample.groups.sum(self._values if sample.mass.is_ones else self._values * sample.mass.weight)
+        super().__init__(divide(total, sample.total))
 
-    def _by_cell(self) -> tuple[Floats, Floats]:
-        return self._values, np.ones(self._values.shape)
+    @property
+    def _label_weight(self) -> float:
+        return self.range[1] / self._labels
+
+    def _by_cell(self) -> tuple[Floats, None]:
+        return self._values, None
 
 
 class SampleMean(RatioOfSums):
     """The mean of each row's own ratios over the shown classes."""
 
     def __init__(self, model: Model, table: RatioTable, zero_division: float) -> None:
-        self.outcomes = outcomes = model.outcomes
-        self._table, self._counts = table, model.cell_counts(outcomes.shown)
+        outcomes = model.outcomes
+        self.sample, self._table, self._counts = outcomes.sample, table, model.cell_counts(outcomes.shown)
         first, mass = merge([outcomes.cells.index, *self._counts[FN:]], outcomes.mass)  # few rows differ in these
         ratios = table(self._counts[:, first])
         value, self.bounds = mean_with_bounds(ratios, mass.weight, outcomes.cells.take(first), zero_division)
         super().__init__(value)
 
-    def _by_cell(self) -> tuple[Floats, Floats]:
-        return fill(self._table(self._counts), 0), np.ones((1, self._counts.shape[1]))
+    def _by_cell(self) -> tuple[Floats, None]:
+        return fill(self._table(self._counts), 0), None

@@ -1,14 +1,20 @@
 """What the scores tell of each class in each group."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from classmetrics.core.arrays import Ints, Segments
-from classmetrics.core.metrics.averages import ClassStatistic
+from classmetrics.core.arrays import Floats, Ints, Segments
+from classmetrics.core.inference.influence import RankInfluence
+from classmetrics.core.metrics.averages import ClassEstimator
 from classmetrics.core.metrics.ranking import Ranking, Side
 from classmetrics.core.metrics.thresholds import OperatingPoint, Traces, best_threshold, traces
-from classmetrics.core.outcomes import Model, once_a_model
+from classmetrics.core.outcomes import FP, TN, Model, once_a_model
+from classmetrics.core.sample import effective_size
 
 
 @once_a_model
@@ -18,15 +24,22 @@ def rankings(model: Model) -> dict[int, Ranking]:
     assert scores
     weights = None if scores.mass.is_ones else scores.mass.weight
     labels, shown = outcomes.label.tolist(), outcomes.shown.tolist()
+    has_intervals = outcomes.conventions.confidence_level is not None
+    # An influence must be told apart from another row's only if something else is known of the row.
+    are_alike = len(outcomes.evidence.scores) == len(scores.classes) == scores.groups.count == 1
+    are_alike = are_alike and scores.mass.is_ones and not scores.sample.membership
+    numbers = np.arange(len(scores.values)) if has_intervals else None
     found = {}
     for rows, slots in zip(_rows_by_group(scores.groups), outcomes.slots.slices, strict=True):
         slot_of = {labels[slot]: slot for slot in range(slots.start, slots.stop) if shown[slot]}
-        weight = None if weights is None else weights[rows]
+        weight, number = (None if own is None else own[rows] for own in (weights, None if are_alike else numbers))
         for column, label in enumerate(scores.classes):
             if label not in slot_of and scores.other_class not in slot_of:
                 continue
             values, positive = scores.values[rows, column], scores.is_true[rows, column]
-            yes, no = Side.of(values, weight, positive), Side.of(values, weight, ~positive)
+            yes, no = Side.of(values, weight, positive, number), Side.of(values, weight, ~positive, number)
+            if numbers is not None and are_alike:
+                yes, no = replace(yes, rows=numbers[: len(yes.scores)]), replace(no, rows=numbers[len(yes.scores) :])
             if label in slot_of:
                 found[slot_of[label]] = Ranking(yes, no)
             if scores.other_class in slot_of:
@@ -41,12 +54,45 @@ def _rows_by_group(groups: Segments) -> list[Ints | slice]:
     return [order[rows] for rows in groups.take(order).slices]
 
 
-class RankedClasses(ClassStatistic):
-    def __init__(self, model: Model, of: Callable[[Ranking], float]) -> None:
-        self.model = model
+class RankFormula(NamedTuple):
+    value: Callable[[Ranking], float]
+    influence: Callable[[Ranking, float], tuple[Floats, Floats]]
+    rests_on_negatives: bool  # as much as on the positives
+
+
+class RankedClasses(ClassEstimator):
+    def __init__(self, model: Model, formula: RankFormula) -> None:
+        assert model.scores
+        self.model, self.sample, self._formula = model, model.scores.sample, formula
         super().__init__(np.full((1, len(model.outcomes.label)), np.nan))
         for slot, ranking in rankings(model).items():
-            self.value[0, slot] = of(ranking)
+            self.value[0, slot] = formula.value(ranking)
+
+    @cached_property
+    def influence(self) -> RankInfluence:
+        outcomes, ranked = self.model.outcomes, rankings(self.model)
+        labels, places = np.unique(outcomes.label[list(ranked)], return_inverse=True)
+        shape = len(labels), len(self.sample.groups.index)
+        values, is_true = np.zeros(shape), np.zeros(shape, bool)
+        slots = np.full((len(labels), self.sample.groups.count), -1)
+        for (slot, ranking), place in zip(ranked.items(), places.tolist(), strict=True):
+            slots[place, outcomes.slots.index[slot]] = slot
+            is_true[place][ranking.positives.rows] = True
+            if not math.isnan(value := self.value[0, slot]):
+                own = self._formula.influence(ranking, value)
+                values[place][ranking.positives.rows], values[place][ranking.negatives.rows] = own
+        return RankInfluence(values, is_true, slots, len(outcomes.label), self.sample)
+
+    @cached_property
+    def units(self) -> Floats:
+        """Those among the positives, or if the negatives count as much, among the fewer of the two."""
+        counts, influence = self.model.counts, self.influence
+        sides = [(self.model.support, influence.is_true)]
+        sides += [(counts[TN] + counts[FP], ~influence.is_true)] if self._formula.rests_on_negatives else []
+        if self.sample.is_plain:
+            return np.asarray(np.min([weight for weight, _ in sides], axis=0)[None])
+        sizes = [effective_size(weight, replace(influence, values=rows * 1.0).variance) for weight, rows in sides]
+        return np.asarray(np.min(sizes, axis=0))
 
 
 def best_thresholds(model: Model) -> list[OperatingPoint | None]:

@@ -1,17 +1,20 @@
 """Ratios of a class's four counts, for every class, group, model and task."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Range, divide, fill
-from classmetrics.core.inference.intervals import wilson
-from classmetrics.core.inference.statistic import LEAST_WEIGHT, pseudo_count
-from classmetrics.core.inference.variance import ClassInfluence, effective_size
-from classmetrics.core.metrics.averages import ClassStatistic
-from classmetrics.core.outcomes import FN, KINDS, Model
+from classmetrics.core.inference.distributions import student
+from classmetrics.core.inference.influence import StateInfluence
+from classmetrics.core.inference.intervals import binomial_size, wilson
+from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, pseudo_count
+from classmetrics.core.metrics.averages import ClassEstimator
+from classmetrics.core.outcomes import FN, FP, KINDS, TP, Model
+from classmetrics.core.sample import effective_size
 
 _DISAGREEING_STATES = [0b010, 0b011, 0b100, 0b101]
 
@@ -38,55 +41,88 @@ class RatioTable:
         hits = self.hits.dot(counts)
         return divide(hits, hits + self.misses.dot(counts))
 
-    @property
+    @cached_property
+    def miss_weight(self) -> Floats:
+        """[ratios, 1]: the most that one row adds to the misses."""
+        return np.asarray(self.misses.max(axis=1, keepdims=True))
+
+    @cached_property
     def hit_weight(self) -> Floats:
-        """1 for a proportion. F1 counts each hit twice."""
-        return np.asarray(self.hits.max(axis=1, keepdims=True))
+        """In such misses: 1 for a proportion. F1 counts each hit twice."""
+        return np.asarray(self.hits.max(axis=1, keepdims=True) / self.miss_weight)
 
 
-class ClassRatios(ClassStatistic):
+class ClassRatios(ClassEstimator):
     """Each is a proportion (for F1, Jaccard's), or rises with one. Its interval is that proportion's, mapped."""
 
     def __init__(self, model: Model, table: RatioTable, zero_division: float = 0.0) -> None:
-        self.model, self.table = model, table
+        self.model, self.table, self.sample = model, table, model.outcomes.sample
         ratios = table(model.counts)
         super().__init__(fill(ratios, zero_division))
         self.bounds = ratios, ratios
 
-    @cached_property
-    def has_rows(self) -> Bools:  # type: ignore[override]
+    @property
+    def has_rows(self) -> Bools:
         return np.asarray(self.model.counts[FN:].any(axis=0))
 
-    def influence(self) -> ClassInfluence:
-        return ClassInfluence(self._gradient[:, self.model.kind], self.model.outcomes)
-
-    def interval(self, z: float) -> Range:
-        weight = self.table.hit_weight
-        low, high = (weight * limit / (1 + (weight - 1) * limit) for limit in wilson(self._proportion, self._size, z))
-        return low, high
+    @cached_property
+    def influence(self) -> StateInfluence:
+        return StateInfluence(self._gradient[:, self.model.kind], self.model.outcomes)
 
     @cached_property
-    def degrees_of_freedom(self) -> Floats:  # type: ignore[override]
-        return np.asarray(np.maximum(self._size - 1, 1))
+    def units(self) -> Floats:
+        if self.sample.is_plain:
+            return self._weight
+        takes_part = np.sign(self.table.trials)[:, self.model.kind, None] * np.ones(self._weight.shape[1])
+        return effective_size(self._weight, StateInfluence(takes_part, self.model.outcomes).variance)
 
     @property
-    def bias(self) -> Floats:  # type: ignore[override]
+    def are_linked(self) -> Bools:
+        """A wrong row is a false negative of one class and a false positive of another."""
+        both = (self.table.misses[:, FN : FP + 1] > 0).all(axis=1, keepdims=True)
+        return np.asarray(both | self.model.outcomes.evidence.multilabel)
+
+    @property
+    def variance(self) -> Floats:
+        """Weights and clusters never count as more rows than Kish's effective size says."""
+        if self.sample.is_plain:
+            return self.influence.variance
+        square = np.sign(self.table.trials) @ self.model.by_kind(self.model.outcomes.squares)
+        of_rows = (self.model.counts * self._gradient**2).sum(axis=1) * divide(square, self._weight)
+        return np.asarray(np.fmax(self.influence.variance, of_rows))
+
+    def interval(self, z: float) -> Range:
+        if z not in self._intervals:  # both averages ask for it too
+            weight, proportion = self.table.hit_weight, self._proportion
+            slope = weight / (1 + (weight - 1) * proportion) ** 2
+            size = binomial_size(proportion, self.variance / slope**2, divide(self._unit_weight, self._trials))
+            limits = wilson(proportion, size, student(z, self.degrees_of_freedom))
+            low, high = (weight * limit / (1 + (weight - 1) * limit) for limit in limits)
+            self._intervals[z] = low, high
+        return self._intervals[z]
+
+    @cached_property
+    def bias(self) -> Floats:
         """The map is concave, so on average a small class reads too low."""
         weight, proportion = self.table.hit_weight, self._proportion
         curvature = weight * (weight - 1) / (1 + (weight - 1) * proportion) ** 3
-        return -fill(curvature * proportion * (1 - proportion) / self.degrees_of_freedom, 0)
+        return -fill(curvature * proportion * (1 - proportion) / self.spare_units, 0)
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
-        """The squared moves of each class's difference, if one more row disagreed in each possible way."""
-        row_weight = divide(self._square, self._weight)[:, None]
-        moves = self._moves(row_weight) - other._moves(row_weight)
+        """The squared moves of each class's difference, if one more unit disagreed in each possible way."""
+        unit_weight = self._unit_weight[:, None]
+        moves = self._moves(unit_weight) - other._moves(unit_weight)
         return np.asarray(pseudo_count(z) * (moves**2).sum(axis=1))
 
-    def _moves(self, row_weight: Floats) -> Floats:
+    def _moves(self, unit_weight: Floats) -> Floats:
         kinds = self.model.kind[_DISAGREEING_STATES]
         hits, trials = self.table.hits[:, kinds, None], self.table.trials[:, kinds, None]
-        moved = row_weight * (hits - self.certain[0][:, None] * trials)
-        return fill(divide(moved, self._denominator[:, None] + row_weight * trials), 0)
+        moved = unit_weight * (hits - self.certain[0][:, None] * trials)
+        return fill(divide(moved, self._denominator[:, None] + unit_weight * trials), 0)
+
+    @cached_property
+    def _intervals(self) -> dict[float, Range]:
+        return {}
 
     @cached_property
     def _denominator(self) -> Floats:
@@ -104,13 +140,45 @@ class ClassRatios(ClassStatistic):
         return np.asarray(np.sign(self.table.trials) @ self.model.counts)
 
     @cached_property
-    def _square(self) -> Floats:
-        return np.asarray(np.sign(self.table.trials) @ self.model.by_kind(self.model.outcomes.squares))
+    def _unit_weight(self) -> Floats:
+        return divide(self._weight, self.units)
 
     @cached_property
-    def _size(self) -> Floats:
-        return effective_size(self._weight, self._square)
+    def _trials(self) -> Floats:
+        """Of the proportion."""
+        return np.asarray((np.sign(self.table.hits) + self.table.misses / self.table.miss_weight) @ self.model.counts)
 
     @cached_property
     def _proportion(self) -> Floats:
-        return divide(np.sign(self.table.hits) @ self.model.counts, self._weight)
+        return divide(np.sign(self.table.hits) @ self.model.counts, self._trials)
+
+
+class PrecisionCeiling(Estimator):
+    """min(1, support / predicted). The interval is that of the support's share of the two, mapped."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self.sample = model, model.outcomes.sample
+        self._predicted = model.counts[FP] + model.counts[TP]
+        super().__init__(divide(np.minimum(model.support, self._predicted), self._predicted)[None])
+
+    @cached_property
+    def _share(self) -> ClassRatios:
+        return ClassRatios(self._model, _SUPPORT_SHARE)
+
+    @cached_property
+    def influence(self) -> StateInfluence:
+        slope = 1 / (1 - np.minimum(self._share.value, 0.5)) ** 2
+        return replace(self._share.influence, values=self._share.influence.values * slope[:, None])
+
+    @cached_property
+    def units(self) -> Floats:
+        return self._share.units
+
+    def interval(self, z: float) -> Range:
+        share = np.where(self._predicted > 0, self._share.certain[0], np.nan)
+        size = binomial_size(share, self._share.variance, self.step / 2)
+        low, high = np.minimum(wilson(share, size, student(z, self.degrees_of_freedom)), 0.5)
+        return low / (1 - low), high / (1 - high)
+
+
+_SUPPORT_SHARE = RatioTable.of(({"tp": 1, "fn": 1}, {"tp": 1, "fp": 1}))

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
-import numpy as np
-
-from classmetrics.core.arrays import Floats, divide
+from classmetrics.core.arrays import Floats
 from classmetrics.core.inference.statistic import Statistic
 from classmetrics.core.metrics.agreement import kappa, mcc
 from classmetrics.core.metrics.averages import ClassMean, HarmonicMean
@@ -15,8 +13,9 @@ from classmetrics.core.metrics.calibration import ece
 from classmetrics.core.metrics.formulas import ClassCount, FBeta, Formula, Ranked, Ratio, Single, table_of
 from classmetrics.core.metrics.losses import brier, log_loss, top_k_accuracy
 from classmetrics.core.metrics.pooled import Pooled, RowMean
+from classmetrics.core.metrics.ranked import RankFormula
 from classmetrics.core.metrics.ranking import Ranking
-from classmetrics.core.metrics.ratios import ClassRatios
+from classmetrics.core.metrics.ratios import ClassRatios, PrecisionCeiling
 from classmetrics.core.outcomes import Model
 
 
@@ -52,7 +51,6 @@ class Metric:
     needs: Need | None = None
     range: tuple[float, float] = (0, 1)
     is_loss: bool = False  # lower is better
-    has_interval: bool = True
 
     @property
     def is_estimate(self) -> bool:
@@ -71,7 +69,7 @@ def _f1_of_averages(model: Model) -> Statistic:
 
 
 def _accuracy(model: Model) -> Statistic:
-    return RowMean(model.outcomes, model.correct)
+    return RowMean(model.outcomes.sample, model.correct)
 
 
 def _balanced_accuracy(model: Model) -> Statistic:
@@ -90,9 +88,7 @@ METRICS = (
     Metric("precision", "Precision", "TP / (TP + FP): the share of predictions that were right.", PRECISION),
     Metric("recall", "Recall", "TP / (TP + FN): the share of true rows that were found.", RECALL),
     Metric("f1", "F1", "2TP / (2TP + FP + FN).", F1),
-    Metric(
-        "fbeta", "F-beta", "F1 with recall weighed beta times as much.", FBeta({}, {}), Need.BETA, has_interval=False
-    ),
+    Metric("fbeta", "F-beta", "F1 with recall weighed beta times as much.", FBeta({}, {}), Need.BETA),
     Metric("specificity", "Specificity", "TN / (TN + FP).", Ratio({"tn": 1}, {"fp": 1})),
     Metric("jaccard", "Jaccard", "TP / (TP + FP + FN).", Ratio({"tp": 1}, {"fp": 1, "fn": 1})),
     Metric(
@@ -100,7 +96,6 @@ METRICS = (
         "Accuracy",
         "(TP + TN) / total: this class against the rest.",
         Ratio({"tp": 1, "tn": 1}, {"fp": 1, "fn": 1}, scopes=("per_class",)),
-        has_interval=False,
     ),
     _count("support", "Support", "Rows that truly are this class.", lambda tn, fn, fp, tp: tp + fn),
     _count("predicted", "Predicted", "Rows predicted as this class.", lambda tn, fn, fp, tp: tp + fp),
@@ -112,30 +107,27 @@ METRICS = (
         "precision_ceiling",
         "Precision ceiling",
         "min(1, support / predicted): the best precision possible with that many predictions.",
-        ClassCount(lambda tn, fn, fp, tp: divide(tp + np.minimum(fn, fp), tp + fp)),
+        Single(PrecisionCeiling, scopes=("per_class",)),
     ),
     Metric(
         "f1_of_averages",
         "F1 of averages",
         "The other macro-F1: the harmonic mean of precision and recall.",
         Single(_f1_of_averages, scopes=("macro",)),
-        has_interval=False,
     ),
     Metric(
         "roc_auc",
         "ROC AUC",
         "The area under the ROC curve, one class against the rest.",
-        Ranked(Ranking.roc_auc),
+        Ranked(RankFormula(Ranking.roc_auc, Ranking.roc_auc_influence, rests_on_negatives=True)),
         Need.CLASS_SCORES,
-        has_interval=False,
     ),
     Metric(
         "average_precision",
         "Average precision",
         "Precision averaged over the true rows.",
-        Ranked(Ranking.average_precision),
+        Ranked(RankFormula(Ranking.average_precision, Ranking.average_precision_influence, rests_on_negatives=False)),
         Need.CLASS_SCORES,
-        has_interval=False,
     ),
     Metric("accuracy", "Accuracy", "The share of rows that are right.", Single(_accuracy), Need.ONE_LABEL),
     Metric(
@@ -145,8 +137,8 @@ METRICS = (
         Single(_balanced_accuracy),
         Need.ONE_LABEL,
     ),
-    Metric("mcc", "MCC", "Matthews correlation.", Single(mcc), Need.ONE_LABEL, (-1, 1), has_interval=False),
-    Metric("kappa", "Kappa", "Cohen's kappa.", Single(kappa), Need.ONE_LABEL, (-1, 1), has_interval=False),
+    Metric("mcc", "MCC", "Matthews correlation.", Single(mcc), Need.ONE_LABEL, (-1, 1)),
+    Metric("kappa", "Kappa", "Cohen's kappa.", Single(kappa), Need.ONE_LABEL, (-1, 1)),
     Metric(
         "subset_accuracy",
         "Subset accuracy",
@@ -170,7 +162,6 @@ METRICS = (
         Need.CLASS_SCORES,
         _ANY,
         is_loss=True,
-        has_interval=False,
     ),
     Metric(
         "brier",
@@ -180,7 +171,6 @@ METRICS = (
         Need.CLASS_SCORES,
         (0, 2),
         is_loss=True,
-        has_interval=False,
     ),
     Metric(
         "ece",
@@ -189,7 +179,6 @@ METRICS = (
         Single(ece),
         Need.SCORES,
         is_loss=True,
-        has_interval=False,
     ),
     Metric(
         "top_k_accuracy",
@@ -197,7 +186,6 @@ METRICS = (
         "How often the truth is among the k highest scores.",
         Single(top_k_accuracy),
         Need.TOP_K,
-        has_interval=False,
     ),
 )
 

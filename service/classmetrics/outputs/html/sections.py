@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
-from classmetrics.core.checks.gates import VERDICTS, worst_verdict
+from classmetrics.core.checks.gates import VERDICTS
 from classmetrics.errors import printable, quote_some
 from classmetrics.outputs.html import words
 from classmetrics.outputs.html.grid import Cell, Grid, Heading, bar, change, extent_of, name, number, worst_first
@@ -44,24 +44,27 @@ def gates(report: Document) -> Grid | None:
     if "gates" not in report:
         return None
     rows = []
-    for position, entry in enumerate(gate_entries(report)):
+    for position, (entry, of_all) in enumerate(
+        zip(gate_entries(report, as_decided=True), gate_entries(report), strict=True)
+    ):
         in_groups = [(group, group["gates"][position]["verdict"]) for group in report.get("groups", ())]
-        worst = worst_verdict([entry.verdict, *(verdict for _, verdict in in_groups)]) or ""
-        rows.append([name(entry.gate), Cell(worst), number(entry.figure), Cell(" ".join(_reasons(entry, in_groups)))])
+        notes = " ".join(_reasons(entry, of_all, in_groups))
+        rows.append([name(entry.gate), Cell(entry.verdict or ""), number(entry.figure), Cell(notes)])
     columns = [Heading("Gate", "name"), Heading("Verdict", "verdict"), Heading("Value"), Heading("Notes", "prose")]
     return Grid(columns, rows, sortable=False)
 
 
-def _reasons(entry: GateEntry, in_groups: list[tuple[Document, str | None]]) -> Iterator[str]:
+def _reasons(entry: GateEntry, of_all: GateEntry, in_groups: list[tuple[Document, str | None]]) -> Iterator[str]:
+    if entry.group:
+        yield f"The value is that of {words.short(words.group_name(entry.group))}."
     if entry.labels:
         yield printable(f"Held back by {quote_some(entry.labels)}.")
-    if entry.note:
-        yield printable(entry.note)
+    yield from map(printable, entry.notes)
     if in_groups:
         tally = Counter(verdict for _, verdict in in_groups)
         counts = (f"{tally[verdict]:,} {verdict or 'not gated'}" for verdict in (*VERDICTS, None) if tally[verdict])
-        yield f"All rows: {entry.verdict}. Groups: {', '.join(counts)}."
-        if failed := [words.group_name(group) for group, verdict in in_groups if verdict == "fail"]:
+        yield f"All rows: {of_all.verdict}, at {number(of_all.figure).text}. Groups: {', '.join(counts)}."
+        if len(failed := [words.group_name(group) for group, verdict in in_groups if verdict == "fail"]) > 1:
             yield f"Fails in {quote_some(failed)}."
 
 
@@ -102,7 +105,7 @@ def changes(report: Document) -> list[Grid]:
     by_class, note = worst_first(
         by_class, lambda pair: _f1(pair[0]), _MOST_IN_SIDE_TABLES, "classes", "largest loss in F1"
     )
-    metrics = [metric for metric in MAIN_RATIOS if metric in delta["macro"]]
+    metrics = [metric for metric in MAIN_COLUMNS if metric in delta["macro"]]
     extent = extent_of(entry[metric] for entry, _ in (*by_average, *by_class) for metric in metrics)
     columns = [*(Heading(f"Δ {words.title(metric)}", "change") for metric in metrics), Heading("Baseline F1")]
 

@@ -47,7 +47,7 @@ class Lines:
         self._first, self._last = min(self.used), max(self.used)
         self._names = {column_key(header[position]) for position in self.used} if options.header is None else set()
         # Spreadsheets leave empty cells under a table. They are a row wherever such a row can be counted.
-        needs_a_value = any(key.role.holds in ("mass", "times") for key in positions)
+        needs_a_value = any(key.role.holds in ("mass", "times", "ids") for key in positions)
         self._empty_is_a_row = multilabel or (options.missing_truth == "drop" and not needs_a_value)
 
         self._labels = {str(label) for label in options.labels or ()}
