@@ -1,180 +1,103 @@
-"""How often the intervals hold the true value, beside the percentile bootstrap.
+"""How often the intervals hold the true value, on real predictions.
 
-    python -m benchmarks.coverage [PREDICTIONS.csv...]
-
-Each file's tally is taken as a population to draw samples from, beside two made-up ones.
+python -m benchmarks.coverage FOLDER
 """
 
+import re
 import sys
-from dataclasses import dataclass
+from collections import defaultdict
+from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
-from classmetrics import evaluate, evaluate_files
-from classmetrics.core.arrays import Floats, Ints, Segments
-from classmetrics.core.evidence import Conventions, Evidence
-from classmetrics.core.mass import Mass
-from classmetrics.core.measure import measure
-from classmetrics.core.outcomes import Outcomes
-from classmetrics.core.results import Results
+from benchmarks.populations import difficulty, real_populations
+from benchmarks.references import bootstrap, delong
+from benchmarks.sampling import Coverage, Population, coverage_of
+from benchmarks.tools import row, table
 
-METRICS = ("precision", "recall", "f1")
-RESAMPLES = 400
+SAMPLES = 2000
+ROWS, CLUSTERS = (50, 200, 1000, 5000), (20, 50, 200)
+_populations = cache(real_populations)
 
 
-@dataclass(frozen=True)
-class Population:
-    """The chance of each (truth, prediction) cell."""
-
-    truth: Ints
-    prediction: Ints
-    chance: Floats
-
-    @classmethod
-    def of(cls, matrix: Floats) -> "Population":
-        truth, prediction = matrix.nonzero()
-        return cls(truth, prediction, matrix[truth, prediction] / matrix.sum())
-
-    @property
-    def classes(self) -> int:
-        return int(self.truth.max()) + 1
-
-    def macro(self, counts: Floats) -> Floats:
-        """[samples, cells] -> [metrics, samples]. Written apart from the product, so that it can judge it."""
-
-        def by_class(labels: Ints, values: Floats) -> Floats:
-            return np.array([np.bincount(labels, row, self.classes) for row in values])
-
-        tp = by_class(self.truth, counts * (self.truth == self.prediction))
-        true, predicted = by_class(self.truth, counts), by_class(self.prediction, counts)
-        totals = np.array([predicted, true, (true + predicted) / 2])
-        return (tp / np.where(totals, totals, 1)).mean(axis=2)
+def _study(folder: Path, name: str, size: int, unit: str) -> dict[str, Coverage]:
+    random, population = np.random.default_rng(size), _populations(folder)[name]
+    if unit == "clusters":
+        population = population.clustered(difficulty(population), random)
+    return coverage_of(population, size, SAMPLES // 2 if name == "ImageNet" else SAMPLES, random)
 
 
-RARE_CLASS = Population.of(
-    np.array([[0.80], [0.18], [0.02]]) * [[0.95, 0.03, 0.02], [0.15, 0.75, 0.1], [0.3, 0.2, 0.5]]
-)
+def beside_the_textbook(population: Population, column: int, rows: int, samples: int) -> list[float]:
+    """For one class: the coverage of AUC by us, DeLong and the bootstrap; then of AP and F1 by us and the bootstrap."""
+    truth, scores = population.columns["y_true"], population.columns["y_score"]
+    truth = truth[:, column] if truth.ndim > 1 else truth == column
+    one = Population({"y_true": truth, "y_score": scores[:, column] if scores.ndim > 1 else scores}, {"labels": [True]})
+    (true,), random, held = one.report(one.columns)["per_class"], np.random.default_rng(rows), []
+    while len(held) < samples:
+        drawn = one.draw(rows, random)
+        if 2 <= drawn["y_true"].sum() <= rows - 2:  # DeLong's variance needs two of each
+            ours = one.report(drawn, confidence_level=0.95)["per_class"][0]["intervals"]
+            found = []
+            for name, resampled in bootstrap(*drawn.values(), random).items():
+                intervals = [ours[name].values(), *([delong(*drawn.values())] if name == "roc_auc" else []), resampled]
+                found += [low - 1e-12 <= true[name] <= high + 1e-12 for low, high in intervals]
+            held.append(found)
+    return np.mean(held, axis=0).tolist()
 
 
-def many_classes(classes: int, random: np.random.Generator) -> Population:
-    """Recalls around 0.8, with each class mistaken for its next three."""
-    recall, rows = random.beta(6, 1.5, classes), np.arange(classes)
-    matrix = np.diag(recall)
-    for step in (1, 2, 3):
-        matrix[rows, (rows + step) % classes] = (1 - recall) / 3
-    return Population.of(matrix)
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f}"
 
 
-def measured(columns: list[Ints], counts: Ints, classes: int) -> Results:
-    """The product's results for one sample, with every class listed, as `labels` would."""
-    kept = counts > 0
-    truth, *predictions = (column[kept] for column in columns)
-    evidence = Evidence(
-        labels=list(range(classes)),
-        listed=classes,
-        groups=Segments.one(len(truth)),
-        mass=Mass(counts[None, kept].astype(float)),
-        truth=truth,
-        predictions=predictions,
-        answered=[np.ones(len(truth), bool)] * len(predictions),
-        dropped=np.zeros((2, 1)),
-        scores=[],
-        group_ids=[],
-    )
-    return measure(Outcomes(evidence, Conventions(confidence_level=0.95)))
+def main(folder: Path) -> None:
+    sizes = [(size, "rows") for size in ROWS] + [(size, "clusters") for size in CLUSTERS]
+    settings = [(name, *size) for name in _populations(folder) if name != "ImageNet" for size in sizes]
+    settings += [("ImageNet", size, "rows") for size in ROWS[2:]]
+    with get_context("spawn").Pool() as pool:
+        results = dict(zip(settings, pool.starmap(_study, [(folder, *own) for own in settings], 1), strict=True))
+    shares = {own: {path: found.share for path, found in result.items()} for own, result in results.items()}
 
+    table("Lowest / median", *(f"{size:,} {unit}" for size, unit in sizes))
+    for name in _populations(folder):
+        found = (list(shares.get((name, *size), {}).values()) for size in sizes)
+        row(name, *(f"{_percent(min(own))} / {_percent(np.median(own))}" if own else "" for own in found))
 
-def study(population: Population, rows: int, samples: int, random: np.random.Generator) -> dict[str, float]:
-    true = population.macro(population.chance[None])[:, 0]
-    held = np.zeros(len(METRICS))
-    for counts in random.multinomial(rows, population.chance, samples):
-        macro = measured([population.truth, population.prediction], counts, population.classes).model["macro"]
-        low, high = np.array([macro[name].interval for name in METRICS])[:, :, 0].T
-        held += (low <= true) & (true <= high)
-    return dict(zip(METRICS, held / samples, strict=True))
-
-
-def bootstrap_study(population: Population, rows: int, samples: int, random: np.random.Generator) -> dict[str, float]:
-    true = population.macro(population.chance[None])[:, 0]
-    held = np.zeros(len(METRICS))
-    for counts in random.multinomial(rows, population.chance, samples):
-        resampled = population.macro(random.multinomial(rows, counts / rows, RESAMPLES))
-        low, high = np.quantile(resampled, [0.025, 0.975], axis=1)
-        held += (low <= true) & (true <= high)
-    return dict(zip(METRICS, held / samples, strict=True))
-
-
-def paired_study(
-    population: Population, rows: int, agreement: float, samples: int, random: np.random.Generator
-) -> tuple[float, float]:
-    """Two equally good models: the baseline copies the model on a share of the rows, and is drawn afresh on the rest.
-
-    Gives how often the macro-F1 delta's interval excludes 0, and its width over that of an unpaired one.
-    """
-    ours, theirs = (population.truth[:, None] == population.truth).nonzero()
-    given_truth = population.chance[theirs] / np.bincount(population.truth, population.chance)[population.truth[theirs]]
-    chance = population.chance[ours] * (agreement * (ours == theirs) + (1 - agreement) * given_truth)
-    columns = [population.truth[ours], population.prediction[ours], population.prediction[theirs]]
-    excluded, ratios = 0, []
-    for counts in random.multinomial(rows, chance, samples):
-        results = measured(columns, counts, population.classes)
-        delta, *each = (np.ravel(model["macro"]["f1"].interval) for model in (results.delta, *results.models))
-        excluded += not delta[0] <= 0 <= delta[1]
-        ratios.append(np.ptp(delta) / np.hypot(*np.ptp(each, axis=1)))
-    return excluded / samples, float(np.median(ratios))
-
-
-def weak_group_study(groups: int, rows: int, accuracy: float, samples: int, random: np.random.Generator) -> float:
-    """How often `weak_group` fires when all groups are alike."""
-    fired = 0
-    for right in random.binomial(rows, accuracy, (samples, groups)):
-        report = evaluate(
-            np.zeros(2 * groups, int),
-            np.repeat([0, 1], groups),
-            count=np.concatenate([right, rows - right]),
-            group_values={"group": np.tile(np.arange(groups), 2)},
-        )
-        fired += any(finding.code == "weak_group" for finding in report.findings)
-    return fired / samples
-
-
-def main(files: list[str]) -> None:
-    random = np.random.default_rng(0)
-    settings = [("3 classes, one of 2%", RARE_CLASS, (50, 200, 1000, 5000))]
-    settings.append(("1,000 made-up classes", many_classes(1000, random), (10_000, 50_000)))
-    for file in files:
-        report = evaluate_files(file, y_score_column="", include=["confusion_matrix"])
-        population = Population.of(np.array(report.confusion_matrix))
-        sizes = (50, 200, 1000, 5000) if population.classes < 10 else (10 * population.classes, 50 * population.classes)
-        settings.append((f"{Path(file).name.partition('.')[0]}, {population.classes:,} classes", population, sizes))
-
+    by_metric = defaultdict[str, list[tuple[bool, Coverage]]](list)
+    for (_, size, _), result in results.items():
+        for path, found in result.items():
+            by_metric[re.sub(r".*\.", "", path)].append((size == ROWS[-1], found))
+    table("Metric", "Lowest", "Median at 5,000 rows", "Too high", "Too low")
+    for metric, every in by_metric.items():
+        large = [found for is_large, found in every if is_large]
+        sides = (np.median([getattr(own, side) / own.given for own in large]) for side in ("too_high", "too_low"))
+        lowest, median = min(found.share for _, found in every), np.median([own.share for own in large])
+        row(f"`{metric}`", *map(_percent, (lowest, median, *sides)))
+    worst = sorted((share, own, path) for own, found in shares.items() for path, share in found.items())
     print(
-        "| Population | Rows | Rows in the rarest class | classmetrics | Percentile bootstrap |\n|---|--:|--:|---|---|"
+        f"\n{len(worst):,} intervals. The lowest:",
+        *(f"{_percent(share)} {own} {path}" for share, own, path in worst[:8]),
+        sep="\n",
     )
-    for name, population, sizes in settings:
-        for rows in sizes:
-            few = population.classes < 10
-            ours = study(population, rows, 5000 if few else 2000, random)
-            theirs = bootstrap_study(population, rows, 1000 if few else 100, random)
-            rarest = rows * np.bincount(population.truth, population.chance).min()
-            cells = (" / ".join(f"{100 * share:.1f}" for share in result.values()) for result in (ours, theirs))
-            print(f"| {name} | {rows:,} | {rarest:.0f} | {' | '.join(cells)} |", flush=True)
+    lacking = {
+        (own[0], path)
+        for own, result in results.items()
+        if own[1] >= 1000
+        for path, found in result.items()
+        if found.given < SAMPLES // 2
+    }
+    print("Given in under half of the samples of 1,000 rows or more:", sorted(lacking) or "none")
 
-    print(
-        "\n| Population | Rows | Excludes 0: independent | 95% copied | Width over unpaired: "
-        "95% copied |\n|---|--:|--:|--:|--:|"
-    )
-    for name, population, sizes in settings:
-        for rows in sizes:
-            samples = 2000 if population.classes < 10 else 1000
-            (apart, _), (close, ratio) = (paired_study(population, rows, share, samples, random) for share in (0, 0.95))
-            print(f"| {name} | {rows:,} | {apart:.1%} | {close:.1%} | {ratio:.2f} |", flush=True)
-
-    print("\n| Groups | Rows each | Accuracy | weak_group fires |\n|--:|--:|--:|--:|")
-    for groups, rows, accuracy in ((2, 1000, 0.8), (10, 30, 0.9), (100, 5, 0.98), (100, 1000, 0.9), (1000, 20, 0.99)):
-        print(f"| {groups:,} | {rows:,} | {accuracy} | {weak_group_study(groups, rows, accuracy, 500, random):.1%} |")
+    table("Class", "Rows", "AUC", "DeLong", "Bootstrap", "AP", "Bootstrap", "F1", "Bootstrap")
+    for title, name, column in (
+        ("census, employed", "census", 1),
+        ("hpc-cv, L", "hpc-cv", 3),
+        ("ECG, 1dAVb", "ECG", 0),
+    ):
+        for rows in ROWS:
+            row(title, f"{rows:,}", *map(_percent, beside_the_textbook(_populations(folder)[name], column, rows, 500)))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(Path(sys.argv[1]))

@@ -33,7 +33,7 @@ def requests(draw, multilabel=False):
     return {name: value for name, value in request.items() if value is not None}
 
 
-ROW_COLUMNS = ("y_true", "y_pred", "y_baseline", "y_score", "sample_weight", "count")
+ROW_COLUMNS = ("y_true", "y_pred", "y_baseline", "y_score", "sample_weight", "count", "cluster")
 
 
 def take_rows(request, rows):

@@ -6,8 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from classmetrics import merge_counts
+from classmetrics.core.metrics.registry import METRICS
 from tests.helpers import assert_close, column, leaves, score, without
 from tests.strategies import ROW_COLUMNS, of_length, requests, take_rows, with_mass
+
+RANGES = {metric.name: metric.range for metric in METRICS}
 
 
 @st.composite
@@ -15,6 +18,8 @@ def full_requests(draw):
     """With every count-based number turned on."""
     request = with_mass(draw(requests(multilabel=draw(st.booleans()))))
     baseline = draw(st.permutations(request["y_true"] + request["y_pred"]))[: len(request["y_true"])]
+    if draw(st.booleans()):
+        request["cluster"] = draw(of_length(st.sampled_from("pqrstuv"), len(baseline)))
     return request | {"y_baseline": baseline, "beta": 2, "confidence_level": 0.9}
 
 
@@ -37,7 +42,9 @@ def test_row_order(request, random):
 @given(full_requests())
 def test_renaming_the_classes(request):
     def renamed(value):
-        return [renamed(item) for item in value] if isinstance(value, list) else f"class {str(value)[::-1]}"
+        if isinstance(value, list):
+            return [renamed(item) for item in value]
+        return "".join(chr(ord(sign) + 0x4E00) for sign in reversed(str(value)))
 
     before = score(**request)
     names = ("y_true", "y_pred", "y_baseline", "labels")
@@ -108,10 +115,13 @@ def test_only_the_ratios_of_weights_matter(request, scale):
 @given(full_requests())
 def test_an_interval_holds_its_estimate_and_stays_in_range(request):
     report = score(**request)
-    for model, least in ((report, 0), (report["baseline"], 0), (report["delta"], -1)):
+    for model in (report, report["baseline"], report["delta"]):
         scopes = [model[name] for name in ("macro", "micro", "weighted", "samples", "overall") if name in model]
         for part in (*model["per_class"], *scopes):
             for name, interval in part["intervals"].items():
+                least, most = RANGES[name]
+                if model is report["delta"]:
+                    least, most = least - most, most - least
                 if interval:
-                    assert least <= interval["low"] < interval["high"] <= 1
+                    assert least <= interval["low"] < interval["high"] <= most
                     assert part[name] is None or interval["low"] <= part[name] <= interval["high"]

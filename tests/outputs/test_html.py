@@ -99,15 +99,15 @@ def test_the_verdict_and_findings_come_first_and_what_was_not_asked_for_is_absen
 def test_a_gate_that_fails_only_in_a_group_says_where():
     report = page(**SMALL, group_values={"site": list("aabbccc")}, gates=["overall.accuracy >= 0.6"])
     ((_, verdict, value, notes),) = report.one(id="verdict").rows()
-    assert (verdict, value) == ("Fail", "0.714")
-    assert notes == 'All rows: pass. Groups: 1 fail, 2 pass. Fails in "site: a".'
+    assert (verdict, value) == ("Fail", "0.500")
+    assert notes == "The value is that of site: a. All rows: pass, at 0.714. Groups: 1 fail, 2 pass."
 
 
 def test_bars_and_whiskers_are_drawn_to_scale():
     cell = page(**SMALL, confidence_level=0.95).one(id="classes").all("td")[0]
-    assert cell.text == "0.500 0.095 to 0.905"
+    assert cell.text == "0.500 0.020 to 0.980"
     drawn = [(shape.attributes["x"], shape.attributes["width"]) for shape in cell.all("rect")]
-    assert drawn == [("0%", "50.0%"), ("9.5%", "81.1%")]
+    assert drawn == [("0%", "50.0%"), ("2.0%", "96.0%")]
 
 
 def test_a_loss_is_drawn_left_of_the_middle():

@@ -39,10 +39,10 @@ def test_control_characters_are_spelled_out_everywhere():
 
 def test_intervals_deltas_and_verdicts_show():
     rows = {"y_baseline": list("abab"), "count": [40, 9, 2, 49], "group_values": {"region": list("xxyy")}}
-    report = text(list("aaab"), list("aabb"), **rows, confidence_level=0.95, gates=["overall.accuracy >= 0.99"])
+    report = text(list("aaab"), list("aabb"), **rows, confidence_level=0.95, gates=["overall.accuracy <= 0.9"])
     for part in (
         "verdict fail",
-        "0.980 [0.930, 0.994]",
+        "0.980 [0.930, 0.997]",
         "+0.070 [+0.001, +0.139]",
         "fixed 9  broken 2",
         "region=y",
@@ -58,4 +58,4 @@ def test_a_python_report_with_groups_and_intervals_prints_each_groups_accuracy()
     report = evaluate([1, 2], [1, 1], group_values={"g": ["x", "y"]}, confidence_level=0.95)
     header, first = str(report).partition("\ngroups")[2].splitlines()[:2]
     assert header.split()[:2] == ["rows", "accuracy"]
-    assert first.split()[:5] == ["g=x", "1", "1.000", "[0.207,", "1.000]"]
+    assert first.split()[:5] == ["g=x", "1", "1.000", "[0.040,", "1.000]"]

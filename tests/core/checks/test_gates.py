@@ -22,7 +22,7 @@ def judged(gate, request=MODEL, **options):
         ("overall.accuracy <= 0.7", "fail", "fail"),
         ("per_class[rare].recall >= 0.4", "pass", "inconclusive"),
         ('per_class["a"].recall >= 0.8', "pass", "pass"),
-        ("per_class.recall >= 0.75", "fail", "fail"),
+        ("per_class.recall >= 0.8", "fail", "fail"),
         ("per_class[unseen].recall >= 0", "inconclusive", "inconclusive"),
         ("per_class.support >= 10", "pass", "pass"),
         ("rows >= 1000", "fail", "fail"),
@@ -46,10 +46,36 @@ def test_the_worst_gate_decides():
     assert [score(**MODEL, gates=gates[:n])["verdict"] for n in (1, 2, 3)] == ["pass", "inconclusive", "fail"]
 
 
-def test_a_metric_without_an_interval_is_judged_on_its_value_and_says_so():
-    result = judged("overall.mcc >= 0.6", confidence_level=0.95)
-    assert (result["verdict"], result["interval"]) == ("pass", None)
-    assert "no interval" in result["note"]
+@pytest.mark.parametrize(
+    "gate",
+    [
+        "macro.roc_auc >= 0.99",
+        "per_class[1].average_precision >= 0.99",
+        "overall.mcc >= 0.99",
+        "overall.kappa >= 0.99",
+        "macro.f1_of_averages >= 0.99",
+        "overall.log_loss <= 0.25",
+        "overall.brier <= 0.05",
+        "overall.ece <= 0.21",
+    ],
+)
+def test_six_rows_show_nothing(gate):
+    rows = {"y_true": [0, 0, 0, 1, 1, 1], "y_score": [0.1, 0.2, 0.3, 0.7, 0.8, 0.9]}
+    assert judged(gate, rows)["verdict"] == "pass"
+    assert judged(gate, rows, confidence_level=0.95)["verdict"] == "inconclusive"
+
+
+def test_a_value_without_an_interval_is_not_judged():
+    rows = {"y_true": [0, 1], "y_pred": [0, 1], "count": [500, 500], "cluster": ["one", "one"]}
+    result = judged("overall.accuracy >= 0.1", rows, confidence_level=0.95)
+    assert (result["verdict"], result["value"], result["interval"]) == ("inconclusive", 1, None)
+    assert "interval" in result["note"]
+
+
+@pytest.mark.parametrize("path", ["macro.f1", "weighted.f1", "macro.recall", "overall.accuracy", "overall.mcc"])
+def test_a_perfect_average_is_no_surer_than_the_accuracy(path):
+    perfect = {"confusion_matrix": [[50, 0], [0, 50]], "labels": [0, 1]}
+    assert judged(f"{path} >= 0.97", perfect, confidence_level=0.95)["verdict"] == "inconclusive"
 
 
 @pytest.mark.parametrize("zero_division", ["0", "1", "nan"])
@@ -114,4 +140,6 @@ def test_each_group_that_is_large_enough_and_has_the_class_is_gated():
     report = score(**rows, gates=["per_class[a].recall >= 0.9"])
     assert [group["verdict"] for group in report["groups"]] == ["pass", None, "fail"]
     assert (report["gates"][0]["verdict"], report["verdict"]) == ("pass", "fail")
+    decider = report["gates"][0]["decided_by"]
+    assert (decider["group"], decider["verdict"], decider["value"]) == ({"key": {"g": "z"}}, "fail", 0)
     assert score(**rows, gates=["per_class[a].recall >= 0.9"], min_group_rows=3)["verdict"] == "pass"

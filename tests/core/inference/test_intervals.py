@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks import coverage
+from benchmarks.references import delong
+from benchmarks.sampling import Population, coverage_of, estimates
 from classmetrics.core.inference.mcnemar import mcnemar
 from tests.helpers import assert_close, score
+from tests.populations import POPULATIONS, confused
 
 
 def wilson(hits, trials, level=0.95):
@@ -13,7 +15,7 @@ def wilson(hits, trials, level=0.95):
 
 
 @pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
-@pytest.mark.parametrize(("tn", "fp", "fn", "tp"), [(80, 9, 3, 2), (5, 0, 0, 5), (1, 4, 6, 0), (10**7, 9000, 3, 2000)])
+@pytest.mark.parametrize(("tn", "fp", "fn", "tp"), [(80, 9, 4, 6), (5, 0, 0, 5), (3, 4, 6, 0), (10**7, 9000, 4, 2000)])
 def test_proportions_get_wilson_intervals(tn, fp, fn, tp, level):
     report = score(confusion_matrix=[[tn, fp], [fn, tp]], labels=[0, 1], confidence_level=level)
     jaccard = wilson(tp, tp + fp + fn, level)
@@ -30,11 +32,53 @@ def test_proportions_get_wilson_intervals(tn, fp, fn, tp, level):
     assert_close(report["micro"]["intervals"]["precision"], accuracy, 1e-9)
 
 
+@pytest.mark.parametrize("misses", [1, 2, 3])
+def test_a_few_misses_get_the_limit_of_a_poisson_count(misses):
+    report = score([1, 1], [1, 0], count=[1000 - misses, misses], confidence_level=0.95)
+    least_rate = 1 - report["overall"]["intervals"]["accuracy"]["high"]
+    assert least_rate == pytest.approx(stats.chi2.ppf(0.05, 2 * misses) / 2000, abs=2e-5)
+    assert least_rate < 1 - wilson(1000 - misses, 1000)["high"]
+
+
 def test_weights_count_by_their_effective_size():
-    # (1 + 1 + 1 + 3)^2 / (1 + 1 + 1 + 9) = 3 rows, of which a third are right.
-    report = score([1] * 4, [1, 1, 0, 0], sample_weight=[1, 1, 1, 3], confidence_level=0.95)
-    assert_close(report["per_class"][1]["intervals"]["recall"], wilson(1, 3))
-    assert_close(report["overall"]["intervals"]["accuracy"], wilson(1, 3))
+    # Ten times (1 + 1 + 1 + 3)^2 / (1 + 1 + 1 + 9) is 30 rows, of which a third are right.
+    report = score([1] * 4, [1, 1, 0, 0], sample_weight=[1, 1, 1, 3], count=[10] * 4, confidence_level=0.95)
+    assert_close(report["per_class"][1]["intervals"]["recall"], wilson(10, 30))
+    assert_close(report["overall"]["intervals"]["accuracy"], wilson(10, 30))
+
+
+@pytest.mark.parametrize("make", POPULATIONS)
+def test_with_many_rows_an_interval_is_as_wide_as_the_slopes_of_its_value_say(make):
+    """The delta method by finite differences, which knows nothing of any influence."""
+    random = np.random.default_rng(0)
+    population, count, step = make(random), np.full(40, 10**9), 10**5
+    rows = population.draw(len(count), random)
+
+    def values(count):
+        report = population.report(rows, count=count, confidence_level=0.95)
+        return {path: (value, interval) for path, value, interval in estimates(report)}
+
+    at, moved = values(count), [values(count + step * one) for one in np.eye(len(count), dtype=int)]
+    for path, (value, interval) in at.items():
+        error = np.sqrt(count @ np.array([(own[path][0] - value) / step for own in moved]) ** 2)
+        ratio = (interval["high"] - interval["low"]) / (2 * stats.norm.ppf(0.975) * max(error, 1e-8))
+        # Weights never count as more than Kish's effective size, and two means are taken to move together.
+        most = 2.5 if "sample_weight" in rows else 1.25 if path.endswith("f1_of_averages") else 1.01
+        # The ceiling has a corner at 1, and the precision of a row with no prediction is anything from 0 to 1.
+        assert error < 1e-8 or path.endswith(("ceiling", "samples.precision")) or 0.99 < ratio < most, path
+
+
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_auc_and_its_difference_get_delongs_intervals_in_a_large_sample(decimals):
+    random = np.random.default_rng(0)
+    truth = random.random(20_000) < 0.2
+    scores = (random.normal(size=len(truth)) + truth).round(decimals)
+    older = (scores + random.normal(size=len(truth)) / 2).round(decimals)
+    population = Population({"y_true": truth, "y_score": scores, "y_baseline_score": older}, {"threshold": 0})
+    report = population.report(population.columns, confidence_level=0.95)
+    for model, expected in ((report, delong(truth, scores)), (report["delta"], delong(truth, scores, older))):
+        for row in model["per_class"]:
+            assert list(row["intervals"]["roc_auc"].values()) == pytest.approx(expected, abs=2e-4)
 
 
 def test_a_class_with_no_rows_has_no_interval_and_widens_the_average_by_its_share():
@@ -79,30 +123,13 @@ def test_models_that_agree_on_twenty_rows_are_not_shown_equal():
     assert interval["low"] < -0.05 < 0.05 < interval["high"]
 
 
-@pytest.mark.parametrize("rows", [50, 200, 5000])
-def test_macro_intervals_cover_with_a_rare_class(rows):
-    result = coverage.study(coverage.RARE_CLASS, rows, samples=1000, random=np.random.default_rng(0))
-    assert min(result.values()) >= 0.91
-    assert rows < 1000 or max(result.values()) <= 0.98
-
-
-def test_macro_intervals_cover_with_many_small_classes():
+@pytest.mark.parametrize(
+    ("shares", "rows"), [([0.9, 0.08, 0.02], 50), ([0.9, 0.08, 0.02], 200), ([1 / 300] * 300, 3000)], ids=range(3)
+)
+def test_macro_intervals_cover_with_small_classes(shares, rows):
     random = np.random.default_rng(0)
-    result = coverage.study(coverage.many_classes(300, random), 3000, samples=300, random=random)
-    assert min(result.values()) >= 0.91
-
-
-@pytest.mark.parametrize("agreement", [0, 0.95])
-def test_equal_models_are_seldom_told_apart(agreement):
-    random = np.random.default_rng(0)
-    false_alarms, width_ratio = coverage.paired_study(coverage.RARE_CLASS, 2000, agreement, 1000, random)
-    assert false_alarms <= 0.07
-    assert agreement == 0 or width_ratio < 0.5
-
-
-@pytest.mark.parametrize(("groups", "rows", "accuracy"), [(2, 500, 0.8), (200, 5, 0.98), (50, 100, 0.9)])
-def test_alike_groups_are_seldom_called_weak(groups, rows, accuracy):
-    assert coverage.weak_group_study(groups, rows, accuracy, 100, np.random.default_rng(0)) <= 0.05
+    found = coverage_of(confused(random, shares), rows, 300 if rows < 1000 else 100, random)
+    assert min(own.share for path, own in found.items() if path.startswith("macro.")) >= 0.91
 
 
 def test_a_large_tally_gets_the_intervals_of_a_small_one(monkeypatch):

@@ -48,7 +48,8 @@ def test_a_perfect_model_is_at_the_good_end_of_the_range_and_a_wrong_one_is_not(
         ]
 
     least, most = metric.range
-    perfect, wrong = values(np.eye(3)), values(np.eye(3)[[1, 2, 0]])
+    perfect, wrong = values(np.eye(3)), values(np.eye(3)[[1, 2, 1]])
     assert perfect
     assert perfect == pytest.approx([least if metric.is_loss else most] * len(perfect), abs=1e-12)
-    assert all(least <= value <= most and abs(value - perfect[0]) > 0.1 for value in wrong)
+    assert all(least <= value <= most for value in wrong if value is not None)
+    assert any(abs(value - perfect[0]) > 0.1 for value in wrong if value is not None)

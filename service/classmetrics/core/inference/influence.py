@@ -55,10 +55,14 @@ class StateInfluence(ClassInfluence):
 
     @cached_property
     def variance(self) -> Floats:
+        return np.asarray(np.maximum(self.covariance(self.values), 0))
+
+    def covariance(self, other: Floats) -> Floats:
+        """With what has these influences: [metrics or 1, states, slots or 1]."""
         if self.outcomes.sample.clusters:
-            moments = self.outcomes.cluster_moments
-            return np.asarray(np.maximum(np.einsum("mas,abs,mbs->ms", self.values, moments, self.values), 0))
-        return np.asarray((self.outcomes.squares * self.values**2).sum(axis=1))
+            moved = np.einsum("mas,abs->mbs", self.values, self.outcomes.cluster_moments)
+            return np.asarray((moved * other).sum(axis=1))
+        return np.asarray((self.outcomes.squares * self.values * other).sum(axis=1))
 
     def of_sum(self, weights: Floats, by_support: Floats | None = None) -> RowInfluence:
         values = weights * self.values

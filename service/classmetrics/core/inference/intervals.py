@@ -6,8 +6,6 @@ import numpy as np
 
 from classmetrics.core.arrays import Floats, Range, Segments, divide
 
-_FEW_EVENTS, _RARE = 3 + 1e-6, 0.1 + 1e-9
-
 
 def wilson(proportion: Floats, size: Floats, z: float | Floats) -> Range:
     """Wilson's (1927) score interval, with the Poisson limits of Brown, Cai and DasGupta (2001) near 0 and 1.
@@ -19,7 +17,7 @@ def wilson(proportion: Floats, size: Floats, z: float | Floats) -> Range:
     half_width = np.sqrt(pseudo_count * (proportion * (1 - proportion) + pseudo_count / 4))
     low, high = (centre - half_width) / (1 + pseudo_count), (centre + half_width) / (1 + pseudo_count)
     events = np.array([proportion * size, (1 - proportion) * size])
-    if (few := (events > 0) & (events <= np.minimum(_FEW_EVENTS, _RARE * size))).any():
+    if (few := (events > 0) & (events < np.where(size < 50, 2.001, 3.001))).any():
         least_hits, least_misses = np.where(few, divide(_poisson_limit(np.where(few, events, 1), z), size), 1)
         low, high = np.minimum(low, least_hits), np.maximum(high, 1 - least_misses)
     return low, high

@@ -72,7 +72,7 @@ class Estimator(Statistic, ABC):
     def interval(self, z: float) -> Range:
         """Wilson's, over the metric's range, at the size at which a proportion would vary as much."""
         least, width = self.range[0], self.range[1] - self.range[0]
-        shares = ((np.array(self.certain) - least) / width).clip(0, 1)
+        shares = ((np.array(self.plausible) - least) / width).clip(0, 1)
         size = binomial_size(shares[0], self.variance / width**2, self.step / width)
         low, high = wilson(shares, size, student(z, self.degrees_of_freedom))
         return least + width * low[0], least + width * high[1]

@@ -43,6 +43,11 @@ class ClassEstimator(Estimator):
     def bias(self) -> Floats | float:
         return 0.0
 
+    @property
+    def support_covariance(self) -> Floats | float:
+        """A mean by support reads high if the classes that happen to be large also happen to do well."""
+        return 0.0
+
     @cached_property
     def spare_units(self) -> Floats:
         """A variance from n units falls short by one part in n - 1."""
@@ -77,13 +82,20 @@ class ClassMean(Estimator):
         variance, own = self.variance, weights**2 * classes.influence.variance
         limits = np.array(classes.interval(z))
         limits = np.where(np.isnan(limits), np.reshape(classes.range, (2, 1, 1)), limits)  # a class of one cluster
-        distances, critical = fill(weights * (limits - classes.certain[0]), 0), student(z, self.degrees_of_freedom)
+        distances, critical = fill(weights * (limits - classes.plausible), 0), student(z, self.degrees_of_freedom)
         squares = mover(distances, own, variance - slots.sum(own), slots, critical, classes.are_linked)
         # Wilson limits lean toward 1/2. Over many small classes that would starve the other side, so each side is at
         # least as long as the normal interval's.
         below, above = np.sqrt(np.maximum(squares, critical**2 * (variance + slots.sum(own / classes.spare_units))))
         bias = slots.sum(weights * classes.bias)
-        return self.certain[0] - bias - below, self.certain[1] - bias + above
+        if self._by_support:
+            bias = bias + slots.sum(fill(divide(self._members * classes.support_covariance, self._total), 0))
+        return self.plausible[0] - bias - below, self.plausible[1] - bias + above
+
+    @cached_property
+    def plausible(self) -> Range:
+        allowance = fill(self.classes.certain[0] - self.classes.plausible[0], 0)
+        return self.certain[0] - self._slots.sum(self._weights * allowance), self.certain[1]
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         ours, theirs, slots, squares = self.classes, other.classes, self._slots, self._weights**2

@@ -53,10 +53,11 @@ class LogLoss(RowMean):
 
     @cached_property
     def step(self) -> Floats:
-        """From a loss as large as those that the model risks, or as the largest so far."""
-        scores, groups = self._scores, self.sample.groups
-        risked = RowMean(self.sample, _risked_losses(scores)).value / self._labels
-        return divide(np.maximum(RISK * risked, SEEN * groups.max(self._values)), self.units)
+        """From a loss as large as the larger ones that the model risks: their mean, weighted by their squares."""
+        risked = _risked_losses(self._scores)
+        squares = risked * risked if self.sample.mass.is_ones else risked * risked * self.sample.mass.weight
+        loss = divide(self.sample.groups.sum(squares * risked), self.sample.groups.sum(squares))
+        return divide(loss[None] / self._labels, self.units)
 
     def interval(self, z: float) -> Range:
         """Downward on the log scale. Upward, each further loss would also add to the variance."""
@@ -67,9 +68,6 @@ class LogLoss(RowMean):
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         return Estimator.paired_pseudo_variance(self, other, z)
-
-
-RISK, SEEN = 1.0, 0.5
 
 
 def undefined(scores: Scores) -> Statistic:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmetrics.core.arrays import Floats, Ints, Segments
+from classmetrics.core.arrays import Floats, Ints, Range, Segments, divide, fill
 from classmetrics.core.inference.influence import RankInfluence
 from classmetrics.core.metrics.averages import ClassEstimator
 from classmetrics.core.metrics.ranking import Ranking, Side
@@ -58,6 +58,7 @@ class RankFormula(NamedTuple):
     value: Callable[[Ranking], float]
     influence: Callable[[Ranking, float], tuple[Floats, Floats]]
     rests_on_negatives: bool  # as much as on the positives
+    bias: Callable[[Ranking, float], float] | None = None
 
 
 class RankedClasses(ClassEstimator):
@@ -82,6 +83,16 @@ class RankedClasses(ClassEstimator):
                 own = self._formula.influence(ranking, value)
                 values[place][ranking.positives.rows], values[place][ranking.negatives.rows] = own
         return RankInfluence(values, is_true, slots, len(outcomes.label), self.sample)
+
+    @cached_property
+    def plausible(self) -> Range:
+        """The bias is known only roughly, so it lowers the lower limit and leaves the upper one."""
+        bias = np.zeros(self.value.shape)
+        if estimate := self._formula.bias:
+            for slot, ranking in rankings(self.model).items():
+                if not math.isnan(value := self.value[0, slot]):
+                    bias[0, slot] = estimate(ranking, value)
+        return np.maximum(self.value - bias * fill(divide(self.model.support, self.units), 0), 0), self.value
 
     @cached_property
     def units(self) -> Floats:

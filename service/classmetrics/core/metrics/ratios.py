@@ -103,10 +103,14 @@ class ClassRatios(ClassEstimator):
 
     @cached_property
     def bias(self) -> Floats:
-        """The map is concave, so on average a small class reads too low."""
-        weight, proportion = self.table.hit_weight, self._proportion
-        curvature = weight * (weight - 1) / (1 + (weight - 1) * proportion) ** 3
-        return -fill(curvature * proportion * (1 - proportion) / self.spare_units, 0)
+        """A ratio reads low by its covariance with its denominator (Cochran, 1977). A proportion has none."""
+        covariance = self.influence.covariance(self.table.trials[:, self.model.kind, None])
+        return -fill(divide(covariance, self._denominator) * self.units / self.spare_units, 0)
+
+    @property
+    def support_covariance(self) -> Floats:
+        is_true = (self.model.kind & 1)[None, :, None]
+        return np.asarray(self.influence.covariance(is_true) * self.units / self.spare_units)
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         """The squared moves of each class's difference, if one more unit disagreed in each possible way."""
@@ -179,6 +183,13 @@ class PrecisionCeiling(Estimator):
         size = binomial_size(share, self._share.variance, self.step / 2)
         low, high = np.minimum(wilson(share, size, student(z, self.degrees_of_freedom)), 0.5)
         return low / (1 - low), high / (1 - high)
+
+    def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
+        """A model that is held at 1 no longer moves with the other one."""
+        is_held = np.maximum(*(own._share.value + z * np.sqrt(own._share.variance) for own in (self, other))) > 0.5
+        return np.asarray(
+            super().paired_pseudo_variance(other, z) + is_held * np.minimum(self.variance, other.variance) / 2
+        )
 
 
 _SUPPORT_SHARE = RatioTable.of(({"tp": 1, "fn": 1}, {"tp": 1, "fp": 1}))

@@ -126,7 +126,14 @@ METRICS = (
         "average_precision",
         "Average precision",
         "Precision averaged over the true rows.",
-        Ranked(RankFormula(Ranking.average_precision, Ranking.average_precision_influence, rests_on_negatives=False)),
+        Ranked(
+            RankFormula(
+                Ranking.average_precision,
+                Ranking.average_precision_influence,
+                rests_on_negatives=False,
+                bias=Ranking.average_precision_bias,
+            )
+        ),
         Need.CLASS_SCORES,
     ),
     Metric("accuracy", "Accuracy", "The share of rows that are right.", Single(_accuracy), Need.ONE_LABEL),
