@@ -36,6 +36,7 @@ RETRIED = (408, 429, 502, 503, 504)
 WAITS = (1, 4, 16)  # seconds; the count was dear, so a busy service is worth waiting for
 LIGHTEST, HEAVIEST = 1e-140, 1e140  # beyond these, a weight's square does not fit a float
 FLAGGED = ("y_true", "y_pred", "y_baseline", "sample_weight")
+SCORES = ("y_score", "y_baseline_score", "y_confidence")
 TIMED = {"window", "since", "until"}
 SEPARATORS = ",;\t|"
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -66,12 +67,14 @@ def tally(
     y_baseline: str | None = None,
     sample_weight: str | None = None,
     group_by: Sequence[str] = (),
+    cluster: str | None = None,
 ) -> dict[str, Any]:
     """The request that has the same report as the rows. The arguments name columns.
 
     Null labels stay in, so that the service counts or refuses them as its options say.
     """
-    labels = {"y_true": y_true, "y_pred": y_pred, **({"y_baseline": y_baseline} if y_baseline else {})}
+    optional = {"y_baseline": y_baseline, "cluster": cluster}
+    labels = {"y_true": y_true, "y_pred": y_pred} | {key: name for key, name in optional.items() if name}
     groups = {f"group_{position}": name for position, name in enumerate(group_by)}
     keys = [F.col(name).alias(key) for key, name in {**labels, **groups}.items()]
     sums = {"count": F.count("*")}
@@ -129,11 +132,11 @@ def _column(role: str, header: Sequence[str], options: Options) -> str | None:
 
 def _text_columns(header: Sequence[str], options: Options) -> list[str]:
     """The columns that the service reads."""
-    roles = [*FLAGGED, "y_score", "y_confidence"]
+    roles = [*FLAGGED, *SCORES]
     roles += ["timestamp"] if options.keys() & TIMED else []
     wanted = {*_named(options), *(_key(_column(role, header, options) or "") for role in roles)} - {""}
-    prefix = options.get("y_score_prefix", "").casefold()
-    return sorted(name for name in header if _key(name) in wanted or (prefix and _key(name).startswith(prefix)))
+    prefixes = tuple(prefix.casefold() for option, prefix in options.items() if option.endswith("_prefix") and prefix)
+    return sorted(name for name in header if _key(name) in wanted or _key(name).startswith(prefixes))
 
 
 def _weight_column(header: Sequence[str], options: Options) -> str | None:
@@ -325,9 +328,10 @@ def evaluate_csv(
 
 def _evaluate_typed(rows: DataFrame, url: str, options: Options, api_key: str | None) -> dict[str, Any]:
     naming = {name: value for name, value in options.items() if name.endswith(("_column", "group_by"))}
-    _check_header(url, rows.columns, naming | {"y_score_column": "", "y_confidence_column": ""}, api_key)
+    _check_header(url, rows.columns, naming | {f"{role}_column": "" for role in SCORES}, api_key)
     columns = {role: options.get(f"{role}_column") or _column(role, rows.columns, options) for role in FLAGGED}
-    applied = {"group_by", *(f"{role}_column" for role in FLAGGED)}
+    columns["cluster"] = options.get("cluster_column")
+    applied = {"group_by", *(f"{role}_column" for role in columns)}
     others = {name: value for name, value in options.items() if name not in applied and value != ""}
     return post(url, others | tally(rows, **columns, group_by=options.get("group_by", ())), api_key)
 
@@ -395,6 +399,7 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--url", required=True, help="the service")
     for role in FLAGGED:
         parser.add_argument(f"--{role.replace('_', '-')}-column", help=f"default: {role}")
+    parser.add_argument("--cluster-column", help="marks rows that belong together")
     parser.add_argument("--group-by", action="append", help="a column; repeat it for each")
     parser.add_argument("--options", type=_json_object, default={}, help="the API's options, as a JSON object")
     parser.add_argument("--output", type=Path, help="write the JSON report to this file on the driver")

@@ -172,6 +172,10 @@ READ = {
         {"group_by": ["g", "w"], "sample_weight_column": "w"},
     ),
     "scores and windows": (["y_true;y_score;timestamp\n1;0,9;2025-03-01\n0;0,6;2025-03-02\n"], {"window": "1d"}),
+    "clusters and baseline scores": (
+        ["y_true,y_score,y_baseline_score,user\n1,.9,.4,u\n1,.9,.4,u\n0,.6,.2,v\n1,.3,.7,w\n0,.1,.2,w\n"],
+        {"cluster_column": "user", "confidence_level": 0.9},
+    ),
     "a class that adds up": ([HEAD + "total,total\nsales,sales\ntotal,total\nsales,sales\n"], {}),
     "other names": ([HEAD + "0,LABEL_0\n1,LABEL_0\n"], {"label_map": {"LABEL_0": 0}}),
     "a class called total": ([HEAD + "total,total\ntax,tax\ntotal,tax\n"], {}),
@@ -274,6 +278,8 @@ def test_parquet_columns_are_found_as_on_the_command_line(spark, service, tmp_pa
     assert "ambiguous_column" in capsys.readouterr().err
     job.main([*arguments, "--options", '{"count_column": ""}'])
     assert_as_on_the_command_line(capsys.readouterr(), tmp_path, {"count_column": ""})
+    job.main([*arguments, "--options", '{"count_column": ""}', "--cluster-column", "count"])
+    assert_as_on_the_command_line(capsys.readouterr(), tmp_path, {"count_column": "", "cluster_column": "count"})
 
 
 def test_a_broken_json_line_is_no_row_of_nulls(spark, service, tmp_path, capsys):

@@ -22,7 +22,7 @@ _NOTES = {
     Reason.NO_SUCH_CLASS: "The report has no such class.",
     Reason.ABSENT_CLASS: "The class is in neither column.",
     Reason.UNDEFINED: "The value is undefined.",
-    Reason.NO_INTERVAL: "Too few rows or clusters allow no interval.",
+    Reason.NO_INTERVAL: "There are too few rows or clusters for an interval.",
     Reason.UNDEFINED_PARTS: "Undefined ratios leave the value anywhere from {0.bounds[0]:.3f} to {0.bounds[1]:.3f}.",
     Reason.PERHAPS_CHANCE: (
         "The interval misses the bound, but not by enough to rule out chance. Values judged in this report: "

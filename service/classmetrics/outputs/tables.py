@@ -142,7 +142,8 @@ def gate_entries(section: Document, as_decided: bool = False) -> list[GateEntry]
         own = gate.get("decided_by", gate) if as_decided else gate
         figure = Figure(own["value"], _limits(own.get("interval")), is_change=gate["gate"].lstrip().startswith("delta"))
         notes = [own["note"]] if own["note"] else []
-        notes += [f"About {own['rows_needed']:,} rows in all would decide it."] if own.get("rows_needed") else []
+        if needed := own.get("rows_needed"):
+            notes.append(f"About {needed:,} rows in {'this group' if own.get('group') else 'all'} would decide it.")
         entries.append(GateEntry(gate["gate"], own["verdict"], figure, own["labels"], notes, own.get("group")))
     return entries
 

@@ -303,10 +303,10 @@ class Section(Metrics):
     findings: list[Finding] = required(
         "What the averages hide.", [{"code": "small_support", "labels": ["rare"], "message": "Under 10 true rows."}]
     )
-    baseline: Metrics | None = optional("With `y_baseline`: its metrics, over the same classes.", _METRICS)
-    delta: Delta | None = optional("With `y_baseline`: the model minus it.", {"per_class": [_CLASS], **_AVERAGES})
+    baseline: Metrics | None = optional("With a baseline: its metrics, over the same classes.", _METRICS)
+    delta: Delta | None = optional("With a baseline: the model minus it.", {"per_class": [_CLASS], **_AVERAGES})
     comparison: Comparison | None = optional(
-        "With `y_baseline`: where the two differ.", {"fixed": 9, "broken": 2, "p_value": 0.065}
+        "With a baseline: where the two differ.", {"fixed": 9, "broken": 2, "p_value": 0.065}
     )
     verdict: Verdict | None = optional_or_null("With `gates`: the worst verdict. At the top, groups count too.", "pass")
     gates: list[GateResult] | None = optional(

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -64,8 +66,9 @@ def test_with_many_rows_an_interval_is_as_wide_as_the_slopes_of_its_value_say(ma
         ratio = (interval["high"] - interval["low"]) / (2 * stats.norm.ppf(0.975) * max(error, 1e-8))
         # Weights never count as more than Kish's effective size, and two means are taken to move together.
         most = 2.5 if "sample_weight" in rows else 1.25 if path.endswith("f1_of_averages") else 1.01
-        # The ceiling has a corner at 1, and the precision of a row with no prediction is anything from 0 to 1.
-        assert error < 1e-8 or path.endswith(("ceiling", "samples.precision")) or 0.99 < ratio < most, path
+        # The ceiling has a corner at 1, and a row's own 0/0 counts as anything from 0 to 1.
+        is_exempt = re.search(r"ceiling|samples.(precision|specificity)", path)
+        assert error < 1e-8 or is_exempt or 0.99 < ratio < most, path
 
 
 @pytest.mark.parametrize("decimals", [1, 9])
