@@ -2,7 +2,10 @@
 
 import difflib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
 
 # code: (HTTP status, title)
 CODES: dict[str, tuple[int, str]] = {
@@ -27,24 +30,86 @@ CODES: dict[str, tuple[int, str]] = {
     "overloaded": (503, "The service is busy"),
 }
 
-_MAX_DETAIL_BYTES = 1800  # JSON escapes at most double printable text, so a problem stays under 4 KB
+_MOST_CAUSE_BYTES = 1200  # JSON escapes at most double printable text, so a problem stays under 4 KB
+_MOST_FIX_BYTES = 700  # of all fixes as JSON. They stand twice in a problem: as data, and in its detail
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A change to the request that settles a refusal. Each front end spells it in its own terms."""
+
+    description: str  # when to choose it, to go before a comma: "If they are one label"
+    options: Mapping[str, Any] = field(default_factory=dict)  # as JSON holds them. Each replaces; None takes away
+    multilabel: bool | None = None  # if it needs the other route
+
+    def to_dict(self) -> dict[str, Any]:
+        route = {} if self.multilabel is None else {"multilabel": self.multilabel}
+        return {"description": self.description, "options": dict(self.options)} | route
+
+    def pairs(self) -> Iterator[tuple[str, str]]:
+        """The options that it sets, as text, as in a query string or on the command line."""
+        for name, value in self.options.items():
+            if isinstance(value, dict):
+                value = [f"{old}={_text(new)}" for old, new in value.items()]
+            if value is not None:
+                yield from ((name, _text(item)) for item in ((value or [""]) if isinstance(value, list) else [value]))
+
+    def as_query(self) -> str:
+        route = {None: [], True: ["post to /v1/evaluate/multilabel"], False: ["post to /v1/evaluate"]}[self.multilabel]
+        return self._steps(route, "&".join(f"{name}={text.translate(_QUERY)}" for name, text in self.pairs()))
+
+    def as_keywords(self) -> str:
+        route = {} if self.multilabel is None else {"multilabel": self.multilabel}
+        given = route | {name: value for name, value in self.options.items() if value is not None}
+        return self._steps([], ", ".join(f"{name}={value!r}" for name, value in given.items()))
+
+    def _steps(self, route: list[str], setting: str) -> str:
+        gone = [f"leave {name} out" for name, value in self.options.items() if value is None]
+        return " and ".join([*route, *([f"set {setting}"] if setting else []), *gone])
+
+
+_QUERY = {ord(sign): f"%{ord(sign):02X}" for sign in "%&+# "}  # the rest may stand as it is, and reads better
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 class ClassmetricsError(Exception):
-    """A refusal. `code` is stable; `detail` names the cause, the place and the way out."""
+    """A refusal. `code` is stable. `cause` says what is wrong and where, and `fixes` what would settle it."""
 
     def __init__(
-        self, code: str, detail: str, columns: Sequence[str] | None = None, setting: str | None = None
+        self,
+        code: str,
+        cause: str,
+        columns: Sequence[str] | None = None,
+        setting: str | None = None,
+        fixes: Sequence[Fix] = (),
     ) -> None:
-        detail = printable(detail[:_MAX_DETAIL_BYTES]).encode()[:_MAX_DETAIL_BYTES].decode(errors="ignore")
-        super().__init__(code, detail)
+        cause = printable(cause[:_MOST_CAUSE_BYTES]).encode()[:_MOST_CAUSE_BYTES].decode(errors="ignore")
+        super().__init__(code, cause)
         self.code = code
-        self.detail = detail
+        self.cause = cause
         self.columns = columns  # for column_not_found: the names that are there
         self.setting = setting  # the one that the request ran into
+        sizes = accumulate(len(json.dumps(fix.to_dict())) for fix in fixes)
+        self.fixes = [fix for fix, size in zip(fixes, sizes, strict=True) if size <= _MOST_FIX_BYTES]
+
+    @property
+    def detail(self) -> str:
+        """The cause and the fixes, in the terms of the API."""
+        return self.cause + worded(self.fixes, Fix.as_query)
 
     def __str__(self) -> str:
-        return f"{self.code}: {self.detail}"
+        return f"{self.code}: {self.cause}{worded(self.fixes, Fix.as_keywords)}"
+
+    def within(self, place: str) -> "ClassmetricsError":
+        """The same refusal, saying which of several files it is about."""
+        return ClassmetricsError(self.code, f"{place}: {self.cause}", self.columns, self.setting, self.fixes)
+
+
+def worded(fixes: Sequence[Fix], spell: Callable[[Fix], str]) -> str:
+    return printable("".join(f" {fix.description}, {spell(fix)}." for fix in fixes))
 
 
 def variable(setting: str) -> str:
@@ -55,12 +120,12 @@ def past_setting(code: str, cause: str, setting: str) -> ClassmetricsError:
     return ClassmetricsError(code, f"{cause} The setting {variable(setting)} raises this limit.", setting=setting)
 
 
-def invalid(detail: str) -> ClassmetricsError:
-    return ClassmetricsError("invalid_request", detail)
+def invalid(cause: str, *fixes: Fix) -> ClassmetricsError:
+    return ClassmetricsError("invalid_request", cause, fixes=fixes)
 
 
-def unreadable(detail: str) -> ClassmetricsError:
-    return ClassmetricsError("unreadable_body", detail)
+def unreadable(cause: str, *fixes: Fix) -> ClassmetricsError:
+    return ClassmetricsError("unreadable_body", cause, fixes=fixes)
 
 
 def printable(text: str) -> str:

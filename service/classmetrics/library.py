@@ -5,6 +5,7 @@ from typing import Any
 from classmetrics import pipeline
 from classmetrics.errors import invalid
 from classmetrics.readers.files import Files, Paths
+from classmetrics.readers.layout import Layout
 from classmetrics.readers.python_data import read_arguments, read_options
 from classmetrics.report import Report
 from classmetrics.settings import local_limits
@@ -25,7 +26,7 @@ def evaluate(y_true: Any = None, y_pred: Any = None, **options: Any) -> Report:
 def evaluate_files(paths: Paths, **options: Any) -> Report:
     """Scores one or more tables, named by paths or globs, as one. They stream, so any size will do.
 
-    `options` takes the options of the API, and `multilabel`, `input_format` and `charset`.
+    `options` takes the options of the API, and `multilabel` and `input_format`.
     """
     return Report.from_dict(pipeline.report(pipeline.prepare(read_files(paths, **options))))
 
@@ -41,12 +42,11 @@ def read_files(
     *,
     multilabel: bool = False,
     input_format: str | None = None,
-    charset: str | None = None,
     **options: Any,
 ) -> Resolved:
     _refuse_format(options)
     limits = local_limits()
-    tables = Files.find(paths, input_format, charset).tables(read_options(options), multilabel, limits)
+    tables = Files.find(paths, input_format).tables(Layout(read_options(options), multilabel), limits)
     return pipeline.read(tables, multilabel, limits)
 
 

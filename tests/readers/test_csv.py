@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from classmetrics import ClassmetricsError
 from classmetrics.readers.csv import blocks, header
+from classmetrics.readers.layout import Layout
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE
 from tests.helpers import answer, apart_from, column, refused, without
@@ -64,7 +65,7 @@ def test_a_file_as_people_save_it_gives_the_clean_report(text):
         ("y_true,y_pred\na,b\ny_pred,y_true\na,b\n", "", "ambiguous_column", "second header"),
         ("id,y_true,y_pred\n1,a,a\n2,,\n", "", "missing_values", "row 2"),
         ("y_true,y_pred\na,a\na\n", "", "missing_values", "row 2"),
-        ("Title\nlabel;prediction\na;a\n", "", "column_not_found", '"label", "prediction"'),
+        ("Title\nfirst;second\na;a\n", "", "column_not_found", '"first", "second"'),
         ("tags,guess\na|b|c,a|b\n", "", "column_not_found", '"tags", "guess"'),
         ("y_true,y_pred\na,a\n", "sample_weight_column=w", "column_not_found", "sample_weight_column"),
         ("y_true,y_pred\na,a\n", "group_by=region", "column_not_found", "group_by"),
@@ -143,7 +144,7 @@ def test_gzip():
 def cells_read(text, block, arrow_from):
     options = Options(label_match="exact")
     with patch.object(header, "BLOCK", block), patch.object(blocks, "_ARROW_FROM", arrow_from):
-        table = header.read_csv(io.BytesIO(text.encode()), "utf-8", options, multilabel=False)
+        table = header.read_csv(io.BytesIO(text.encode()), "utf-8", Layout(options))
         return [
             pair
             for batch in table.batches

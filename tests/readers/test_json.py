@@ -193,7 +193,7 @@ def test_records_may_lack_keys_and_hold_anything_else():
         ('{"y_true":1,"y_pred":1}\n\n{"y_true":1,', "unreadable_body", "Line 3"),
         ('{"y_true":1,"y_pred":1,"y_pred":0}', "ambiguous_column", "y_pred"),
         ('{"y_true":1,"y_pred":1}\n{"Y_TRUE":1,"y_pred":1}', "ambiguous_column", "y_true"),
-        ('{"label":1,"y_pred":1}', "column_not_found", '"label"'),
+        ('{"kind":1,"y_pred":1}', "column_not_found", '"kind"'),
         ('{"y_true":1,"y_pred":1}\n{"y_true":1,"y_pred":1,"sample_weight":2}', "invalid_request", "sample_weight"),
         ('{"y_true":1,"y_pred":1}\n{"y_true":1,"y_pred":1,"n":2}', "ambiguous_column", "count_column"),
     ],

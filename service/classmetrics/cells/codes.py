@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from classmetrics.core.arrays import Bools, Ints
-from classmetrics.errors import ClassmetricsError, quote
+from classmetrics.errors import ClassmetricsError, Fix, quote
 
 LIST_TYPES = (list, tuple, np.ndarray)
 
@@ -40,11 +40,13 @@ Column: TypeAlias = list[Any] | np.ndarray[Any, Any] | Coded | pa.Array
 class BadCell(Exception):
     """A fault in one row of a batch. Whoever knows the column and the row's number words the place."""
 
-    def __init__(self, row: SupportsInt, complaint: str, code: str = "invalid_request") -> None:
-        self.row, self.complaint, self.code = int(row), complaint, code
+    def __init__(
+        self, row: SupportsInt, complaint: str, code: str = "invalid_request", fixes: Sequence[Fix] = ()
+    ) -> None:
+        self.row, self.complaint, self.code, self.fixes = int(row), complaint, code, fixes
 
     def at(self, place: str) -> ClassmetricsError:
-        return ClassmetricsError(self.code, f"{place} {self.complaint}")
+        return ClassmetricsError(self.code, f"{place} {self.complaint}", fixes=self.fixes)
 
 
 def refuse(bad: Bools, values: Column, reason: str) -> None:

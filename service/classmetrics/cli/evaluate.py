@@ -20,6 +20,7 @@ from classmetrics.client.payloads import Payload
 from classmetrics.errors import invalid
 from classmetrics.outputs import render
 from classmetrics.readers.files import INPUT_FORMATS, STDIN, Files
+from classmetrics.readers.layout import Layout
 from classmetrics.readers.table import Table
 from classmetrics.request.conflicts import NO_WINDOWS_IN_PROMETHEUS
 from classmetrics.schemas.formats import FORMATS
@@ -36,7 +37,6 @@ _QUIET_SECONDS = 0.5
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True)
 @click.option("--multilabel", is_flag=True, help="Each cell holds a set of labels.")
 @click.option("--input-format", type=click.Choice(list(INPUT_FORMATS)), help="By default the extension says, else CSV.")
-@click.option("--charset", help="The encoding of CSV files.  [default: utf-8]")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the report to this file.")
 @click.option("--url", help="Ask this service, sending only the tally wherever that is enough.")
 @click.option("--api-key", envvar="CLASSMETRICS_TOKEN", show_envvar=True, help="The key for --url.")
@@ -46,7 +46,6 @@ def evaluate(
     paths: tuple[str, ...],
     multilabel: bool,
     input_format: str | None,
-    charset: str | None,
     output: Path | None,
     url: str | None,
     api_key: str | None,
@@ -71,7 +70,7 @@ def evaluate(
         format = options.format or _EXTENSIONS.get(output.suffix.lower() if output else "", "text")
         if bool(push_gateway) != bool(job):
             raise invalid("--push-gateway and --job go together.")
-        files = Files.find(paths, input_format, charset)
+        files = Files.find(paths, input_format)
         if output and output.exists() and any(path != STDIN and output.samefile(path) for path in files.paths):
             raise invalid(f"--output would overwrite {output}, which is being scored.")
         if output and not output.parent.is_dir():  # said now, not after the work
@@ -79,7 +78,7 @@ def evaluate(
         if push_gateway and options.window:
             raise invalid(NO_WINDOWS_IN_PROMETHEUS)
         limits = local_limits()
-        tables = files.tables(options.model_copy(update={"format": format}), multilabel, limits)
+        tables = files.tables(Layout(options.model_copy(update={"format": format}), multilabel), limits)
         if client:
             report = client.send(Payload.of(_read(tables, multilabel, limits)))
         else:

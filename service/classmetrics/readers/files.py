@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import IO
 
 from classmetrics.errors import ClassmetricsError, invalid, unreadable
+from classmetrics.readers.layout import Layout
 from classmetrics.readers.source import CSV, JSON, JSON_LINES, PARQUET, TSV, Encoding, read_stream
 from classmetrics.readers.table import Batch, Table
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import Options
 
 INPUT_FORMATS = {
     "csv": CSV,
@@ -35,10 +35,9 @@ class Files:
 
     paths: list[str]
     input_format: str | None = None  # by default each file's extension says, else CSV
-    charset: str | None = None
 
     @classmethod
-    def find(cls, patterns: Paths, input_format: str | None = None, charset: str | None = None) -> "Files":
+    def find(cls, patterns: Paths, input_format: str | None = None) -> "Files":
         paths: dict[str, str] = {}
         for pattern in [fspath(patterns)] if isinstance(patterns, str | PathLike) else [fspath(p) for p in patterns]:
             found = (
@@ -52,7 +51,7 @@ class Files:
             raise invalid("Name at least one file.")
         if input_format not in (None, *INPUT_FORMATS):
             raise invalid(f"input_format should be one of: {', '.join(INPUT_FORMATS)}.")
-        return cls(list(paths.values()), input_format, charset)
+        return cls(list(paths.values()), input_format)
 
     @contextmanager
     def open(self, path: str) -> Iterator[tuple[IO[bytes], Encoding]]:
@@ -70,14 +69,14 @@ class Files:
             if start == b"PK\x03\x04":
                 raise unreadable(f"{path} is a workbook or a zip archive. Save or unpack it as CSV.")
             media_type = INPUT_FORMATS.get(self.input_format or extension, PARQUET if start == b"PAR1" else CSV)
-            yield stream, Encoding(media_type, self.charset, gzipped=start[:2] == b"\x1f\x8b")
+            yield stream, Encoding(media_type, gzipped=start[:2] == b"\x1f\x8b")
 
-    def tables(self, options: Options, multilabel: bool, limits: Limits) -> Iterator[Table]:
+    def tables(self, layout: Layout, limits: Limits) -> Iterator[Table]:
         for path in self.paths:
             with self.open(path) as (stream, encoding):
                 source = path if len(self.paths) > 1 else ""
                 with naming(source):
-                    table = read_stream(stream, encoding, options, multilabel, limits)
+                    table = read_stream(stream, encoding, layout, limits)
                 yield replace(table, source=source, batches=_named(table.batches, source))
 
 
@@ -89,7 +88,7 @@ def naming(source: str) -> Iterator[None]:
     except ClassmetricsError as error:
         if not source:
             raise
-        raise ClassmetricsError(error.code, f"{source}: {error.detail}", error.columns, error.setting) from None
+        raise error.within(source) from None
 
 
 def _named(batches: Iterator[Batch], source: str) -> Iterator[Batch]:

@@ -1,94 +1,167 @@
 """Finds the columns that a request uses among a table's names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
 
-from classmetrics.errors import ClassmetricsError, invalid, quote, quote_some
+from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, quote_some
+from classmetrics.readers.likely import Preview, likely_columns
+from classmetrics.readers.usual_names import column_key, usual_columns
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import COUNT, GROUP, TABLE_ROLES, TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Member, Role
 
 _COUNT_NAMES = {"count", "n", "cnt", "freq", "len", "count(*)", "count(1)", "count_star()", "f0_"}
+_MOST_FIXES = 4
+
+Places = dict[Key, list[int]]
 
 
-def column_key(name: str) -> str:
-    return name.strip().casefold()
+class Fit(IntEnum):
+    """How well some names serve as the header."""
+
+    NOT = 0
+    BY_USUAL_NAMES = 1
+    EXACTLY = 2
 
 
-def wanted_names(options: Options) -> dict[Key, str]:
-    """The name under which each column is looked for."""
-    given = {role: options.column(role) for role in TABLE_ROLES}
-    # A name that the caller gave to one column is not also found as another, unless that one is needed.
-    claimed = {column_key(name) for name in (*given.values(), *(options.group_by or ())) if name}
+@dataclass(frozen=True)
+class Layout:
+    """What a reader is to look for. Every reader of tables asks this, and nothing else, which columns to give."""
 
-    def is_looked_for(role: Role) -> bool:
-        if role.holds == "times":
-            return options.uses_time
-        is_free = role.name not in claimed or role in (Y_TRUE, Y_PRED)
-        return role.is_found_unasked and is_free and options.prefix(role) is None
+    options: Options
+    multilabel: bool = False
 
-    wanted: dict[Key, str] = {
-        role: name or role.name for role, name in given.items() if name or (name is None and is_looked_for(role))
-    }
-    if Y_TRUE not in wanted:
-        raise invalid("y_true_column is empty, but true labels are always needed.")
-    return wanted | {Member(GROUP, name): name for name in options.group_by or ()}
+    @cached_property
+    def wanted(self) -> dict[Key, str]:
+        """The name under which each column is looked for first."""
+        options = self.options
+        given = {role: options.column(role) for role in TABLE_ROLES}
+        # A name that the caller gave to one column is not also found as another, unless that one is needed.
+        claimed = {column_key(name) for name in (*given.values(), *(options.group_by or ())) if name}
+
+        def is_looked_for(role: Role) -> bool:
+            if role.holds == "times":
+                return options.uses_time
+            is_free = role.name not in claimed or role in (Y_TRUE, Y_PRED)
+            return role.is_found_unasked and is_free and options.pattern(role) is None
+
+        wanted: dict[Key, str] = {
+            role: name or role.name for role, name in given.items() if name or (name is None and is_looked_for(role))
+        }
+        if Y_TRUE not in wanted:
+            raise invalid("y_true_column is empty, but true labels are always needed.")
+        return wanted | {Member(GROUP, name): name for name in options.group_by or ()}
+
+    def lacking(self, header: Sequence[str]) -> dict[Key, str]:
+        """The wanted names that a table with this header cannot do without, and does not have."""
+        return self._lacking(self._places(header))
+
+    def fit(self, header: Sequence[str]) -> Fit:
+        if not self._lacking(named := self._named(header)):
+            return Fit.EXACTLY
+        return Fit.NOT if self._lacking(named | self._usual(header, named)) else Fit.BY_USUAL_NAMES
+
+    def find(self, header: Sequence[str], preview: Callable[[], Preview] = dict) -> dict[Key, int]:
+        """The position of each column that is used. `preview` is only called to suggest a fix."""
+        places = self._places(header)
+        if lacking := self._lacking(places):
+            raise self._not_found(lacking, places, header, preview())
+        self._refuse_doubt(places, header)
+        used = {key: own[0] for key, own in places.items()}
+        if Y_TRUE in used and used[Y_TRUE] == used.get(Y_PRED):
+            name = quote(header[used[Y_TRUE]])
+            raise invalid(f"The column {name} would be both y_true and y_pred. Name each one's own.")
+        if self.options.column(COUNT) is None:
+            _refuse_unnamed_count(header, set(used.values()))
+        return used
+
+    def _places(self, header: Sequence[str]) -> Places:
+        named = self._named(header)
+        return named | self._usual(header, named)
+
+    def _named(self, header: Sequence[str]) -> Places:
+        """The columns that stand under a wanted name, or that the options describe."""
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(header):
+            positions.setdefault(column_key(name), []).append(position)
+        places = {key: own for key, name in self.wanted.items() if (own := positions.get(column_key(name)))}
+        patterns = {role: pattern for role in TABLE_ROLES if (pattern := self.options.pattern(role))}
+        for role in sorted(patterns, key=lambda role: -len("".join(patterns[role]))):  # "p_old_" chooses before "p_"
+            places |= _by_pattern(role, *patterns[role], header, _taken(places))
+        if Y_SCORE in self.wanted and Y_SCORE not in places and self.options.column(Y_SCORE) is None:
+            by_class = {str(label): positions.get(column_key(str(label))) for label in self.options.score_labels or ()}
+            if all(by_class.values()):
+                places |= {Member(Y_SCORE, label): own for label, own in by_class.items() if own}
+        return places
+
+    def _usual(self, header: Sequence[str], named: Places) -> Places:
+        options, taken = self.options, _taken(named)
+        open_roles = [role for role in (Y_TRUE, Y_PRED) if role not in named and options.column(role) is None]
+        if options.threshold is not None:  # it asks for predictions from the scores
+            open_roles = [role for role in open_roles if role is Y_TRUE]
+        if not open_roles:
+            return {}
+        free = {position: name for position, name in enumerate(header) if position not in taken}
+        return dict(usual_columns(free, open_roles, has_scores=_has(named, Y_SCORE)).items())
+
+    def _lacking(self, places: Places) -> dict[Key, str]:
+        options = self.options
+        implied = (Y_TRUE, TIMESTAMP, GROUP) if _has(places, Y_SCORE) else (Y_TRUE, Y_PRED, TIMESTAMP, GROUP)
+        needed = {key: name for key, name in self.wanted.items() if key.role in implied or options.column(key.role)}
+        lacking = {key: name for key, name in needed.items() if key not in places}
+        for role in TABLE_ROLES:
+            if (pattern := options.pattern(role)) and not _has(places, role):
+                lacking[role] = "<label>".join(pattern)
+        if options.pattern(Y_SCORE) or options.column(Y_SCORE):  # once those are found, they stand in for y_pred
+            lacking = {key: name for key, name in lacking.items() if key is not Y_PRED or options.column(Y_PRED)}
+        return lacking
+
+    def _not_found(
+        self, lacking: Mapping[Key, str], places: Places, header: Sequence[str], preview: Preview
+    ) -> ClassmetricsError:
+        names = [name.strip() for name in header if name.strip()]
+        listed = list(dict.fromkeys([*names, *(name.strip() for name in preview if name.strip())]))
+        found = {key: header[own[0]].strip() for key, own in places.items()}
+        fixes = likely_columns(lacking, found, dict.fromkeys(listed, ()) | dict(preview), self.options)[:_MOST_FIXES]
+        cause = f"There is no column {' or '.join(map(quote, lacking.values()))}."
+        if not fixes:
+            options = dict.fromkeys("group_by" if key.role is GROUP else f"{key.name}_column" for key in lacking)
+            cause += f" Name the right one with the option {' and '.join(options)}."
+        cause += f" The columns are: {quote_some(listed, most=20) or 'none'}."
+        return ClassmetricsError("column_not_found", cause, listed[:1000], fixes=fixes)
+
+    def _refuse_doubt(self, places: Places, header: Sequence[str]) -> None:
+        doubts = {key: [header[place].strip() for place in own] for key, own in places.items() if len(own) > 1}
+        for names in doubts.values():
+            if len(set(map(column_key, names))) < len(names):
+                detail = f"The column name {quote(names[0])} stands {len(names)} times. Rename or remove all but one."
+                raise ClassmetricsError("ambiguous_column", detail)
+        if doubts:
+            choices: list[dict[str, str]] = [{}]
+            for key, names in doubts.items():
+                choices = [choice | {f"{key.name}_column": name} for choice in choices for name in names[:_MOST_FIXES]]
+            cause = " ".join(f"Each of {quote_some(names)} could be {key.name}." for key, names in doubts.items())
+            fixes = [Fix(f"To use {' and '.join(map(quote, choice.values()))}", choice) for choice in choices]
+            raise ClassmetricsError("ambiguous_column", cause, fixes=fixes[:_MOST_FIXES])
 
 
-def needed_names(options: Options, header: Sequence[str]) -> dict[Key, str]:
-    """The wanted names that a table with this header cannot do without."""
-    wanted, present = wanted_names(options), set(map(column_key, header))
-    has_scores = options.prefix(Y_SCORE) is not None or column_key(wanted.get(Y_SCORE, "")) in present - {""}
-    implied = (Y_TRUE, TIMESTAMP, GROUP) if has_scores else (Y_TRUE, Y_PRED, TIMESTAMP, GROUP)
-    return {key: name for key, name in wanted.items() if key.role in implied or options.column(key.role)}
+def _taken(places: Places) -> set[int]:
+    return {place for own in places.values() for place in own}
 
 
-def find_columns(header: Sequence[str], options: Options) -> dict[Key, int]:
-    """The position of each column that is used."""
-    positions: dict[str, list[int]] = {}
-    for position, name in enumerate(header):
-        positions.setdefault(column_key(name), []).append(position)
-    for key, name in needed_names(options, header).items():
-        if column_key(name) not in positions:
-            raise not_found(key, name, header)
-    found = {
-        key: positions[column_key(name)] for key, name in wanted_names(options).items() if column_key(name) in positions
-    }
-    prefixes = {role: prefix for role in TABLE_ROLES if (prefix := options.prefix(role))}
-    for role in sorted(prefixes, key=lambda role: -len(prefixes[role])):  # "p_old_" chooses before "p_"
-        found |= _with_prefix(role, prefixes[role], header, {p for places in found.values() for p in places})
-    for places in found.values():
-        if len(places) > 1:
-            detail = (
-                f"The column name {quote(header[places[0]])} stands {len(places)} times. Rename or remove all but one."
-            )
-            raise ClassmetricsError("ambiguous_column", detail)
-    used = {key: places[0] for key, places in found.items()}
-    if used[Y_TRUE] == used.get(Y_PRED):
-        raise invalid(f"The column {quote(header[used[Y_TRUE]])} would be both y_true and y_pred. Name each one's own.")
-    if options.column(COUNT) is None:
-        _refuse_unnamed_count(header, set(used.values()))
-    return used
+def _has(places: Places, role: Role) -> bool:
+    return any(key.role is role for key in places)
 
 
-def not_found(key: Key, name: str, header: Sequence[str]) -> ClassmetricsError:
-    option = "group_by" if key.role is GROUP else f"{key.name}_column"
-    return _lacking(f"There is no column {quote(name)}.", header, f"Name the right one with {option}=<name>.")
-
-
-def _lacking(cause: str, header: Sequence[str], way_out: str) -> ClassmetricsError:
-    names = [name.strip() for name in header if name.strip()]
-    detail = f"{cause} {way_out} The columns are: {quote_some(names, most=20) or 'none'}."
-    return ClassmetricsError("column_not_found", detail, names[:1000])
-
-
-def _with_prefix(role: Role, prefix: str, header: Sequence[str], used: set[int]) -> dict[Key, list[int]]:
-    found: dict[Key, list[int]] = {}
+def _by_pattern(role: Role, prefix: str, suffix: str, header: Sequence[str], taken: set[int]) -> Places:
+    places: Places = {}
     for position, name in enumerate(map(str.strip, header)):
-        start, label = name[: len(prefix)], name[len(prefix) :]
-        if label and start.casefold() == prefix.casefold() and position not in used:
-            found.setdefault(Member(role, label), []).append(position)
-    if not found:
-        raise _lacking(f"No column starts with {quote(prefix)}.", header, f"Correct {role.name}_prefix.")
-    return found
+        end = len(name) - len(suffix)
+        around = name[: len(prefix)].casefold(), name[end:].casefold()
+        if end > len(prefix) and around == (prefix.casefold(), suffix.casefold()) and position not in taken:
+            places.setdefault(Member(role, name[len(prefix) : end]), []).append(position)
+    return places
 
 
 def _refuse_unnamed_count(header: Sequence[str], used: set[int]) -> None:
@@ -96,6 +169,6 @@ def _refuse_unnamed_count(header: Sequence[str], used: set[int]) -> None:
         if column_key(name) in _COUNT_NAMES and position not in used:
             raise ClassmetricsError(
                 "ambiguous_column",
-                f"The column {quote(name)} may say how many rows each row stands for. If it does, set "
-                f"count_column={name}. If not, set count_column= with an empty name.",
+                f"The column {quote(name)} may say how many rows each row stands for.",
+                fixes=[Fix("If it does", {"count_column": name}), Fix("If it does not", {"count_column": ""})],
             )

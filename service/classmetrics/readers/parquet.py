@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from classmetrics.errors import invalid, quote, unreadable
-from classmetrics.readers.layout import find_columns
+from classmetrics.readers.layout import Layout
 from classmetrics.readers.table import Batch, Table
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import TIMESTAMP, Key, score_keys
 
 _MOST_INFLATION = 16  # unpacked bytes in the used columns, in bodies of the largest size
@@ -23,15 +22,15 @@ _DELTA_TEXT = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 _WIDEST_FIXED = 32  # bytes in the widest decimal
 
 
-def read_parquet(source: Any, options: Options, multilabel: bool, limits: Limits) -> Table:
+def read_parquet(source: Any, layout: Layout, limits: Limits) -> Table:
     with _reading():
         file = pq.ParquetFile(source)
         header, footer = file.schema_arrow.names, file.metadata
-        names = {key: header[position] for key, position in find_columns(header, options).items()}
+        names = {key: header[position] for key, position in layout.find(header).items()}
         used = list(dict.fromkeys(names.values()))
         leaves = {leaf: path[0] for leaf, path in enumerate(file.reader.column_paths) if path[0] in used}
         _check_types(file, names, leaves)
-        is_rich = multilabel or bool(score_keys(names))
+        is_rich = layout.multilabel or bool(score_keys(names))
         values = footer.num_rows * len(used)
         limits.check_values(values, is_rich)
         groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
@@ -85,7 +84,7 @@ def read_parquet(source: Any, options: Options, multilabel: bool, limits: Limits
                 batch.validate(full=True)
                 yield {key: _in_utc(batch[name]) if key in instants else batch[name] for key, name in names.items()}
 
-    return Table(options, names, batches())
+    return Table(layout.options, names, batches())
 
 
 def _check_unpacked(size: int, limits: Limits) -> None:

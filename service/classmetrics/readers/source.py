@@ -13,10 +13,10 @@ from classmetrics.readers.csv.header import read_csv
 from classmetrics.readers.json.decoding import decode, first_byte, reading
 from classmetrics.readers.json.objects import read_json_object
 from classmetrics.readers.json.records import read_json_array, read_json_lines
+from classmetrics.readers.layout import Layout
 from classmetrics.readers.parquet import read_parquet
 from classmetrics.readers.table import Table
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import Options
 
 JSON, CSV, TSV = "application/json", "text/csv", "text/tab-separated-values"
 JSON_LINES, PARQUET = "application/x-ndjson", "application/vnd.apache.parquet"
@@ -41,7 +41,7 @@ class Encoding:
             )
 
 
-def read_bytes(data: bytes, encoding: Encoding, options: Options, multilabel: bool, limits: Limits) -> Table:
+def read_bytes(data: bytes, encoding: Encoding, layout: Layout, limits: Limits) -> Table:
     """A body. It is inflated whole, up to the limit, so that one that is too large is refused before any work."""
     if encoding.gzipped:
         data = Inflater(io.BytesIO(data)).read(limits.max_body_bytes + 1)
@@ -49,24 +49,24 @@ def read_bytes(data: bytes, encoding: Encoding, options: Options, multilabel: bo
     if data[:2] == b"\x1f\x8b":
         raise unreadable('The body is gzipped. Add the header "Content-Encoding: gzip", or unpack it.')
     stream = pa.BufferReader(data) if encoding.media_type == PARQUET else io.BytesIO(data)  # neither copies
-    return read_stream(stream, Encoding(encoding.media_type, encoding.charset), options, multilabel, limits)
+    return read_stream(stream, Encoding(encoding.media_type, encoding.charset), layout, limits)
 
 
-def read_stream(stream: IO[bytes], encoding: Encoding, options: Options, multilabel: bool, limits: Limits) -> Table:
+def read_stream(stream: IO[bytes], encoding: Encoding, layout: Layout, limits: Limits) -> Table:
     if encoding.gzipped:
         stream = io.BufferedReader(Inflater(stream))
     if encoding.media_type in (CSV, TSV):
-        return read_csv(stream, encoding.charset or "utf-8", options, multilabel)
+        return read_csv(stream, layout.options.charset or encoding.charset or "utf-8", layout)
     if encoding.media_type == PARQUET:
         whole = stream if stream.seekable() and not encoding.gzipped else pa.BufferReader(stream.read())
-        return read_parquet(whole, options, multilabel, limits)
+        return read_parquet(whole, layout, limits)
     if encoding.media_type != JSON:
-        return read_json_lines(stream, options)
+        return read_json_lines(stream, layout)
     data = stream.read().removeprefix(b"\xef\xbb\xbf")
     if first_byte(data) == ord("{"):
-        return read_json_object(data, options, limits)
+        return read_json_object(data, layout.options, limits)
     if first_byte(data) == ord("["):
-        return read_json_array(data, options)
+        return read_json_array(data, layout)
     with reading("The body", "If it is a table, set its Content-Type, such as text/csv."):
         value = decode(data)
     raise invalid(f"The body is {quote(value)}. It should be an object of columns, or an array of objects.")

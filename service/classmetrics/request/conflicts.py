@@ -110,13 +110,14 @@ def _check_options(roles: Set[Role], options: Options, multilabel: bool, has_hea
 
 
 def _check_scores(roles: Set[Role], options: Options, multilabel: bool) -> None:
-    by_class = options.score_labels or options.prefix(Y_SCORE)
+    by_class = options.score_labels or options.pattern(Y_SCORE)
     for role in SCORES_OF.values():
         _refuse_if(
-            options.prefix(role) and options.column(role), f"Set {role.name}_column or {role.name}_prefix, not both."
+            getattr(options, f"{role.name}_prefix") and getattr(options, f"{role.name}_column"),
+            f"Set {role.name}_column or {role.name}_prefix, not both.",
         )
     _refuse_if(
-        options.prefix(Y_SCORE) and options.score_labels,
+        options.pattern(Y_SCORE) and options.score_labels,
         "With y_score_prefix the columns name their classes. Remove score_labels.",
     )
     _refuse_if(options.target_precision and options.target_recall, "Set target_precision or target_recall, not both.")

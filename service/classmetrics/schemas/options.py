@@ -12,6 +12,7 @@ from classmetrics.schemas.formats import Format
 from classmetrics.schemas.roles import TABLE_ROLES, Role
 
 MOST_GROUP_COLUMNS = 16
+_LABEL = "{label}"
 Include = Literal["counts", "confusion_matrix", "curves"]
 
 
@@ -140,18 +141,29 @@ def _table_fields() -> Iterator[tuple[str, Any]]:
         "columns from 1."
     )
     yield "header", (bool | None, optional(header, True))
+    yield "charset", (str | None, optional("The encoding of a text table. UTF-8 by default.", "cp1252", max_length=40))
     for role in TABLE_ROLES:
         description = f"The table's name for `{role.name}`. An empty name turns the column off."
+        description += " A pattern such as `{label}_proba` reads a column for each class." * role.has_prefix
         yield f"{role.name}_column", (str | None, optional(description, role.name))
     for role in (role for role in TABLE_ROLES if role.has_prefix):
         description = f"Reads `{role.name}` from a column `<prefix><label>` for each class."
         yield f"{role.name}_prefix", (str | None, optional(description, "p_", min_length=1))
+    matched_by = (
+        "With truth in a table of its own: the column that rows match by. An empty name matches them by position."
+    )
+    yield "id_column", (str | None, optional(matched_by, "id"))
+    repeated = "With truth in a table of its own: `last` takes an id's last truth, where it has several."
+    yield "repeated_truth", (Literal["error", "last"] | None, optional(repeated, "last"))
 
 
 if TYPE_CHECKING:
 
     class TableOptions(BaseModel):
         header: bool | None = None
+        charset: str | None = None
+        id_column: str | None = None
+        repeated_truth: Literal["error", "last"] | None = None
 
 else:
     TableOptions = create_model("TableOptions", **dict(_table_fields()))
@@ -161,10 +173,17 @@ class Options(TableOptions, MultilabelOptions, SingleLabelOptions, CommonOptions
     """Every option of both routes."""
 
     def column(self, role: Role) -> str | None:
-        return self.__dict__.get(f"{role.name}_column")
+        name: str | None = self.__dict__.get(f"{role.name}_column")
+        return None if name and role.has_prefix and _LABEL in name else name
 
-    def prefix(self, role: Role) -> str | None:
-        return self.__dict__.get(f"{role.name}_prefix")
+    def pattern(self, role: Role) -> tuple[str, str] | None:
+        """If each class has a column: what stands before and after the class in its name."""
+        if not role.has_prefix:
+            return None
+        if prefix := self.__dict__[f"{role.name}_prefix"]:
+            return prefix, ""
+        before, is_pattern, after = (self.__dict__[f"{role.name}_column"] or "").partition(_LABEL)
+        return (before, after) if is_pattern else None
 
     @property
     def uses_time(self) -> bool:

@@ -1,6 +1,7 @@
 """The shape of every error: RFC 9457."""
 
 from itertools import accumulate
+from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -12,6 +13,17 @@ MEDIA_TYPE = "application/problem+json"
 _MOST_BYTES = 3990
 
 
+class ProblemFix(BaseModel):
+    """A change to the request that settles the refusal."""
+
+    description: str = required("When to choose it.", "To leave those rows out")
+    options: dict[str, Any] = required(
+        "What to add to the request. Each replaces an option of its name, and null takes one away.",
+        {"missing_truth": "drop"},
+    )
+    multilabel: bool | None = optional("If it needs the other route: whether that is the one for label sets.", True)
+
+
 class Problem(BaseModel):
     """Why a request was refused."""
 
@@ -20,6 +32,10 @@ class Problem(BaseModel):
     title: str = required("The code in words.", "The columns differ in length")
     code: str = required("What programs should branch on.", "length_mismatch", json_schema_extra={"enum": list(CODES)})
     detail: str = required("The cause, the place and the way out.", "y_true has 3 rows, but y_pred has 2.")
+    fixes: list[ProblemFix] | None = optional(
+        "Where an option can settle it: the ways to, best first.",
+        [{"description": "To leave those rows out", "options": {"missing_truth": "drop"}}],
+    )
     columns: list[str] | None = optional(
         "For `column_not_found`: the table's column names, as many as fit.", ["label", "prediction"]
     )
@@ -29,6 +45,8 @@ class Problem(BaseModel):
         status, title = CODES[error.code]
         uri = f"urn:classmetrics:problem:{error.code}"
         problem = cls(type=uri, status=status, title=title, code=error.code, detail=error.detail)
+        if error.fixes:
+            problem.fixes = [ProblemFix(**fix.to_dict()) for fix in error.fixes]
         if error.columns is not None:
             room = _MOST_BYTES - len(problem.model_dump_json().encode())
             sizes = accumulate(len(to_json(name)) + 1 for name in error.columns)

@@ -19,7 +19,7 @@ def applied_options(resolved: Resolved) -> dict[str, Any]:
     applied.pop("format", None)
     if plan.multilabel:
         del applied["unknown_prediction"]
-    if options.prefix(Y_SCORE):
+    if options.pattern(Y_SCORE):
         del applied["score_labels"]
     if options.label_map is not None:
         applied["label_map"] = plain_map(options.label_map)

@@ -68,7 +68,9 @@ class _BatchCounter:
 
     def count(self, batch: Batch, size: int) -> Tally:
         plan, clock = self._plan, self._plan.clock
-        self._add_values(size * (len(batch) + len(plan.options.score_labels or ()) * len(score_keys(batch))))
+        self._add_values(
+            size * (len(batch) + len(plan.options.score_labels or ()) * len(batch.keys() & self._score_roles))
+        )
         mass, kept = self._mass(batch, size)
         tags = {key.role: (self._in_column(key, read_ids, batch[key]),) for key in batch if key.role.holds == "ids"}
         scores = self._scores(batch)
@@ -139,7 +141,7 @@ class _BatchCounter:
     def _scores(self, batch: Batch) -> dict[Role, Floats]:
         scores, labels = {}, self._plan.options.score_labels
         for role in self._score_roles:
-            if labels:
+            if labels and role in batch:
                 scores[role] = self._in_column(role, score_lists, batch[role], len(labels), self._numbers[role])
             elif role.has_prefix and role in batch and holds_lists(batch[role]):
                 raise invalid(f"{role.name} holds lists, so score_labels is needed, to name each position's class.")

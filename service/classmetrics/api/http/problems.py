@@ -16,7 +16,7 @@ _HEADERS = {
 
 def problem_response(error: ClassmetricsError) -> Response:
     problem = Problem.of(error)
-    return Response(problem.model_dump_json(exclude_none=True), problem.status, _HEADERS.get(error.code), MEDIA_TYPE)
+    return Response(problem.model_dump_json(exclude_unset=True), problem.status, _HEADERS.get(error.code), MEDIA_TYPE)
 
 
 async def on_refusal(request: Request, error: Exception) -> Response:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from classmetrics import pipeline
 from classmetrics.outputs import render
+from classmetrics.readers.layout import Layout
 from classmetrics.readers.source import CSV, Encoding, read_bytes
 from classmetrics.schemas.formats import FORMATS, Format
 from classmetrics.schemas.limits import Limits
@@ -27,7 +28,7 @@ class Reply:
 
 
 def run(job: Job, body: bytes, limits: Limits) -> Reply:
-    table = read_bytes(body, job.encoding, job.options, job.multilabel, limits)
+    table = read_bytes(body, job.encoding, Layout(job.options, job.multilabel), limits)
     format = table.options.format or job.accepted_format
     if format != "json":  # the plan checks other options against it
         table = replace(table, options=table.options.model_copy(update={"format": format}))

@@ -11,8 +11,9 @@ from classmetrics.errors import ClassmetricsError, quote, unreadable
 from classmetrics.readers.csv.blocks import BlockReader
 from classmetrics.readers.csv.lines import Lines, Row
 from classmetrics.readers.csv.quotes import line_start, split_plainly, split_row
-from classmetrics.readers.layout import column_key, find_columns, needed_names, wanted_names
+from classmetrics.readers.layout import Fit, Layout
 from classmetrics.readers.table import Batch, Table
+from classmetrics.readers.usual_names import column_key
 from classmetrics.schemas.options import Options
 
 BLOCK = 1 << 22  # characters
@@ -31,14 +32,15 @@ class _Header(NamedTuple):
     above: list[Row]
 
 
-def read_csv(stream: IO[bytes], charset: str, options: Options, multilabel: bool) -> Table:
+def read_csv(stream: IO[bytes], charset: str, layout: Layout) -> Table:
+    options = layout.options
     blocks = _text_blocks(stream, charset)
     text = next(blocks, "").removeprefix("\ufeff")
     if not _LINE.search(text):
         raise ClassmetricsError("no_rows", "The table is empty. It needs a header and at least one row.")
-    header = _numbered(text, options) if options.header is False else _find_header(text, options, charset)
-    positions = find_columns(header.names, options)
-    lines = Lines(header.names, header.above, positions, options, multilabel)
+    header = _numbered(text, options) if options.header is False else _find_header(text, layout, charset)
+    positions = layout.find(header.names)
+    lines = Lines(header.names, header.above, positions, options, layout.multilabel)
     reader = BlockReader(header.separator, lines)
 
     def batches(block: str | None) -> Iterator[Batch]:
@@ -77,23 +79,27 @@ def not_text(charset: str) -> ClassmetricsError:
     )
 
 
-def _find_header(text: str, options: Options, charset: str) -> _Header:
+def _find_header(text: str, layout: Layout, charset: str) -> _Header:
     """The first line that some separator splits into the needed names; failing that, the likeliest header."""
     tried: list[_Header] = []
+    by_usual_names = None
     step = len(_SEPARATORS)
     for line in islice(_LINE.finditer(text, 0, BLOCK), _MOST_TITLE_LINES):
         for separator in _SEPARATORS:
             names, end = _row_at(line, separator)
             header = _Header(separator, names, end, [other.names for other in tried if other.separator == separator])
-            needed = needed_names(options, names).values()
-            if len(names) > 1 and set(map(column_key, names)) >= set(map(column_key, needed)):
+            fit = layout.fit(names) if len(names) > 1 else Fit.NOT
+            if fit is Fit.EXACTLY:
                 return header
+            by_usual_names = by_usual_names or (header if fit else None)
             tried.append(header)
+    if by_usual_names:
+        return by_usual_names
     if "\0" in text[:100]:
         raise not_text(charset)
     if text.lstrip()[:1] in ("{", "["):
         raise unreadable("This looks like JSON, not CSV. Say so with the Content-Type, or with --input-format.")
-    wanted = set(map(column_key, wanted_names(options).values()))
+    wanted = set(map(column_key, layout.wanted.values()))
 
     def likelihood(position: int) -> tuple[int, bool, int, int]:
         """It only decides which columns an error lists: those of the first line that is as wide as the next."""

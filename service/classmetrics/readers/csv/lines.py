@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from classmetrics.cells.spellings import spelled_value
 from classmetrics.errors import ClassmetricsError, quote, quote_some, unreadable
 from classmetrics.readers.csv.totals import Totals
-from classmetrics.readers.layout import column_key
 from classmetrics.readers.table import Skipped
+from classmetrics.readers.usual_names import column_key
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key
 

@@ -8,9 +8,9 @@ import msgspec
 
 from classmetrics.errors import ClassmetricsError, invalid, quote, unreadable
 from classmetrics.readers.json import decoding
-from classmetrics.readers.layout import column_key, find_columns, needed_names, not_found
+from classmetrics.readers.layout import Layout
 from classmetrics.readers.table import Batch, Table, padded_batch_rows
-from classmetrics.schemas.options import Options
+from classmetrics.readers.usual_names import column_key
 from classmetrics.schemas.roles import Key
 
 Record = dict[str, Any]
@@ -20,17 +20,17 @@ _MOST_KEYS = 100_000
 _LINES = msgspec.json.Decoder()
 
 
-def read_json_array(data: bytes, options: Options) -> Table:
+def read_json_array(data: bytes, layout: Layout) -> Table:
     def pieces() -> Iterator[_Piece]:
         with decoding.reading("The body"):
             for text, items in decoding.pieces_with_text(memoryview(decoding.decode(data, msgspec.Raw))):
                 assert isinstance(items, list)
                 yield bytes(text), items
 
-    return _table(pieces(), options)
+    return _table(pieces(), layout)
 
 
-def read_json_lines(stream: IO[bytes], options: Options) -> Table:
+def read_json_lines(stream: IO[bytes], layout: Layout) -> Table:
     def pieces() -> Iterator[_Piece]:
         lines_read = 0
         while block := stream.read(decoding.PIECE) + stream.readline():
@@ -43,7 +43,7 @@ def read_json_lines(stream: IO[bytes], options: Options) -> Table:
             yield block, values
             lines_read += block.count(b"\n")
 
-    return _table(pieces(), options)
+    return _table(pieces(), layout)
 
 
 def _line(line: bytes, number: int) -> Any:
@@ -51,7 +51,7 @@ def _line(line: bytes, number: int) -> Any:
         return decoding.decode(line)
 
 
-def _table(pieces: Iterator[_Piece], options: Options) -> Table:
+def _table(pieces: Iterator[_Piece], layout: Layout) -> Table:
     """An absent key is a missing value, so a needed column may first show itself in any row."""
     keys: dict[str, None] = {}
 
@@ -73,7 +73,7 @@ def _table(pieces: Iterator[_Piece], options: Options) -> Table:
                 )
             with decoding.reading("A row"):
                 repeated = decoding.repeated_keys(text, records)
-            names = _layout([*header, *new, *repeated], options)
+            names = _names([*header, *new, *repeated], layout)
             yield records, names
 
     rest = laid_out()
@@ -92,11 +92,10 @@ def _table(pieces: Iterator[_Piece], options: Options) -> Table:
             size = padded_batch_rows(len(current))
             for some in (records[start : start + size] for start in range(0, len(records), size)):
                 yield {key: [record.get(name) for record in some] for key, name in current.items()}
-        for key, name in current.items():
-            if name not in keys:
-                raise not_found(key, name, list(keys))
+        if not keys.keys() >= set(current.values()):
+            layout.find(list(keys))  # which says what is lacking
 
-    return Table(options, names, batches(first), is_json=True)
+    return Table(layout.options, names, batches(first), is_json=True)
 
 
 def _check_objects(records: list[Any], rows_read: int) -> None:
@@ -108,9 +107,7 @@ def _check_objects(records: list[Any], rows_read: int) -> None:
         )
 
 
-def _layout(header: list[str], options: Options) -> dict[Key, str]:
+def _names(header: list[str], layout: Layout) -> dict[Key, str]:
     """The key of each column that is used. One that is needed but not yet seen goes by the name it is awaited under."""
-    seen = set(map(column_key, header))
-    needed = needed_names(options, header).values()
-    header = [*header, *{column_key(name): name for name in needed if column_key(name) not in seen}.values()]
-    return {key: header[position] for key, position in find_columns(header, options).items()}
+    header = [*header, *{column_key(name): name for name in layout.lacking(header).values()}.values()]
+    return {key: header[position] for key, position in layout.find(header).items()}
