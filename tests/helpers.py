@@ -21,7 +21,7 @@ from classmetrics.schemas.options import from_text
 def answer(body, media_type=CSV, query="", *, multilabel=False, charset=None, gzipped=False, **limits):
     """The service's reply to a body. A JSON reply is held to its schema on the way."""
     options = from_text(parse_qsl(query, keep_blank_values=True))
-    job = Job(Encoding(media_type, charset, gzipped), options, multilabel, "json")
+    job = Job(Encoding(media_type, charset, "gzip" if gzipped else None), options, multilabel, "json")
     reply = run(job, body.encode() if isinstance(body, str) else body, Limits(**limits))
     if reply.format != "json":
         return reply.content.decode()

@@ -19,8 +19,9 @@ from classmetrics.client import Client
 from classmetrics.client.payloads import Payload
 from classmetrics.errors import invalid
 from classmetrics.outputs import render
-from classmetrics.readers.files import INPUT_FORMATS, STDIN, Files
+from classmetrics.readers.files import STDIN, Files
 from classmetrics.readers.layout import Layout
+from classmetrics.readers.source import INPUT_FORMATS
 from classmetrics.readers.table import Table
 from classmetrics.request.conflicts import NO_WINDOWS_IN_PROMETHEUS
 from classmetrics.schemas.formats import FORMATS

@@ -12,19 +12,10 @@ from typing import IO
 
 from classmetrics.errors import ClassmetricsError, invalid, unreadable
 from classmetrics.readers.layout import Layout
-from classmetrics.readers.source import CSV, JSON, JSON_LINES, PARQUET, TSV, Encoding, read_stream
+from classmetrics.readers.source import FIRST_BYTES, INPUT_FORMATS, Encoding, encoding_of, read_stream
 from classmetrics.readers.table import Batch, Table
 from classmetrics.schemas.limits import Limits
 
-INPUT_FORMATS = {
-    "csv": CSV,
-    "tsv": TSV,
-    "json": JSON,
-    "jsonl": JSON_LINES,
-    "ndjson": JSON_LINES,
-    "parquet": PARQUET,
-    "pq": PARQUET,
-}
 STDIN = "-"
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
@@ -64,12 +55,7 @@ class Files:
                 raise unreadable(f"{path} cannot be opened: {error.strerror}.") from None
             if not isinstance(stream, io.BufferedReader):
                 stream = io.BufferedReader(stream)
-            start = stream.peek(4)[:4]
-            extension = Path(path.lower().removesuffix(".gz")).suffix[1:]
-            if start == b"PK\x03\x04":
-                raise unreadable(f"{path} is a workbook or a zip archive. Save or unpack it as CSV.")
-            media_type = INPUT_FORMATS.get(self.input_format or extension, PARQUET if start == b"PAR1" else CSV)
-            yield stream, Encoding(media_type, gzipped=start[:2] == b"\x1f\x8b")
+            yield stream, encoding_of(path, stream.peek(FIRST_BYTES), self.input_format)
 
     def tables(self, layout: Layout, limits: Limits) -> Iterator[Table]:
         for path in self.paths:

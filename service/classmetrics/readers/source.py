@@ -3,8 +3,10 @@
 import gzip
 import io
 import zlib
-from dataclasses import dataclass
-from typing import IO, Any
+from dataclasses import dataclass, replace
+from email.message import Message
+from pathlib import PurePath
+from typing import IO, Any, Literal
 
 import pyarrow as pa
 
@@ -21,6 +23,16 @@ from classmetrics.schemas.limits import Limits
 JSON, CSV, TSV = "application/json", "text/csv", "text/tab-separated-values"
 JSON_LINES, PARQUET = "application/x-ndjson", "application/vnd.apache.parquet"
 MEDIA_TYPES = (JSON, CSV, TSV, JSON_LINES, "application/jsonl", PARQUET)
+INPUT_FORMATS = {
+    "csv": CSV,
+    "tsv": TSV,
+    "json": JSON,
+    "jsonl": JSON_LINES,
+    "ndjson": JSON_LINES,
+    "parquet": PARQUET,
+    "pq": PARQUET,
+}
+FIRST_BYTES = 16  # enough to tell a file's kind
 TOO_LARGE = "Send a tally instead (y_true, y_pred and count), or score the file with the command line."
 
 
@@ -30,7 +42,8 @@ class Encoding:
 
     media_type: str
     charset: str | None = None
-    gzipped: bool = False
+    compression: Literal["gzip"] | None = None
+    is_file: bool = False  # only its name says what it is, and names are loose
 
     def __post_init__(self) -> None:
         if self.media_type not in MEDIA_TYPES:
@@ -41,24 +54,45 @@ class Encoding:
             )
 
 
+def encoding_of(name: str, start: bytes, input_format: str | None = None, content_type: str = "") -> Encoding:
+    """How to read a file or an uploaded part, of which `start` holds the FIRST_BYTES.
+
+    `input_format` decides, else a content type that is ours, else the name's extension, else the first bytes.
+    """
+    if start.startswith(b"PK\x03\x04"):
+        raise unreadable(f"{name} is a workbook or a zip archive. Save or unpack it as CSV.")
+    declared, parameters = parse_media_type(content_type)
+    extension = PurePath(name.lower().removesuffix(".gz")).suffix[1:]
+    if input_format or declared not in MEDIA_TYPES:
+        declared = INPUT_FORMATS.get(input_format or extension, PARQUET if start.startswith(b"PAR1") else CSV)
+    return Encoding(declared, parameters.get("charset"), "gzip" if start[:2] == b"\x1f\x8b" else None, is_file=True)
+
+
+def parse_media_type(header: str) -> tuple[str, dict[str, str]]:
+    message = Message()
+    message["content-type"] = header[:200]
+    (value, _), *parameters = message.get_params([("", "")])
+    return value.lower(), {name: text for name, text in parameters if isinstance(text, str)}
+
+
 def read_bytes(data: bytes, encoding: Encoding, layout: Layout, limits: Limits) -> Table:
     """A body. It is inflated whole, up to the limit, so that one that is too large is refused before any work."""
-    if encoding.gzipped:
+    if encoding.compression:
         data = Inflater(io.BytesIO(data)).read(limits.max_body_bytes + 1)
     limits.check("max_body_bytes", len(data), "bytes after gunzip", TOO_LARGE)
     if data[:2] == b"\x1f\x8b":
         raise unreadable('The body is gzipped. Add the header "Content-Encoding: gzip", or unpack it.')
     stream = pa.BufferReader(data) if encoding.media_type == PARQUET else io.BytesIO(data)  # neither copies
-    return read_stream(stream, Encoding(encoding.media_type, encoding.charset), layout, limits)
+    return read_stream(stream, replace(encoding, compression=None), layout, limits)
 
 
 def read_stream(stream: IO[bytes], encoding: Encoding, layout: Layout, limits: Limits) -> Table:
-    if encoding.gzipped:
+    if encoding.compression:
         stream = io.BufferedReader(Inflater(stream))
     if encoding.media_type in (CSV, TSV):
         return read_csv(stream, layout.options.charset or encoding.charset or "utf-8", layout)
     if encoding.media_type == PARQUET:
-        whole = stream if stream.seekable() and not encoding.gzipped else pa.BufferReader(stream.read())
+        whole = stream if stream.seekable() and not encoding.compression else pa.BufferReader(stream.read())
         return read_parquet(whole, layout, limits)
     if encoding.media_type != JSON:
         return read_json_lines(stream, layout)

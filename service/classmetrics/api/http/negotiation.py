@@ -1,6 +1,5 @@
 """Reads a request's head into a job."""
 
-from email.message import Message
 from functools import lru_cache
 from urllib.parse import parse_qsl
 
@@ -8,7 +7,7 @@ from starlette.requests import Request
 
 from classmetrics.api.work.jobs import Job
 from classmetrics.errors import ClassmetricsError, invalid, quote
-from classmetrics.readers.source import Encoding
+from classmetrics.readers.source import Encoding, parse_media_type
 from classmetrics.schemas.formats import FORMATS, Format
 from classmetrics.schemas.options import Options, from_text
 
@@ -33,21 +32,14 @@ def _options(query: bytes) -> Options:
         raise invalid("The query string is not UTF-8. Percent-encode its text as UTF-8.") from None
 
 
-def _parsed(header: str) -> tuple[str, dict[str, str]]:
-    message = Message()
-    message["content-type"] = header[:200]
-    (value, _), *parameters = message.get_params([("", "")])
-    return value.lower(), {name: text for name, text in parameters if isinstance(text, str)}
-
-
 @lru_cache(maxsize=32)
 def _encoding(content_type: str, content_encoding: str) -> Encoding:
     compression = content_encoding.lower()
     if compression not in ("", "identity", "gzip", "x-gzip"):
         detail = f"The Content-Encoding {quote(content_encoding)} is not supported. Use gzip, or none."
         raise ClassmetricsError("unsupported_media_type", detail)
-    media_type, parameters = _parsed(content_type)
-    return Encoding(media_type, parameters.get("charset"), compression.endswith("gzip"))
+    media_type, parameters = parse_media_type(content_type)
+    return Encoding(media_type, parameters.get("charset"), "gzip" if compression.endswith("gzip") else None)
 
 
 @lru_cache(maxsize=32)
@@ -57,7 +49,7 @@ def _accepted(accept: str) -> Format:
         return "json"
     best: tuple[float, bool] = (0, True)
     chosen: Format = "json"
-    for media_type, parameters in map(_parsed, accept.split(",")[:20]):
+    for media_type, parameters in map(parse_media_type, accept.split(",")[:20]):
         try:
             liking = float(parameters.get("q", 1)), media_type != "*/*"
         except ValueError:
