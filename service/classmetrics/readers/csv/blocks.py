@@ -6,7 +6,7 @@ people really save. Both give the same cells, and a property test holds them to 
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -16,15 +16,13 @@ import pyarrow.csv
 from classmetrics.errors import unreadable
 from classmetrics.readers.csv.lines import Lines, Row
 from classmetrics.readers.csv.quotes import LINE_BREAK, line_end, line_start, split_plainly, split_row
-from classmetrics.readers.table import padded_batch_rows
+from classmetrics.readers.csv.rows import Columns, columns_of
 
 _LONGEST_ROW = 1 << 24  # characters; past this, a quote was surely left open
 _ARROW_FROM = 1 << 12  # characters; below this, setting Arrow up costs more than it saves
 _MOST_UNNAMED = 32  # columns after the last named one, which Arrow would have to read to check
 _DICTIONARY = pa.dictionary(pa.int32(), pa.string())
 _FILLED = re.compile(r"\S")
-
-Columns = dict[int, pa.Array]  # by position in the header
 
 
 class BlockReader:
@@ -40,22 +38,14 @@ class BlockReader:
         text = self._rest + block
         end = self._plain_rows_end(text, is_last) if len(text) >= _ARROW_FROM else 0
         if end and (columns := self._read_plain(text[:end])):
-            yield from self._batches(self._lines.release())
+            yield from columns_of(self._lines.release(), self._lines)
             self._lines.admit(columns)
             yield columns
             text = text[end:]
         rows = self._lines.data_rows(self._rows(text, is_last))
-        yield from self._batches(chain(rows, self._lines.finish()) if is_last else rows)
+        yield from columns_of(chain(rows, self._lines.finish()) if is_last else rows, self._lines)
         if len(self._rest) > _LONGEST_ROW:
             raise unreadable("A row is over 16 million characters long.")
-
-    def _batches(self, rows: Iterator[Row]) -> Iterator[Columns]:
-        used = self._lines.used
-        while batch := list(islice(rows, padded_batch_rows(len(used)))):
-            yield {
-                position: pa.array([row[position] if position < len(row) else "" for row in batch], pa.string())
-                for position in used
-            }
 
     def _plain_rows_end(self, text: str, is_last: bool) -> int:
         """Where Arrow should stop, or 0. A row of data must follow, because the last one may be a total."""

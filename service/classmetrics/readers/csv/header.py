@@ -4,24 +4,25 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, NamedTuple
 
 from classmetrics.errors import ClassmetricsError, quote, unreadable
 from classmetrics.readers.csv.blocks import BlockReader
-from classmetrics.readers.csv.lines import Lines, Row
+from classmetrics.readers.csv.lines import Row
 from classmetrics.readers.csv.quotes import line_start, split_plainly, split_row
+from classmetrics.readers.csv.rows import MOST_TITLE_LINES, Columns, lines_under, numbered, table_of_columns
 from classmetrics.readers.layout import Fit, Layout
-from classmetrics.readers.table import Batch, Table
+from classmetrics.readers.preview import MOST_BYTES
+from classmetrics.readers.table import Table
 from classmetrics.readers.usual_names import column_key
-from classmetrics.schemas.options import Options
 
 BLOCK = 1 << 22  # characters
 _SEPARATORS = ",;\t|"
-_MOST_TITLE_LINES = 100
 # Python has these codecs, but no file is saved in them, and they can be slow or give text that is not Unicode.
 _NOT_CHARSETS = ("idna", "punycode", "raw-unicode-escape", "unicode-escape", "utf-7")
 _LINE = re.compile(r"(?=\S)[^\r\n]*+")
+_BEFORE_BLANK_LINE = re.compile(r"\n(?=[\r\n])|\r(?=\r)")
 _PREAMBLE = re.compile(r"(?:\s*+(?:sep=.|```\w*)[\r\n]+)*")
 
 
@@ -38,20 +39,32 @@ def read_csv(stream: IO[bytes], charset: str, layout: Layout) -> Table:
     text = next(blocks, "").removeprefix("\ufeff")
     if not _LINE.search(text):
         raise ClassmetricsError("no_rows", "The table is empty. It needs a header and at least one row.")
-    header = _numbered(text, options) if options.header is False else _find_header(text, layout, charset)
-    positions = layout.find(header.names)
-    lines = Lines(header.names, header.above, positions, options, layout.multilabel)
+    header = _numbered(text, layout) if options.header is False else _find_header(text, layout, charset)
+    first_lines = _LINE.finditer(text, header.end, header.end + MOST_BYTES)
+    first_rows = (_row_at(line, header.separator)[0] for line in first_lines)
+    lines = lines_under(header.names, header.above, lambda: first_rows, layout)
     reader = BlockReader(header.separator, lines)
+    below: Iterator[str] = chain([text[header.end :]], blocks)
+    if len(header.names) == 1:
+        below = _with_empty_cells(below, "\n" * (options.header is False))
 
-    def batches(block: str | None) -> Iterator[Batch]:
+    def columns() -> Iterator[Columns]:
+        block = next(below, None)
         while block is not None:
-            more = next(blocks, None)
-            for columns in reader.read(block, is_last=more is None):
-                yield {key: columns[position] for key, position in positions.items()}
+            more = next(below, None)
+            yield from reader.read(block, is_last=more is None)
             block = more
 
-    names = {key: header.names[position].strip() for key, position in positions.items()}
-    return Table(options, names, batches(text[header.end :]), separator=header.separator, skipped=lines.skipped)
+    return table_of_columns(lines, columns(), header.separator, layout)
+
+
+def _with_empty_cells(blocks: Iterator[str], held: str) -> Iterator[str]:
+    """In a table of one column, a blank line between rows is an empty cell. To skip it would shift all below."""
+    for block in blocks:
+        text = held + block
+        end = len(text.rstrip())
+        held = text[end:]
+        yield _BEFORE_BLANK_LINE.sub(r'\g<0>""', text[:end])
 
 
 def _text_blocks(stream: IO[bytes], charset: str) -> Iterator[str]:
@@ -84,11 +97,12 @@ def _find_header(text: str, layout: Layout, charset: str) -> _Header:
     tried: list[_Header] = []
     by_usual_names = None
     step = len(_SEPARATORS)
-    for line in islice(_LINE.finditer(text, 0, BLOCK), _MOST_TITLE_LINES):
-        for separator in _SEPARATORS:
-            names, end = _row_at(line, separator)
+    for line in islice(_LINE.finditer(text, 0, BLOCK), MOST_TITLE_LINES):
+        rows = {separator: _row_at(line, separator) for separator in _SEPARATORS}
+        is_one_cell = all(len(names) == 1 for names, _ in rows.values())
+        for separator, (names, end) in rows.items():
             header = _Header(separator, names, end, [other.names for other in tried if other.separator == separator])
-            fit = layout.fit(names) if len(names) > 1 else Fit.NOT
+            fit = layout.fit(names) if len(names) > 1 or is_one_cell else Fit.NOT
             if fit is Fit.EXACTLY:
                 return header
             by_usual_names = by_usual_names or (header if fit else None)
@@ -111,19 +125,23 @@ def _find_header(text: str, layout: Layout, charset: str) -> _Header:
     return tried[max(range(len(tried)), key=likelihood)]
 
 
-def _numbered(text: str, options: Options) -> _Header:
+def _numbered(text: str, layout: Layout) -> _Header:
     """With no header, the separator is the one that splits the first lines most evenly, and then most finely."""
     preamble = _PREAMBLE.match(text)
     start = preamble.end() if preamble else 0
-    lines = list(islice(_LINE.finditer(text, start, BLOCK), _MOST_TITLE_LINES))
+    lines = list(islice(_LINE.finditer(text, start, BLOCK), MOST_TITLE_LINES))
 
     def evenness(separator: str) -> tuple[bool, int, bool, int]:
         first, *others = [len(_row_at(line, separator)[0]) for line in lines] or [1]
         return first > 1, others.count(first), separator != "|", first  # a bar more often joins labels
 
     # Of equals the comma comes last, because it may be a decimal mark.
-    separator = max((mark for mark in "\t;,|" if mark != options.label_separator), key=evenness)
-    return _Header(separator, [str(number + 1) for number in range(evenness(separator)[-1])], start, [])
+    separator = max((mark for mark in "\t;,|" if mark != layout.options.label_separator), key=evenness)
+    _, alike, _, width = evenness(separator)
+    # Where one column will do, a line is one label, unless all lines are split alike and not as prose is.
+    if layout.fit(numbered(1)) and (width == 1 or alike < len(lines) - 1 or ", " in lines[0][0]):
+        separator, width = "\t", evenness("\t")[-1]
+    return _Header(separator, numbered(width), start, [])
 
 
 def _row_at(line: re.Match[str], separator: str) -> tuple[Row, int]:

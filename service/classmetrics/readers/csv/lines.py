@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from classmetrics.cells.spellings import spelled_value
-from classmetrics.errors import ClassmetricsError, quote, quote_some, unreadable
+from classmetrics.errors import ClassmetricsError, Fix, quote, quote_some, unreadable
 from classmetrics.readers.csv.totals import Totals
 from classmetrics.readers.table import Skipped
 from classmetrics.readers.usual_names import column_key
@@ -25,7 +25,7 @@ Row = list[str]
 _RULE = re.compile(r"(?=.*(?:---|===|:-))[-=+:| ]+")  # as sqlcmd, psql and Markdown draw it
 _ROW_COUNT = re.compile(r"\(?[\d,]+ (?:rows?|row\(s\))(?: affected| selected| in set.*)?\)?\.?")  # SQL shells' footer
 _CLOSE_IT = 'Close it, and write a quote inside a quoted cell as "".'
-_OR_CONVERT = "If they are rows, remove the quote. If they are one cell, send the table as JSON Lines or Parquet."
+_OR_CONVERT = "If they are rows, remove the quote. If they are one cell, save the table as JSON Lines or Parquet."
 _WRITE_IT_OUT = "Remove it if it is no data, and otherwise write a separator for each empty cell."
 
 
@@ -37,7 +37,7 @@ class Lines:
     def __init__(
         self, header: Row, above: list[Row], positions: Mapping[Key, int], options: Options, multilabel: bool
     ) -> None:
-        self.header, self._above, self._positions, self._options = header, above, positions, options
+        self.header, self._above, self.positions, self._options = header, above, positions, options
         self.width = max(position for position, name in enumerate(header) if name.strip()) + 1
         coded = {position for key, position in positions.items() if key.role.is_coded}
         self.used = {position: position in coded for position in positions.values()}  # and whether its cells repeat
@@ -48,7 +48,7 @@ class Lines:
         self._names = {column_key(header[position]) for position in self.used} if options.header is None else set()
         # Spreadsheets leave empty cells under a table. They are a row wherever such a row can be counted.
         needs_a_value = any(key.role.holds in ("mass", "times", "ids") for key in positions)
-        self._empty_is_a_row = multilabel or (options.missing_truth == "drop" and not needs_a_value)
+        self._empty_is_a_row = multilabel or len(header) == 1 or (options.missing_truth == "drop" and not needs_a_value)
 
         self._labels = {str(label) for label in options.labels or ()}
         self._ordinary: set[str] = set()  # cells of the first used column that only a row starts with
@@ -71,7 +71,7 @@ class Lines:
                     self._check_row(row)
                 self._held = row
                 self._rows += 1
-            elif kind is Skipped.EMPTY and len(row) < 2:
+            elif kind is Skipped.EMPTY and len(row) < min(len(self.header), 2):
                 continue
             elif kind is Skipped.EMPTY and self._empty_is_a_row:
                 self._empty_after += 1
@@ -146,10 +146,11 @@ class Lines:
     def with_stray_quote(self, row: Row, position: int) -> Row:
         """A line whose quote is not closed is a row if it is whole, and the quote stands in free text."""
         error = _bad_row(self._rows + 1, f"opens a quote that is not closed where its cell ends. {_CLOSE_IT}")
-        is_answer = self._options.unknown_prediction == "wrong" and position == self._positions.get(Y_PRED)
+        is_answer = self._options.unknown_prediction == "wrong" and position == self.positions.get(Y_PRED)
         if len(row) != len(self.header) or (position in self.used and not is_answer):
             raise error
-        self._unless_label.setdefault(self._labels_in(row)[0], error)
+        if self._label_columns:
+            self._unless_label.setdefault(self._labels_in(row)[0], error)
         return _Mended(row)
 
     def are_rows(self, lines: list[Row]) -> bool:
@@ -197,28 +198,33 @@ class Lines:
         if first in self._names and {_bare(row[position]) for position in self.used} == self._names:
             raise ClassmetricsError(
                 "ambiguous_column",
-                f"Row {number:,} holds the header's names in another order. If it is a second header, send each "
-                f"table alone. If it is a row of data, {self._header_choice()}",
+                f"Row {number:,} holds the header's names in another order. If it is a second header, score each "
+                "table alone.",
+                fixes=self._header_choice(),
             )
 
     def _doubt_short(self, row: Row, number: int) -> None:
         """Some writers leave out the empty cells at a row's end. A footer or a comment must not pass for that."""
-        truth = self._labels_in(row)[0]
-        if self._multilabel or (truth and truth not in self._unless_label):
+        is_hopeless = self._multilabel or not self._label_columns  # its gaps would be empty sets, or no label vouches
+        truth = "" if is_hopeless else self._labels_in(row)[0]
+        if is_hopeless or (truth and truth not in self._unless_label):
             complaint = f"starts with {quote(row[0])} and has only {len(row)} of its {self.width} fields."
             error = _bad_row(number, f"{complaint} {_WRITE_IT_OUT}")
-            if self._multilabel:  # the cells that are left out would be empty sets
+            if is_hopeless:
                 raise error
             self._unless_label[truth] = error
 
     def _check_header(self) -> None:
+        if not self._label_columns:
+            return
         above = [self._labels_in(row) for row in self._above if len(row) == len(self.header)]
         for labels in above:
             if self._is_label(labels[0]) or (len(above) > 1 and labels[0] and labels[1:] == labels[:1]):
                 raise ClassmetricsError(
                     "ambiguous_column",
                     f"A line above the header holds the labels {quote_some(labels)}, and so looks like a row. Move the "
-                    "header to the top. If the table has none, set header=false and name the columns by number.",
+                    "header to the top.",
+                    fixes=self._header_choice()[1:] if self._options.header is None else (),
                 )
         if self._options.header is None:
             names = self._labels_in(self.header)
@@ -228,14 +234,17 @@ class Lines:
                 raise ClassmetricsError(
                     "ambiguous_column",
                     f"The names {quote_some(names)} are labels too, so a line that holds them may be a header or a "
-                    f"row. If files were joined, send each alone. Then {self._header_choice()}",
+                    "row. If files were joined, score each alone.",
+                    fixes=self._header_choice(),
                 )
 
-    def _header_choice(self) -> str:
-        numbered = " and ".join(
-            f"{key.name}_column={position + 1}" for key, position in self._positions.items() if key in (Y_TRUE, Y_PRED)
-        )
-        return f"set header=true if the first line is names, or header=false with {numbered} if it is a row."
+    def _header_choice(self) -> list[Fix]:
+        labels = {key: position for key, position in self.positions.items() if key in (Y_TRUE, Y_PRED)}
+        by_number = {f"{key.name}_column": str(position + 1) for key, position in labels.items()}
+        return [
+            Fix("If only the first such line is names", {"header": True}),
+            Fix("If the table has no header", {"header": False} | by_number),
+        ]
 
     def _labels_in(self, row: Row) -> Row:
         return [row[position].strip() if position < len(row) else "" for position in self._label_columns]

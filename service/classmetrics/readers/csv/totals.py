@@ -22,6 +22,7 @@ _NUMBER = re.compile(r"\d[\d.,]* ?%?")
 class Totals:
     def __init__(self, positions: Mapping[Key, int], is_label: Callable[[str], bool], multilabel: bool) -> None:
         self.positions, self._is_label, self._multilabel = positions, is_label, multilabel
+        self._leading = Y_TRUE if Y_TRUE in positions else Y_PRED  # a table may hold only one of the two
         self._summed = next((role for role in (COUNT, WEIGHT) if role in positions), None)
         self._sum = 0.0  # of that column so far; NaN if it is not plain to read
 
@@ -39,7 +40,9 @@ class Totals:
 
     def is_total(self, row: list[str], number: int) -> bool:
         """A row that only looks like a total is refused: scoring it and skipping it could each be wrong."""
-        labels = truth, prediction = self._cell(row, Y_TRUE), self._cell(row, Y_PRED)
+        truth = self._cell(row, self._leading)
+        prediction = self._cell(row, Y_PRED) if self._leading is Y_TRUE else ""
+        labels = truth, prediction
         words = (_SUMMARY.fullmatch(cell.strip()) for cell in row)
         word = next((word for word in words if word and (word["total"] or word[0] == truth)), None)
         if not word or number == 1:
@@ -51,9 +54,9 @@ class Totals:
         has_class = self._is_label(prediction) and not _NUMBER.fullmatch(prediction)
         if has_class or (any(labels) and not any(is_new)) or (word[0] == truth and not is_new[0]):
             return False
-        figures = [word["number"] or "", *(row[self.positions[Y_TRUE] + 1 :] if word[0] == truth else labels)]
+        figures = [word["number"] or "", *(row[self.positions[self._leading] + 1 :] if word[0] == truth else labels)]
         adds_up = math.isclose(mass, self._sum) or (not self._summed and number - 1 in map(_number, figures))
-        if adds_up or not (truth or self._multilabel):
+        if adds_up or (Y_TRUE in self.positions and not (truth or self._multilabel)):
             return True
         is_large = self._summed and not 2 * mass < self._sum  # as a total is beside its subtotals, or a stale one
         if is_large or not prediction or _NUMBER.fullmatch(prediction):

@@ -1,17 +1,20 @@
 """One JSON object a row: JSON Lines, or an array of objects."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterator, Set
+from itertools import chain, islice
 from typing import IO, Any
 
 import msgspec
 
-from classmetrics.errors import ClassmetricsError, invalid, quote, unreadable
+from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, unreadable
 from classmetrics.readers.json import decoding
 from classmetrics.readers.layout import Layout
+from classmetrics.readers.likely import PREVIEW_ROWS
+from classmetrics.readers.nested import ABSENT, pattern_parents, value_at, wanted_paths
+from classmetrics.readers.preview import preview_of_records
 from classmetrics.readers.table import Batch, Table, padded_batch_rows
 from classmetrics.readers.usual_names import column_key
-from classmetrics.schemas.roles import Key
+from classmetrics.schemas.roles import Key, Member
 
 Record = dict[str, Any]
 _Piece = tuple[bytes, list[Any]]  # some text, and the values in it
@@ -54,6 +57,7 @@ def _line(line: bytes, number: int) -> Any:
 def _table(pieces: Iterator[_Piece], layout: Layout) -> Table:
     """An absent key is a missing value, so a needed column may first show itself in any row."""
     keys: dict[str, None] = {}
+    paths: set[str] = set()  # the keys that lead into nested values
 
     def laid_out() -> Iterator[tuple[list[Record], dict[Key, str]]]:
         rows_read = 0
@@ -66,6 +70,10 @@ def _table(pieces: Iterator[_Piece], layout: Layout) -> Table:
             # A key that was of no use stays so, and is not looked at again.
             header = [name for name in dict.fromkeys(names.values()) if name in keys]
             new = [key for key in dict.fromkeys(chain.from_iterable(records)) if key not in keys]
+            if found := [path for path in _paths_in(records, layout) if path not in keys]:
+                taken = set(map(column_key, chain(header, new)))
+                new += [path for path in dict.fromkeys(found) if column_key(path) not in taken]
+                paths.update(found)
             keys.update(dict.fromkeys(new))
             if len(keys) > _MOST_KEYS:
                 raise unreadable(
@@ -77,25 +85,58 @@ def _table(pieces: Iterator[_Piece], layout: Layout) -> Table:
             yield records, names
 
     rest = laid_out()
-    first, names = next(rest, ([], {}))
-    if not first:
-        raise ClassmetricsError("no_rows", "There are no objects. Send at least one row.")
+    ahead = list(islice(rest, 2))
+    if not ahead:
+        raise ClassmetricsError("no_rows", "There are no objects. At least one row is needed.")
+    first_rows, names = ahead[0][0][:PREVIEW_ROWS], ahead[0][1]
 
-    def batches(first: list[Record]) -> Iterator[Batch]:
-        for records, current in chain([(first, names)], rest):
-            if late := current.keys() - names.keys():
-                name = quote(min(current[key] for key in late))
-                raise invalid(
-                    f"The key {name} is absent from the first rows but not from later ones. "
-                    "Put it in every row, or name it in its option."
-                )
+    def refuse_lacking() -> None:
+        layout.find(list(keys), lambda: preview_of_records(first_rows))
+
+    if len(ahead) == 1 and not keys.keys() >= set(names.values()):
+        refuse_lacking()
+
+    def batches(ahead: Iterator[tuple[list[Record], dict[Key, str]]]) -> Iterator[Batch]:
+        for records, current in chain(ahead, rest):
+            if current != names:
+                _refuse_change(names, current, keys.keys())
             size = padded_batch_rows(len(current))
             for some in (records[start : start + size] for start in range(0, len(records), size)):
-                yield {key: [record.get(name) for record in some] for key, name in current.items()}
+                yield {key: _column(some, name, name in paths) for key, name in current.items()}
         if not keys.keys() >= set(current.values()):
-            layout.find(list(keys))  # which says what is lacking
+            refuse_lacking()
 
-    return Table(layout.options, names, batches(first), is_json=True)
+    return Table(layout.options, names, batches(iter(ahead)), is_json=True)
+
+
+def _paths_in(records: list[Record], layout: Layout) -> Iterator[str]:
+    for path in wanted_paths(layout):
+        if any(value_at(record, path) is not ABSENT for record in records):
+            yield path
+    for parent in pattern_parents(layout):
+        objects = (inner for record in records if isinstance(inner := value_at(record, parent), dict))
+        yield from (f"{parent}.{key}" for key in dict.fromkeys(chain.from_iterable(objects)))
+
+
+def _column(records: list[Record], name: str, is_path: bool) -> list[Any]:
+    if is_path:
+        return [None if (value := value_at(record, name)) is ABSENT else value for record in records]
+    return [record.get(name) for record in records]
+
+
+def _refuse_change(first: dict[Key, str], later: dict[Key, str], seen: Set[str]) -> None:
+    """The rows so far were read by the first names, so no other key may take a role now."""
+    for key, name in later.items():
+        if key in first and column_key(first[key]) == column_key(name):
+            continue
+        if isinstance(key, Member):
+            raise invalid(f"The key {quote(name)} is absent from the first rows only. Put it in every row.")
+        option = f"{key.name}_column"
+        fixes = [Fix(f"To use {quote(own)}", {option: own}) for own in (first.get(key), name) if own in seen]
+        if len(fixes) > 1:
+            cause = f"{key.name} is {quote(first[key])} in the first rows, but later rows have {quote(name)}."
+            raise ClassmetricsError("ambiguous_column", cause, fixes=fixes)
+        raise invalid(f"The key {quote(name)} is absent from the first rows but not from later ones.", *fixes)
 
 
 def _check_objects(records: list[Any], rows_read: int) -> None:
