@@ -19,7 +19,7 @@ from classmetrics.client import Client
 from classmetrics.client.payloads import Payload
 from classmetrics.errors import invalid
 from classmetrics.outputs import render
-from classmetrics.readers.files import STDIN, Files
+from classmetrics.readers.files import Files
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.source import INPUT_FORMATS
 from classmetrics.readers.table import Table
@@ -72,7 +72,7 @@ def evaluate(
         if bool(push_gateway) != bool(job):
             raise invalid("--push-gateway and --job go together.")
         files = Files.find(paths, input_format)
-        if output and output.exists() and any(path != STDIN and output.samefile(path) for path in files.paths):
+        if output and files.includes(output):
             raise invalid(f"--output would overwrite {output}, which is being scored.")
         if output and not output.parent.is_dir():  # said now, not after the work
             raise invalid(f"--output names the folder {output.parent}, which does not exist.")

@@ -44,6 +44,9 @@ class Files:
             raise invalid(f"input_format should be one of: {', '.join(INPUT_FORMATS)}.")
         return cls(list(paths.values()), input_format)
 
+    def includes(self, file: Path) -> bool:
+        return file.exists() and any(Path(path).exists() and file.samefile(path) for path in self.paths)
+
     @contextmanager
     def open(self, path: str) -> Iterator[tuple[IO[bytes], Encoding]]:
         with ExitStack() as stack:
