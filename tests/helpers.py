@@ -3,8 +3,9 @@
 import io
 import json
 import math
+import re
 from contextlib import contextmanager
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,8 +19,46 @@ from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import from_text
 
 
-def answer(body, media_type=CSV, query="", *, multilabel=False, charset=None, gzipped=False, **limits):
-    """The service's reply to a body. A JSON reply is held to its schema on the way."""
+def answer(body, media_type=CSV, query="", **others):
+    """The service's reply to a body. If that is a refusal, each of its fixes is tried, and must make it go."""
+    try:
+        return _answer(body, media_type, query, **others)
+    except ClassmetricsError as refusal:
+        for fix in refusal.fixes:
+            try:
+                _answer(**fixed(fix, body, media_type, query, **others))
+            except ClassmetricsError as later:
+                assert_settled(refusal, fix, later)
+        raise
+
+
+def fixed(fix, body, media_type=CSV, query="", **others):
+    """The arguments of `answer` with a fix: as data in a JSON object, and else as text in the query string."""
+    pairs = [(name, text) for name, text in parse_qsl(query, keep_blank_values=True) if name not in fix.options]
+    try:
+        request = json.loads(body) if media_type == JSON else None
+    except ValueError:
+        request = None
+    if isinstance(request, dict):
+        options = json.loads(json.dumps(fix.to_dict()))["options"]
+        request = without(request, *options) | {name: value for name, value in options.items() if value is not None}
+        body = json.dumps(request)
+    else:
+        pairs += fix.pairs()
+    route = {} if fix.multilabel is None else {"multilabel": fix.multilabel}
+    return {"body": body, "media_type": media_type, "query": urlencode(pairs)} | others | route
+
+
+def assert_settled(refusal, fix, later):
+    """A later refusal may be about something else. It may not be the same one, or turn the fix's own option down."""
+    assert later.cause != refusal.cause, f"{fix} leaves the refusal: {later}"
+    for name in (name for name, value in fix.options.items() if value is not None):
+        is_turned_down = re.match(rf'"?{re.escape(name)}\b', later.cause) and later.code == "invalid_request"
+        assert not is_turned_down, f"{fix} is refused: {later}"
+
+
+def _answer(body, media_type, query, *, multilabel=False, charset=None, gzipped=False, **limits):
+    """A JSON reply is held to its schema on the way."""
     options = from_text(parse_qsl(query, keep_blank_values=True))
     job = Job(Encoding(media_type, charset, "gzip" if gzipped else None), options, multilabel, "json")
     reply = run(job, body.encode() if isinstance(body, str) else body, Limits(**limits))
