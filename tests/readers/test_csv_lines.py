@@ -86,7 +86,7 @@ def test_rows_are_scored_and_other_lines_are_counted(text, query, right, rows, w
             "0,1\n0,0\n0,1\n1,1\n",
             BY_NUMBER,
             "ambiguous_column",
-            "header=false with y_true_column=1 and y_pred_column=2",
+            "header=false&y_true_column=1&y_pred_column=2",
         ),
         ("0,1\n0,0\n0,1\n", BY_NUMBER, "ambiguous_column", "header=true"),
         ("0,1\n0,1\n2,2\n", BY_NUMBER, "ambiguous_column", "header=true"),

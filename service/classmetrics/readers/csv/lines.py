@@ -18,7 +18,7 @@ from classmetrics.readers.csv.totals import Totals
 from classmetrics.readers.table import Skipped
 from classmetrics.readers.usual_names import column_key
 from classmetrics.schemas.options import Options
-from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key
+from classmetrics.schemas.roles import GROUP, Y_PRED, Y_TRUE, Key
 
 Row = list[str]
 
@@ -239,8 +239,10 @@ class Lines:
                 )
 
     def _header_choice(self) -> list[Fix]:
-        labels = {key: position for key, position in self.positions.items() if key in (Y_TRUE, Y_PRED)}
-        by_number = {f"{key.name}_column": str(position + 1) for key, position in labels.items()}
+        numbers = {key: str(position + 1) for key, position in self.positions.items()}
+        by_number: dict[str, object] = {f"{key.name}_column": own for key, own in numbers.items() if key is key.role}
+        if groups := [own for key, own in numbers.items() if key.role is GROUP]:
+            by_number["group_by"] = groups
         return [
             Fix("If only the first such line is names", {"header": True}),
             Fix("If the table has no header", {"header": False} | by_number),

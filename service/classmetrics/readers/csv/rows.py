@@ -68,9 +68,8 @@ def _refuse_row_as_header(header: Row, rows: list[Row], layout: Layout) -> None:
     if not pairs:
         return
     _, left, right = max(pairs, key=lambda pair: pair[0])
-    cause = (
-        f"The table seems to have no header: its first line holds the labels {quote_some([first[left], first[right]])}."
-    )
+    labels = quote_some([first[left], first[right]])
+    cause = f"The table seems to have no header: its first line holds the labels {labels}."
     fixes = [
         Fix(
             f"If column {truth} is the truth and {predicted} the prediction",
@@ -78,4 +77,8 @@ def _refuse_row_as_header(header: Row, rows: list[Row], layout: Layout) -> None:
         )
         for truth, predicted in ((left + 1, right + 1), (right + 1, left + 1))
     ]
+    if first == [str(position) for position in range(len(first))]:  # as pandas calls columns that have no names
+        by_name = {"header": True, "y_true_column": first[left], "y_pred_column": first[right]}
+        cause = f"The first line holds {labels}, which may be the columns' names or a row's labels."
+        fixes.insert(0, Fix("If they are names, and the truth comes first", by_name))
     raise ClassmetricsError("column_not_found", cause, [cell.strip() for cell in header[:1000]], fixes=fixes)
