@@ -18,15 +18,15 @@ from benchmarks.sampling import Coverage, Population, coverage_of
 from benchmarks.tools import row, table
 
 SAMPLES = 2000
-ROWS, CLUSTERS = (50, 200, 1000, 5000), (20, 50, 200)
+ROWS, CLUSTERS = (50, 200, 1000, 5000), (20, 200)
 _populations = cache(real_populations)
 
 
 def _study(folder: Path, name: str, size: int, unit: str) -> dict[str, Coverage]:
     random, population = np.random.default_rng(size), _populations(folder)[name]
-    if unit == "clusters":
-        population = population.clustered(difficulty(population), random)
-    return coverage_of(population, size, SAMPLES // 2 if name == "ImageNet" else SAMPLES, random)
+    if unit != "rows":
+        population = population.clustered(difficulty(population), random, by_class=unit == "prompts")
+    return coverage_of(population, size, SAMPLES // 4 if name == "ImageNet" else SAMPLES, random)
 
 
 def beside_the_textbook(population: Population, column: int, rows: int, samples: int) -> list[float]:
@@ -52,9 +52,9 @@ def _percent(share: float) -> str:
 
 
 def main(folder: Path) -> None:
-    sizes = [(size, "rows") for size in ROWS] + [(size, "clusters") for size in CLUSTERS]
+    sizes = [(size, "rows") for size in ROWS] + [(size, unit) for unit in ("prompts", "patients") for size in CLUSTERS]
     settings = [(name, *size) for name in _populations(folder) if name != "ImageNet" for size in sizes]
-    settings += [("ImageNet", size, "rows") for size in ROWS[2:]]
+    settings += [("ImageNet", size, "rows") for size in ROWS]
     with get_context("spawn").Pool() as pool:
         results = dict(zip(settings, pool.starmap(_study, [(folder, *own) for own in settings], 1), strict=True))
     shares = {own: {path: found.share for path, found in result.items()} for own, result in results.items()}
@@ -85,9 +85,9 @@ def main(folder: Path) -> None:
         for own, result in results.items()
         if own[1] >= 1000
         for path, found in result.items()
-        if found.given < SAMPLES // 2
+        if found.given < SAMPLES // 8
     }
-    print("Given in under half of the samples of 1,000 rows or more:", sorted(lacking) or "none")
+    print("Seldom given, from 1,000 rows:", sorted(lacking) or "none")
 
     table("Class", "Rows", "AUC", "DeLong", "Bootstrap", "AP", "Bootstrap", "F1", "Bootstrap")
     for title, name, column in (

@@ -32,10 +32,15 @@ class Population:
         clusters = {"cluster": np.repeat(np.arange(units), size)} if self.cluster_rows else {}
         return {name: column[rows] for name, column in self.columns.items()} | clusters
 
-    def clustered(self, difficulty: np.ndarray, random: np.random.Generator, clusters: int = 20_000) -> "Population":
-        """Like ten answers to each prompt: five repeat one row, and five are of its class and about as hard."""
+    def clustered(
+        self, difficulty: np.ndarray, random: np.random.Generator, by_class: bool = True, clusters: int = 20_000
+    ) -> "Population":
+        """Ten rows each: five repeat one row, and five are about as hard.
+
+        With `by_class` they share a class, like the answers to a prompt. Without, they are like a patient's rows.
+        """
         truth = np.unique(self.columns["y_true"], axis=0, return_inverse=True)[1].ravel()
-        order = np.lexsort((difficulty, truth))
+        order = np.lexsort((difficulty, truth * by_class))
         offsets = np.rint(random.normal(0, len(order) / 50, (clusters, 10))).astype(int) * (np.arange(10) >= 5)
         rows = order[(random.integers(len(order), size=(clusters, 1)) + offsets).ravel() % len(order)]
         return Population({name: column[rows] for name, column in self.columns.items()}, self.options, 10)

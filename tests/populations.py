@@ -42,6 +42,14 @@ def prompts(random):
     return plain.clustered(difficulty(plain), random, clusters=5000)
 
 
+def patients(random):
+    """Each has rows of every class, and for one in ten the model gets them all wrong."""
+    truth = random.integers(5, size=ROWS)
+    ours, theirs = (np.repeat(random.random(ROWS // 20) < 0.1, 20) for _ in range(2))
+    columns = {"y_true": truth, "y_pred": (truth + ours) % 5, "y_baseline": (truth + (ours | theirs)) % 5}
+    return Population(columns, {"labels": list(range(5))}, cluster_rows=20)
+
+
 def confused(random, shares):
     """Right four times in five, and otherwise a guess."""
     truth, guess = random.choice(len(shares), (2, 10 * ROWS), p=shares)

@@ -1,10 +1,12 @@
 """Rows that belong together count as one unit."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from benchmarks.sampling import estimates
 from classmetrics import evaluate, merge_counts
+from classmetrics.readers.source import PARQUET
 from tests.helpers import answer, assert_close, finding, parquet, refused, score, without
 from tests.populations import POPULATIONS
 
@@ -57,6 +59,7 @@ def test_a_gate_can_ask_for_enough_clusters():
         [7, "7", 7.0, 8, 8, 9, 9, 10],
         ["7", "7", "7", "07", "07", "NA", "NA", "é"],
         [-(2**62), -(2**62), -(2**62), 2**62, 2**62, 2**70, 2**70, 2**70 + 1],
+        ["7", "7.0", "7", "8.0", "8", "8.5", "8.5", "8.50"],
         [0.5, 0.5, 0.5, 1.5, 1.5, 2, 2, 3],
     ],
 )
@@ -70,10 +73,28 @@ def test_every_row_needs_a_cluster(missing):
         score(**PROMPTS | {"cluster": ["p"] * 7 + [missing]})
 
 
+def test_na_values_say_which_ids_are_missing():
+    assert score(**PROMPTS | {"cluster": ["p"] * 7 + ["None"]}, na_values=[])["clusters"] == 2
+    with refused("missing_values", "cluster"):
+        score(**PROMPTS | {"cluster": ["p"] * 7 + ["?"]}, na_values=["?"])
+
+
+@pytest.mark.parametrize("kind", [pa.binary(16), pa.binary()])
+def test_ids_may_be_bytes(kind):
+    ids = pa.array([bytes([*[200 * (kind == pa.binary())] * 15, own + 2]) for own in PROMPTS["cluster"]], kind)
+    assert answer(parquet(PROMPTS | {"cluster": ids}), PARQUET, "cluster_column=cluster")["clusters"] == 4
+
+
+@pytest.mark.parametrize("path", ["macro.f1", "macro.recall", "weighted.recall", "overall.accuracy"])
+def test_one_bad_cluster_could_lower_all_its_classes(path):
+    truth, cluster = list(range(10)) * 20, [row // 10 for row in range(200)]
+    assert score(truth, truth, cluster=cluster, gates=[f"{path} >= 0.9"], **LEVEL)["verdict"] == "inconclusive"
+
+
 def test_a_table_gives_its_clusters_only_when_asked():
     expected = without(score(**PROMPTS, **LEVEL), "options")
     lines = "".join(",".join(map(str, row)) + "\n" for row in [PROMPTS, *zip(*PROMPTS.values(), strict=True)])
-    for body in ((lines,), (parquet(PROMPTS), "application/vnd.apache.parquet")):
+    for body in ((lines,), (parquet(PROMPTS), PARQUET)):
         assert "clusters" not in answer(*body)
         assert_close(without(answer(*body, query="cluster_column=cluster&confidence_level=0.95"), "options"), expected)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import answer, assert_close, refused, score
+from tests.helpers import answer, assert_close, finding, refused, score
 
 TRUTH = [0, 1, 1, 0, 1, 0]
 NEW, OLD = [0.1, 0.9, 0.7, 0.45, 0.4, 0.2], [0.3, 0.6, 0.2, 0.7, 0.8, 0.35]
@@ -48,3 +48,25 @@ def test_a_gate_on_a_score_metric_of_the_baseline_says_what_it_needs():
 def test_what_cannot_be_compared_fairly_is_refused(columns, phrase):
     with refused("invalid_request", phrase):
         score(TRUTH, y_baseline_score=OLD, **columns)
+
+
+@pytest.mark.parametrize("options", [{}, {"threshold": 0.5}])
+def test_scores_on_two_scales_are_not_cut_at_one_threshold(options):
+    percent = [100 * own for own in NEW * 2]
+    with refused("ambiguous_scores", "one scale"):
+        score(TRUTH * 2, y_score=NEW * 2, y_baseline_score=percent, **options)
+    predicted = [int(own >= 0.5) for own in NEW * 2]
+    report = score(TRUTH * 2, predicted, y_baseline=predicted, y_score=NEW * 2, y_baseline_score=percent)
+    assert report["delta"]["macro"]["roc_auc"] == 0
+    assert "baseline" in finding(report, "not_probabilities")["message"]
+
+
+def test_a_baseline_that_scores_the_other_class_is_not_beaten():
+    with refused("ambiguous_scores", "different classes"):
+        score(TRUTH * 5, y_score=NEW * 5, y_baseline_score=[1 - own for own in NEW * 5])
+
+
+def test_with_one_score_the_macro_auc_is_no_surer_than_the_auc_that_it_is():
+    rows = {"y_score": NEW * 5, "y_baseline_score": OLD * 5, "cluster": [row // 2 for row in range(30)]}
+    delta = score(TRUTH * 5, **rows, confidence_level=0.95)["delta"]
+    assert_close(delta["macro"]["intervals"]["roc_auc"], delta["per_class"][1]["intervals"]["roc_auc"], 0.01)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, takewhile
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from classmetrics.cells.codes import LIST_TYPES, BadCell, Coded, Column, as_list, is_absent
+from classmetrics.cells.codes import LIST_TYPES, BadCell, Coded, Column, as_list, is_absent, plain_text
 from classmetrics.cells.spellings import NA_SPELLINGS
 from classmetrics.errors import quote
 
@@ -16,7 +17,7 @@ _DENSE = 4  # whole numbers that span at most this many times their count are th
 _NO_ID = sorted(NA_SPELLINGS - {"NA"})  # which may be a place or a person's initials
 
 
-def read_ids(column: Column) -> pa.Array:
+def read_ids(column: Column, na_values: Sequence[str] | None = None) -> pa.Array:
     """Whole numbers or text. A dictionary stays one, because it may repeat a long text."""
     if isinstance(column, np.ndarray) and column.ndim > 1:
         column = column.tolist()
@@ -26,11 +27,13 @@ def read_ids(column: Column) -> pa.Array:
         ids = column if isinstance(column, pa.Array) else pa.array(column, from_pandas=True)
     except OverflowError:  # past 64 bits
         ids = pa.array(map(str, as_list(column)))
+    spellings = _NO_ID if na_values is None else na_values
     if pa.types.is_dictionary(ids.type):
         values = _plain(ids.dictionary)
-        ids, is_missing = pa.DictionaryArray.from_arrays(ids.indices, values), _is_missing(values).take(ids.indices)
+        is_missing = _is_missing(values, spellings).take(ids.indices)
+        ids = pa.DictionaryArray.from_arrays(ids.indices, values)
     else:
-        is_missing = _is_missing(ids := _plain(ids))
+        is_missing = _is_missing(ids := _plain(ids), spellings)
     if pc.any(is_missing := is_missing.fill_null(True)).as_py():
         raise BadCell(pc.index(is_missing, True).as_py(), "is missing. Every row needs one.", "missing_values")
     return ids
@@ -48,13 +51,28 @@ def _plain(ids: pa.Array) -> pa.Array:
     if pa.types.is_floating(ids.type):  # as pandas holds whole numbers once one was missing
         with suppress(pa.ArrowInvalid):
             return ids.cast(pa.int64())
-    return pc.utf8_trim_whitespace(ids.cast(pa.large_string()))
+    if isinstance(ids, pa.ExtensionArray):
+        ids = ids.storage
+    if pa.types.is_fixed_size_binary(ids.type) or _is_binary(ids := plain_text(ids)):
+        return pa.array([own and _hexadecimal(own) for own in ids.to_pylist()], pa.large_string())
+    text = pc.utf8_trim_whitespace(ids.cast(pa.large_string()))
+    if pc.any(pc.ends_with(text, ".0")).as_py():  # and as it writes them
+        return pc.replace_substring_regex(text, r"^(-?[0-9]+)\.0$", r"\1")
+    return text
 
 
-def _is_missing(ids: pa.Array) -> pa.Array:
+def _is_binary(ids: pa.Array) -> bool:
+    return bool(pa.types.is_binary(ids.type) or pa.types.is_large_binary(ids.type))
+
+
+def _hexadecimal(data: bytes) -> str:
+    return str(UUID(bytes=data)) if len(data) == 16 else data.hex()
+
+
+def _is_missing(ids: pa.Array, spellings: Sequence[str]) -> pa.Array:
     if pa.types.is_integer(ids.type):
         return ids.is_null()
-    return pc.or_(ids.is_null(), pc.is_in(ids, pa.array(["", *_NO_ID], ids.type)))
+    return pc.or_(ids.is_null(), pc.is_in(ids, pa.array(["", *spellings], ids.type)))
 
 
 def code_ids(pieces: Sequence[pa.Array]) -> Coded:

@@ -13,7 +13,6 @@ from classmetrics.core.inference.statistic import (
     Estimator,
     Statistic,
     difference,
-    paired_degrees_of_freedom,
     paired_interval,
 )
 from classmetrics.core.metrics.formulas import ClassCount, Formula
@@ -91,8 +90,8 @@ def _estimate(statistic: Statistic, z: float | None) -> Estimate:
 def _change(ours: Statistic, theirs: Statistic, z: float | None) -> Estimate:
     value, bounds = ours.value - theirs.value, difference(ours.certain, theirs.certain)
     if z and isinstance(ours, Estimator) and isinstance(theirs, Estimator):
-        interval = _where(ours.has_rows | theirs.has_rows, paired_interval(ours, theirs, z))
-        return Estimate(value, bounds, interval, paired_degrees_of_freedom(ours, theirs))
+        interval, degrees, imagined = paired_interval(ours, theirs, z)
+        return Estimate(value, bounds, _where(ours.has_rows | theirs.has_rows, interval), degrees, imagined)
     return Estimate(value, bounds, _where(False, bounds) if z else None)
 
 
@@ -106,12 +105,14 @@ def _where(has_rows: Bools | bool, interval: Range) -> Range:
 def _record(
     scope: Scope, metrics: list[tuple[int, Metric]], items: Bools | None, stacked: Estimate, is_change: bool = False
 ) -> None:
-    values, bounds, interval, degrees, _ = stacked
+    values, bounds, interval, degrees, imagined, _ = stacked
     if interval:  # it always holds its estimate
         held = fill(values, interval[0])
         interval = np.minimum(interval[0], held), np.maximum(interval[1], held)
-    if degrees is not None:
-        degrees = np.broadcast_to(degrees, values.shape)[:, slice(None) if items is None else items]
+        shown = slice(None) if items is None else items
+        degrees, imagined = (
+            None if own is None else np.broadcast_to(own, values.shape)[:, shown] for own in (degrees, imagined)
+        )
     if items is not None:
         values = values.compress(items, axis=1)
         bounds = bounds and (bounds[0].compress(items, axis=1), bounds[1].compress(items, axis=1))
@@ -123,6 +124,5 @@ def _record(
             continue
         least, most = difference(metric.range, metric.range) if is_change else metric.range
         limits = np.maximum(interval[0][row], least), np.minimum(interval[1][row], most)
-        scope[metric.name] = Estimate(
-            values[row], own_bounds, limits, None if degrees is None else degrees[row], (least, most)
-        )
+        own_degrees, own_imagined = (None if own is None else own[row] for own in (degrees, imagined))
+        scope[metric.name] = Estimate(values[row], own_bounds, limits, own_degrees, own_imagined, (least, most))

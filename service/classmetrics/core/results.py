@@ -17,6 +17,7 @@ class Estimate(NamedTuple):
     bounds: Range | None = None  # as in `Statistic`; None if `zero_division` has no say
     interval: Range | None = None  # NaN where the rows allow none; None if not asked for, or the value is exact
     degrees_of_freedom: Floats | None = None  # with clusters
+    imagined_share: Floats | None = None  # of a difference's variance. More rows shrink that part twice as fast
     range: tuple[float, float] = (0, 1)
 
     @property

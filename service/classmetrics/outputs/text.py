@@ -78,7 +78,7 @@ def _overall(report: Document, is_change: bool = False) -> Iterator[str]:
         for entry in overall_entries(report)
         if (figure := entry.change if is_change else entry.model)
     ]
-    yield from _table(["overall", ""], rows, left=2)
+    yield from _table(["delta.overall" if is_change else "overall", ""], rows, left=2)
 
 
 def _thresholds(report: Document) -> Iterator[str]:

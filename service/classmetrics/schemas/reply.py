@@ -116,7 +116,9 @@ class Overall(WithIntervals):
     top_k_accuracy: float | None = _metric("overall", "top_k_accuracy", 0.91)
 
 
-_RATIOS = {"precision": 0.72, "recall": 0.72, "f1": 0.7, "specificity": 0.85, "jaccard": 0.56}
+_RATIOS = {
+    name: field.examples[0] for name, field in Ratios.model_fields.items() if field.is_required() and field.examples
+}
 _CLASS = {"label": "cat", **_RATIOS, "accuracy": 0.71, "precision_ceiling": 1}
 _COUNTS = {"support": 2, "predicted": 2, "tp": 1, "fp": 1, "fn": 1, "tn": 4, "undefined": []}
 

@@ -70,7 +70,11 @@ class _BatchCounter:
         plan, clock = self._plan, self._plan.clock
         self._add_values(size * (len(batch) + len(plan.options.score_labels or ()) * len(score_keys(batch))))
         mass, kept = self._mass(batch, size)
-        tags = {key.role: (self._in_column(key, read_ids, batch[key]),) for key in batch if key.role.holds == "ids"}
+        tags = {
+            key.role: (self._in_column(key, read_ids, batch[key], plan.options.na_values),)
+            for key in batch
+            if key.role.holds == "ids"
+        }
         scores = self._scores(batch)
         coded, set_sizes = self._coded(batch)
         rows = Rows(

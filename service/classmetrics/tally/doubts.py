@@ -8,7 +8,7 @@ from classmetrics.core.results import MOST_LABELS
 from classmetrics.errors import quote
 from classmetrics.labels.answers import Answers
 from classmetrics.schemas.roles import SCORES_OF, Y_BASELINE
-from classmetrics.tally.misread_scores import check_scores
+from classmetrics.tally.misread_scores import check_scores, refuse_opposite_scores
 from classmetrics.tally.resolve import Resolved
 
 _LONGEST_ANSWER = 100
@@ -23,6 +23,8 @@ def input_findings(resolved: Resolved, evidence: Evidence) -> Iterator[Found]:
         )
     if resolved.plan.options.unknown_prediction == "wrong" and resolved.answers and resolved.answers.unmatched:
         yield _unknown_answers(resolved.answers)
+    if len(evidence.scores) > 1 and not SCORES_OF.keys() <= resolved.plan.names.keys():
+        refuse_opposite_scores(*evidence.scores)
     doubts = [
         check_scores(scores, evidence.labels, role in resolved.plan.names, role is Y_BASELINE)
         for role, scores in zip(SCORES_OF, evidence.scores, strict=False)

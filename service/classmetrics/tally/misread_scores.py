@@ -9,17 +9,33 @@ from classmetrics.errors import ClassmetricsError, quote, quote_some
 
 _CLEAR = 0.05  # the share of agreement under which scores and predictions plainly contradict each other
 _ENOUGH_ROWS = 10
+_MOST_ROWS = 10_000  # that a correlation is taken from
 _OR_IGNORE = "If they come from another model, leave one of the two out (in a table: y_score_column=)."
 
 
 def check_scores(scores: Scores, labels: list[Label], has_predictions: bool, is_baseline: bool) -> str | None:
     """Raises, or says what is doubtful."""
-    whose = "With y_baseline for y_pred and y_baseline_score for y_score: " * is_baseline
+    whose = "This is about the baseline, so read y_score as y_baseline_score and y_pred as y_baseline. " * is_baseline
     try:
         doubt = _doubt(scores, labels, has_predictions) if scores.classes else None
     except ClassmetricsError as error:
         raise ClassmetricsError(error.code, whose + error.detail) from None
     return doubt and whose + doubt
+
+
+def refuse_opposite_scores(ours: Scores, theirs: Scores) -> None:
+    """Any model would beat a baseline whose score is the other class's."""
+    if ours.values.shape[1] > 1:
+        return
+    step = len(ours.values) // _MOST_ROWS + 1
+    ranks = [np.unique(own.values[::step, 0], return_inverse=True)[1] for own in (ours, theirs)]
+    correlation = np.corrcoef(ranks[0], ranks[1])[0, 1] if all(own.any() for own in ranks) else 0
+    if correlation < min(-0.3, -4 / np.sqrt(len(ranks[0]))):
+        raise ClassmetricsError(
+            "ambiguous_scores",
+            f"y_baseline_score falls where y_score rises (a rank correlation of {correlation:.2f}), so they seem to be "
+            "for different classes. Send both for the same class. If they are, send y_pred and y_baseline too.",
+        )
 
 
 def _doubt(scores: Scores, labels: list[Label], has_predictions: bool) -> str | None:

@@ -7,13 +7,14 @@ import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.core.evidence import LabelSets
-from classmetrics.errors import invalid, quote, quote_some
+from classmetrics.errors import ClassmetricsError, invalid, quote, quote_some
 from classmetrics.labels.classes import Classes
 from classmetrics.request.plan import Plan
 from classmetrics.schemas.roles import SCORES_OF, Role
 from classmetrics.tally.binding import Binding
 from classmetrics.tally.scales import rows_without_scores
 
+_ENOUGH_ROWS = 10
 _OTHER_RULE = 0.01  # of the predictions; fewer may come from rounded scores
 
 
@@ -30,6 +31,7 @@ def predict(
     labels = np.array(binding.classes, np.int32)
     if is_by_highest:
         return {role: labels[values.argmax(axis=1)] for role, values in own.items()}, None
+    _refuse_two_scales(list(own.values()))
     threshold, *_ = (_threshold(values, plan) for values in own.values())
     if isinstance(threshold, list) and len(threshold) != len(labels):
         raise invalid(
@@ -73,6 +75,19 @@ def refuse_other_rule(
         )
 
 
+def _refuse_two_scales(scores: list[Floats]) -> None:
+    if len(scores) > 1 and len(scores[0]) >= _ENOUGH_ROWS and _leave_0_to_1(scores[0]) != _leave_0_to_1(scores[1]):
+        raise ClassmetricsError(
+            "ambiguous_scores",
+            "Only one of y_score and y_baseline_score lies in [0, 1], so no threshold suits both. Put them on one "
+            "scale, or send each model's predictions as y_pred and y_baseline.",
+        )
+
+
+def _leave_0_to_1(scores: Floats) -> bool:
+    return bool((scores < 0).any() or (scores > 1).any())
+
+
 def _has_ties(scores: Floats) -> bool:
     return bool(((scores == scores.max(axis=1, keepdims=True)).sum(axis=1) > 1).any())
 
@@ -82,7 +97,7 @@ def _threshold(scores: Floats, plan: Plan) -> float | list[float]:
     threshold = plan.options.threshold
     if threshold is None and plan.options.score_type == "logits":
         return 0.0
-    if threshold is None and ((scores < 0).any() or (scores > 1).any()):
+    if threshold is None and _leave_0_to_1(scores):
         raise invalid(
             "Some scores lie outside [0, 1], so 0.5 is no natural cut. If they are logits, set score_type=logits. "
             "Otherwise set threshold, or send y_pred."

@@ -52,6 +52,15 @@ def test_the_rows_needed_decide_about_four_times_in_five(path, errors):
     assert 0.7 <= verdicts.decided_at_rows_needed(population, path, 400, errors, pilots=5, samples=40) <= 0.92
 
 
+def test_models_that_agree_need_about_the_rows_that_they_are_told():
+    def judged(rows):
+        same = {"y_pred": [0, 1, 1, 0], "y_baseline": [0, 1, 1, 0], "count": [rows * own // 10 for own in (4, 1, 4, 1)]}
+        return score([0, 0, 1, 1], **same, gates=["delta.overall.accuracy >= -0.01"], confidence_level=0.95)["gates"][0]
+
+    needed = judged(100)["rows_needed"]
+    assert [judged(rows)["verdict"] for rows in (needed - 40, needed + 10)] == ["inconclusive", "pass"]
+
+
 def test_no_rows_would_decide_a_value_that_is_on_the_bound_or_undefined():
     gates = ["overall.accuracy >= 0.8", "per_class[0].recall >= 0.5", "overall.accuracy >= 0.1"]
     on_bound, undefined, passed = score([1, 1], [1, 0], count=[80, 20], gates=gates, confidence_level=0.95)["gates"]

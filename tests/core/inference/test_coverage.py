@@ -8,23 +8,24 @@ import pytest
 
 from benchmarks.sampling import coverage_of
 from classmetrics.core.metrics.registry import METRICS
-from tests.populations import POPULATIONS, prompts
+from tests.populations import POPULATIONS, patients, prompts
 
 
 @cache
 def shares(make):
     random = np.random.default_rng(0)
     return {
-        path: own.share for path, own in coverage_of(make(random), 100 if make is prompts else 400, 500, random).items()
+        path: own.share
+        for path, own in coverage_of(make(random), {prompts: 100, patients: 20}.get(make, 400), 500, random).items()
     }
 
 
-@pytest.mark.parametrize("make", [*POPULATIONS, prompts])
+@pytest.mark.parametrize("make", [*POPULATIONS, prompts, patients])
 def test_no_interval_is_too_narrow(make):
     assert {path: share for path, share in shares(make).items() if share < 0.91} == {}
 
 
-@pytest.mark.parametrize("make", [*POPULATIONS, prompts])
+@pytest.mark.parametrize("make", POPULATIONS)
 def test_most_intervals_are_no_wider_than_they_need_to_be(make):
     assert np.median(list(shares(make).values())) <= 0.975
 

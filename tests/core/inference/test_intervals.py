@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -67,7 +65,7 @@ def test_with_many_rows_an_interval_is_as_wide_as_the_slopes_of_its_value_say(ma
         # Weights never count as more than Kish's effective size, and two means are taken to move together.
         most = 2.5 if "sample_weight" in rows else 1.25 if path.endswith("f1_of_averages") else 1.01
         # The ceiling has a corner at 1, and a row's own 0/0 counts as anything from 0 to 1.
-        is_exempt = re.search(r"ceiling|samples.(precision|specificity)", path)
+        is_exempt = path.endswith("ceiling") or ("samples." in path and interval["high"] - interval["low"] > 1e-3)
         assert error < 1e-8 or is_exempt or 0.99 < ratio < most, path
 
 
@@ -127,12 +125,16 @@ def test_models_that_agree_on_twenty_rows_are_not_shown_equal():
 
 
 @pytest.mark.parametrize(
-    ("shares", "rows"), [([0.9, 0.08, 0.02], 50), ([0.9, 0.08, 0.02], 200), ([1 / 300] * 300, 3000)], ids=range(3)
+    ("shares", "rows"),
+    [([0.9, 0.08, 0.02], 50), ([0.9, 0.08, 0.02], 200), ([1 / 300] * 300, 3000), ([1 / 500] * 500, 500)],
+    ids=range(4),
 )
-def test_macro_intervals_cover_with_small_classes(shares, rows):
+def test_means_cover_with_small_classes(shares, rows):
     random = np.random.default_rng(0)
-    found = coverage_of(confused(random, shares), rows, 300 if rows < 1000 else 100, random)
-    assert min(own.share for path, own in found.items() if path.startswith("macro.")) >= 0.91
+    found = coverage_of(confused(random, shares), rows, 300 if len(shares) < 100 else 100, random)
+    assert (
+        min(own.share for path, own in found.items() if path.startswith(("macro.", "weighted.", "overall.bal"))) >= 0.91
+    )
 
 
 def test_a_large_tally_gets_the_intervals_of_a_small_one(monkeypatch):

@@ -10,12 +10,13 @@ from tests.helpers import column, refused, score
 
 
 def test_one_class_has_no_mcc_or_kappa():
-    assert score([1, 1], [1, 1])["overall"] == {"accuracy": 1, "balanced_accuracy": 1, "mcc": None, "kappa": None}
+    overall = score([1, 1], [1, 1])["overall"]
+    assert [overall[name] for name in ("accuracy", "balanced_accuracy", "mcc", "kappa")] == [1, 1, None, None]
 
 
 def test_a_perfect_model_scores_exactly_one():
     overall = score([0, 1, 2], [0, 1, 2], count=[7, 11, 13])["overall"]
-    assert set(overall.values()) == {1.0}
+    assert {overall[name] for name in ("accuracy", "balanced_accuracy", "mcc", "kappa")} == {1.0}
 
 
 def test_mcc_and_kappa_stay_exact_when_one_class_dominates():

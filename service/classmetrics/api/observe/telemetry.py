@@ -86,7 +86,9 @@ class Telemetry:
         return self._record(scope, request_id, status, time.perf_counter() - started)
 
     def _record(self, scope: Scope, request_id: str, status: int, seconds: float) -> None:
-        route = getattr(scope.get("route"), "path", "unmatched")
+        # Only FastAPI's own routes leave their pattern. The plain ones have no parameters, so their path is theirs.
+        plain = scope["path"].removeprefix(scope["root_path"]) if "endpoint" in scope else "unmatched"
+        route = getattr(scope.get("route"), "path", plain)
         fields = {"request_id": request_id, "route": route, "status": status, "seconds": round(seconds, 6)}
         self._metrics.requests.labels(route, status).inc()
         self._metrics.seconds.labels(route).observe(seconds)

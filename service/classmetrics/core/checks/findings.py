@@ -194,12 +194,13 @@ def rows_without_labels(facts: Facts) -> Hits:
 
 
 def not_probabilities(facts: Facts) -> Hits:
-    scores = facts.outcomes.models[0].scores
-    if scores and not scores.are_probabilities:
-        low, high = scores.values.min(), scores.values.max()
-        cause = f"they run from {low:.4g} to {high:.4g}" if low < 0 or high > 1 else "score_type says so"
-        for group in facts.rows.nonzero()[0].tolist():
-            yield group, [], f"The scores are not probabilities: {cause}. Metrics that need those are null."
+    for whose, model in zip(("The", "The baseline's"), facts.outcomes.models, strict=False):
+        if (scores := model.scores) and not scores.are_probabilities:
+            low, high = scores.values.min(), scores.values.max()
+            cause = f"they run from {low:.4g} to {high:.4g}" if low < 0 or high > 1 else "score_type says so"
+            for group in facts.rows.nonzero()[0].tolist():
+                yield group, [], f"{whose} scores are not probabilities: {cause}. Metrics that need those are null."
+            return
 
 
 def class_regressed(facts: Facts) -> Hits:

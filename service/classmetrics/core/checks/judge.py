@@ -127,13 +127,19 @@ class Judge:
     def _look_up(self, gate: Gate) -> Estimate:
         if gate.path in self.paths:
             return self.paths[gate.path]
-        needs = dict.fromkeys(("baseline", "delta", "comparison"), "the column y_baseline")
-        needs |= {metric.name: metric.needs.value for metric in METRICS if metric.needs}
-        needs |= {"samples": Need.LABEL_SETS.value, "clusters": "the column cluster"}
-        lacking = set(gate.path.split(".")) - {part for path in self.paths for part in path.split(".")}
+        parts = gate.path.split(".")
+        lacking = set(parts) - {part for path in self.paths for part in path.split(".")}
+        needs = {metric.name: metric.needs.value for metric in METRICS if metric.needs}
+        needs |= {
+            "samples": Need.LABEL_SETS.value,
+            "clusters": "the column cluster, which cluster_column names in a table",
+        }
         need = next((need for name, need in needs.items() if name in lacking), None)
-        if not need and gate.path.partition(".")[2] in self.paths and gate.path.startswith(("baseline.", "delta.")):
-            need = "the column y_baseline_score" if gate.path.rpartition(".")[2] in needs else None
+        if not need and parts[0] in ("baseline", "delta", "comparison"):
+            if needs.get(parts[-1]) in (Need.CLASS_SCORES.value, Need.SCORES.value, Need.TOP_K.value):
+                need = "the columns y_score and y_baseline_score" if ".".join(parts[1:]) in self.paths else None
+            elif parts[0] in lacking:
+                need = "the column y_baseline"
         way_out = f" It needs {need}." if need else suggest(gate.path, self.paths)
         way_out = way_out or " Paths look like macro.f1, overall.accuracy or per_class[rare].recall."
         raise invalid(f"The gate {quote(gate.text)} names nothing in this report.{way_out}")

@@ -23,8 +23,10 @@ def regressed_classes(outcomes: Outcomes) -> Bools:
     ours, theirs = (ClassRatios(model, table_of((F1,))) for model in outcomes.models)
     looked_at = np.maximum(outcomes.slots.sum(outcomes.shown), 1)
     bonferroni = np.array([z_score(1 - FALSE_ALARMS / count) for count in looked_at])
-    _, (class_high,) = paired_interval(ours, theirs, bonferroni[outcomes.slots.index])
-    _, (macro_high,) = paired_interval(ClassMean(ours, outcomes.shown, 0), ClassMean(theirs, outcomes.shown, 0), z)
+    _, (class_high,) = paired_interval(ours, theirs, bonferroni[outcomes.slots.index]).interval
+    _, (macro_high,) = paired_interval(
+        ClassMean(ours, outcomes.shown, 0), ClassMean(theirs, outcomes.shown, 0), z
+    ).interval
     regressed: Bools = (class_high < 0) & ~(macro_high < 0)[outcomes.slots.index]
     return np.asarray(regressed[outcomes.shown])
 

@@ -37,14 +37,24 @@ def binomial_size(proportion: Floats, variance: Floats, step: Floats) -> Floats:
     return divide(proportion * (1 - proportion) + step, variance + step**2)
 
 
-def mover(distances: Floats, own: Floats, covariance: Floats, terms: Segments, z: Any, are_linked: Any) -> Floats:
+def mover(
+    distances: Floats, own: Floats, covariance: Floats, terms: Segments, z: Any, are_linked: Any, reach: Any
+) -> Floats:
     """The squared distances from a sum to its limits, from its terms' own (Zou and Donner's MOVER, 2008).
 
     A term's limit lies further out than its variance says, to allow for misses not yet seen. Where one such miss would
-    hit two terms, the two largest of these allowances are taken to move together.
+    hit two terms, the two largest of these allowances are taken to move together. One bad cluster can hit them all.
     """
     squares = distances**2
     allowances = np.maximum(squares - terms.spread(z) ** 2 * own, 0)
     largest = terms.max(allowances)
     second = np.minimum(largest, np.maximum(terms.sum(allowances) - largest, 0))
-    return np.asarray(terms.sum(squares) + z * z * covariance + are_linked * 2 * np.sqrt(largest * second))
+    together = np.maximum(
+        are_linked * 2 * np.sqrt(largest * second), of_one_unit(allowances, reach, terms) - terms.sum(allowances)
+    )
+    return np.asarray(terms.sum(squares) + z * z * covariance + together)
+
+
+def of_one_unit(squares: Floats, reach: Any, terms: Segments) -> Floats:
+    """The squared move of a sum by a typical unit, which moves each term with the chance `reach`."""
+    return terms.sum(np.sqrt(squares) * reach) ** 2

@@ -23,6 +23,7 @@ class Shortfall(NamedTuple):
     size: Floats
     bound: float
     degrees_of_freedom: Floats | None
+    imagined_share: Floats | float
 
     @classmethod
     def of(cls, estimate: Estimate, items: Ints, sign: int, bound: float, z: float) -> "Shortfall":
@@ -39,8 +40,14 @@ class Shortfall(NamedTuple):
         proportion, limit = np.where(best < target, (best, high), (worst, low))
         # Wilson's limit solves (limit - proportion)^2 = z^2 limit (1 - limit) / size.
         size = divide(z * z * limit * (1 - limit), (limit - proportion) ** 2)
-        own = estimate.degrees_of_freedom
-        return cls(proportion, size, target, None if own is None else own[items])
+        degrees, imagined = estimate.degrees_of_freedom, estimate.imagined_share
+        return cls(
+            proportion,
+            size,
+            target,
+            None if degrees is None else degrees[items],
+            0.0 if imagined is None else imagined[items],
+        )
 
     def _sizes_at(self, strict_z: float, z: float) -> Floats:
         """Student's distribution grows heavier further out, which the size at z does not yet allow for."""
@@ -60,12 +67,15 @@ class Shortfall(NamedTuple):
         To pass, all its items must. To fail, one is enough. It is NaN where no number of rows would do.
         """
         gap, fails = abs(self.proportion - self.bound), self.proportion < self.bound
-        deviation = np.sqrt(np.maximum(self.proportion * (1 - self.proportion), 1e-30))
+        imagined = self.imagined_share
+        deviation = np.sqrt(np.maximum(self.proportion * (1 - self.proportion) * (1 - imagined), 1e-30))
         bar = np.where(fails, max(strict_z, z), z) * math.sqrt(max(self.bound * (1 - self.bound), 0))
         has_failing = items.sum(fails) > 0
 
         def power(growth: Floats) -> Floats:
-            own = fill(normal_cdf((gap * np.sqrt(self.size * growth[items.index]) - bar) / deviation), 0)
+            times = growth[items.index]
+            margin = gap * np.sqrt(self.size * times) - bar * np.sqrt(1 - imagined + imagined / times)
+            own = fill(normal_cdf(margin / deviation), 0)
             none_fails, all_pass = np.exp(items.sum(np.log(np.maximum([1 - own * fails, own], 1e-30))))
             return np.asarray(np.where(has_failing, 1 - none_fails, all_pass))
 

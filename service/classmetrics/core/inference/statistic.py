@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -89,17 +89,20 @@ class Estimator(Statistic, ABC):
         return np.asarray(pseudo_count(z) * (self.step**2 + other.step**2))
 
 
-def paired_interval(ours: Estimator, theirs: Estimator, z: float | Floats) -> Range:
+class Paired(NamedTuple):
+    interval: Range
+    degrees_of_freedom: Floats | None
+    imagined_share: Floats  # of the variance
+
+
+def paired_interval(ours: Estimator, theirs: Estimator, z: float | Floats) -> Paired:
     """For the difference between two models on the same rows, whose influence is the difference of theirs."""
-    variance = (ours.influence - theirs.influence).variance + ours.paired_pseudo_variance(theirs, z)
-    half_width = student(z, paired_degrees_of_freedom(ours, theirs)) * np.sqrt(variance)
-    low, high = difference(ours.plausible, theirs.plausible)
-    return low - half_width, high + half_width
-
-
-def paired_degrees_of_freedom(ours: Estimator, theirs: Estimator) -> Floats | None:
+    real, imagined = (ours.influence - theirs.influence).variance, ours.paired_pseudo_variance(theirs, z)
     own, other = ours.degrees_of_freedom, theirs.degrees_of_freedom
-    return None if own is None or other is None else np.minimum(own, other)
+    degrees_of_freedom = None if own is None or other is None else np.minimum(own, other)
+    half_width = student(z, degrees_of_freedom) * np.sqrt(real + imagined)
+    low, high = difference(ours.plausible, theirs.plausible)
+    return Paired((low - half_width, high + half_width), degrees_of_freedom, divide(imagined, real + imagined))
 
 
 def pseudo_count(z: float | Floats) -> float | Floats:

@@ -9,9 +9,12 @@ import numpy as np
 from classmetrics.core.arrays import Bools, Floats, Range, Segments, divide, fill
 from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import ClassInfluence, RowInfluence
-from classmetrics.core.inference.intervals import mover
+from classmetrics.core.inference.intervals import mover, of_one_unit
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator
 from classmetrics.core.outcomes import Model
+
+_TWO_UNITS = 1.5  # and more, as an effective size
+_MOST_BIAS = 3 - 8**0.5  # the widest gap between F1 and Jaccard, which a class of one row cannot tell apart
 
 
 def mean_with_bounds(values: Floats, weights: Floats, items: Segments, zero_division: float) -> tuple[Floats, Range]:
@@ -38,6 +41,18 @@ class ClassEstimator(Estimator):
     def are_linked(self) -> Bools | bool:
         """Whether one wrong row lowers the values of two classes."""
         return True
+
+    @property
+    def are_one(self) -> bool:
+        """Whether the classes have the very same value, whatever the rows."""
+        return False
+
+    @property
+    def reach(self) -> Floats | float:
+        """The share of the clusters that have a say in each class."""
+        if self.are_one or not self.sample.membership:
+            return float(self.are_one)
+        return np.minimum(fill(divide(self.units, self.sample.units[self.model.outcomes.slots.index]), 0), 1)
 
     @property
     def bias(self) -> Floats | float:
@@ -83,14 +98,17 @@ class ClassMean(Estimator):
         limits = np.array(classes.interval(z))
         limits = np.where(np.isnan(limits), np.reshape(classes.range, (2, 1, 1)), limits)  # a class of one cluster
         distances, critical = fill(weights * (limits - classes.plausible), 0), student(z, self.degrees_of_freedom)
-        squares = mover(distances, own, variance - slots.sum(own), slots, critical, classes.are_linked)
+        squares = mover(distances, own, variance - slots.sum(own), slots, critical, classes.are_linked, classes.reach)
         # Wilson limits lean toward 1/2. Over many small classes that would starve the other side, so each side is at
         # least as long as the normal interval's.
-        below, above = np.sqrt(np.maximum(squares, critical**2 * (variance + slots.sum(own / classes.spare_units))))
+        shortfall = self._shortfall(own, classes.certain[0], classes.units)
+        below, above = np.sqrt(np.maximum(squares, critical**2 * (variance + shortfall)))
         bias = slots.sum(weights * classes.bias)
         if self._by_support:
             bias = bias + slots.sum(fill(divide(self._members * classes.support_covariance, self._total), 0))
-        return self.plausible[0] - bias - below, self.plausible[1] - bias + above
+        is_lonely = (classes.units < _TWO_UNITS) & ~np.isnan(classes.certain[0])
+        unknown_bias = _MOST_BIAS * classes.are_linked * slots.sum(weights * is_lonely)
+        return self.plausible[0] - bias - below - unknown_bias, self.plausible[1] - bias + above + unknown_bias
 
     @cached_property
     def plausible(self) -> Range:
@@ -100,9 +118,26 @@ class ClassMean(Estimator):
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         ours, theirs, slots, squares = self.classes, other.classes, self._slots, self._weights**2
         own = squares * (ours.influence - theirs.influence).variance
-        shortfall = slots.sum(own / np.minimum(ours.spare_units, theirs.spare_units))
+        shortfall = self._shortfall(own, ours.certain[0] - theirs.certain[0], np.minimum(ours.units, theirs.units))
         # Imagined rows in every class would outnumber the real ones, so they go where they matter most.
-        return np.asarray(shortfall + slots.max(fill(squares * ours.paired_pseudo_variance(theirs, z), 0)))
+        moves = fill(squares * ours.paired_pseudo_variance(theirs, z), 0)
+        return np.asarray(shortfall + np.maximum(slots.max(moves), of_one_unit(moves, ours.reach, slots)))
+
+    @property
+    def degrees_of_freedom(self) -> Floats | None:
+        if self.classes.are_one and self.sample.membership:
+            return self.sample.degrees_of_freedom(self._slots.max(self.classes.units))
+        return super().degrees_of_freedom
+
+    def _shortfall(self, own: Floats, values: Floats, units: Floats) -> Floats:
+        """A variance from n units falls short by one part in n - 1.
+
+        A class of one unit shows none at all, so its distance from the mean stands in, as in survey sampling.
+        """
+        slots, weights = self._slots, self._weights * ~np.isnan(values)
+        mean = divide(slots.sum(weights * fill(values, 0)), slots.sum(weights))
+        lonely = fill(weights * (values - mean[:, slots.index]), 0) ** 2
+        return slots.sum(np.where(units < _TWO_UNITS, lonely, own / np.maximum(units - 1, 1)))
 
     @cached_property
     def _total(self) -> Floats:

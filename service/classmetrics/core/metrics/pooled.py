@@ -88,6 +88,12 @@ class Pooled(RatioOfSums):
         super().__init__(fill(ratios, np.where(outcomes.rows, zero_division, np.nan)))
         self.bounds = ratios, ratios
 
+    @cached_property
+    def step(self) -> Floats:
+        """A wrong row is a false negative and a false positive, so it costs Jaccard twice what a right one gains."""
+        cost = self._table.misses.sum(axis=1, keepdims=True) / self._label_weight
+        return np.asarray(super().step * (1 if self._model.outcomes.evidence.multilabel else np.maximum(cost, 1)))
+
     @property
     def _label_weight(self) -> Floats:
         return np.asarray(self._table.hits.max(axis=1, keepdims=True))

@@ -69,6 +69,12 @@ class RankedClasses(ClassEstimator):
         for slot, ranking in rankings(model).items():
             self.value[0, slot] = formula.value(ranking)
 
+    @property
+    def are_one(self) -> bool:
+        """The AUC of two classes from one score."""
+        assert self.model.scores
+        return self._formula.rests_on_negatives and self.model.scores.other_class is not None
+
     @cached_property
     def influence(self) -> RankInfluence:
         outcomes, ranked = self.model.outcomes, rankings(self.model)

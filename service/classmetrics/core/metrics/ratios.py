@@ -95,7 +95,9 @@ class ClassRatios(ClassEstimator):
         if z not in self._intervals:  # both averages ask for it too
             weight, proportion = self.table.hit_weight, self._proportion
             slope = weight / (1 + (weight - 1) * proportion) ** 2
-            size = binomial_size(proportion, self.variance / slope**2, divide(self._unit_weight, self._trials))
+            # A bad cluster that also holds other classes brings false positives with its false negatives.
+            step = divide(self._unit_weight * (1 + self.are_linked * self.reach), self._trials)
+            size = binomial_size(proportion, self.variance / slope**2, step)
             limits = wilson(proportion, size, student(z, self.degrees_of_freedom))
             low, high = (weight * limit / (1 + (weight - 1) * limit) for limit in limits)
             self._intervals[z] = low, high
