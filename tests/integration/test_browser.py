@@ -411,3 +411,14 @@ def test_a_notebook_and_the_report_do_not_restyle_each_other(page, tmp_path):
     open_saved(page, tmp_path, notebook + report._repr_html_())
     assert class_rows(report_in(page)) == PETS_ROWS
     expect(page.locator("h1")).to_have_css("font-size", "32px")
+
+
+def test_a_fix_is_a_button(home):
+    choose(home, "kind,my guess\ncat,cat\ncat,dog\ndog,Dog\ndog,dog\n,dog\n")
+    evaluate(home)
+    for _ in range(3):  # the columns, the spelling and the row without truth
+        fix = home.locator("#problem button").first
+        asked = fix.inner_text()
+        fix.click()
+        expect(home.get_by_role("button", name=asked, exact=True)).to_have_count(0)
+    assert [row[1:] for row in class_rows(report_in(home))] == [row[1:] for row in PETS_ROWS]

@@ -1,12 +1,17 @@
 """How a command fails."""
 
+import re
+import shlex
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
+from click.core import ParameterSource
 
-from classmetrics.errors import ClassmetricsError
+from classmetrics.errors import ClassmetricsError, Fix, printable
+
+_USERINFO = re.compile(r"(?<=://)[^/]*@")
 
 
 class Refusal(click.ClickException):
@@ -19,10 +24,44 @@ def reported() -> Iterator[None]:
     try:
         yield
     except ClassmetricsError as error:
-        raise Refusal(f"{error.detail} ({error.code})") from None
+        context = click.get_current_context()
+        commands = (f"\n\n{printable(fix.description)}:\n  {_command(context, fix)}" for fix in error.fixes)
+        raise Refusal(f"{error.cause} ({error.code}){''.join(commands)}") from None
     except OSError as error:
         raise Refusal(str(error)) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
     except Exception:
         raise Refusal(f"This is a fault in classmetrics.\n{traceback.format_exc()}") from None
+
+
+def _command(context: click.Context, fix: Fix) -> str:
+    """The command as it was given, with the fix. Logs keep what is printed, so secrets are left out."""
+    changed: dict[str, list[str] | bool] = {
+        name: [text for own, text in fix.pairs() if own == name] for name in fix.options
+    }
+    changed |= {} if fix.multilabel is None else {"multilabel": fix.multilabel}
+    given = {
+        name: ["..."] if name == "api_key" else value
+        for name, value in context.params.items()
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE and name not in changed
+    }
+    parameters = {parameter.name: parameter for parameter in context.command.params}
+    words = ["classmetrics", context.info_name or ""]
+    for name, value in sorted(
+        (given | changed).items(), key=lambda item: isinstance(parameters[item[0]], click.Option)
+    ):
+        flag = [next(own for own in parameters[name].opts if own.startswith("--"))] if name != "paths" else []
+        if isinstance(value, bool):
+            words += flag * value
+        else:
+            texts = map(str, value if isinstance(value, list | tuple) else [value])
+            words += [word for text in texts for word in (*flag, _USERINFO.sub("...@", text))]
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    """A column's name can hold what a terminal would obey. Shells read $'...' back as it was."""
+    if printable(word) == word:
+        return shlex.quote(word)
+    return "$'" + printable(word.replace("\\", "\\\\").replace("'", "\\'")) + "'"

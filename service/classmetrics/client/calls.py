@@ -1,6 +1,7 @@
 """One call to a service, without the waiting: what both clients send, retry and raise."""
 
 import random
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -10,7 +11,7 @@ import httpx
 import msgspec
 
 from classmetrics.client.payloads import Payload
-from classmetrics.errors import ClassmetricsError
+from classmetrics.errors import ClassmetricsError, Fix, worded
 from classmetrics.schemas.reply import Document
 
 _RETRIED = (408, 429, 502, 503, 504)  # the service keeps no state, so any request may be sent again
@@ -20,8 +21,15 @@ _LONGEST_WAIT = 30.0
 class ServiceError(ClassmetricsError):
     """The service refused the request. `code` and `detail` are its own."""
 
-    def __init__(self, code: str, detail: str, status: int | None = None, request_id: str | None = None) -> None:
-        super().__init__(code, detail)
+    def __init__(
+        self,
+        code: str,
+        detail: str,
+        status: int | None = None,
+        request_id: str | None = None,
+        fixes: Sequence[Fix] = (),
+    ) -> None:
+        super().__init__(code, detail.removesuffix(worded(fixes, Fix.as_query)), fixes=fixes)
         self.status, self.request_id = status, request_id
 
 
@@ -70,7 +78,8 @@ def _refusal(response: httpx.Response, body: dict[str, Any]) -> ServiceError:
         doubt = "Is the service up behind its proxy?" if status in _RETRIED else "Is the address right?"
         code, detail = "unexpected_reply", f"The answer, of status {status}, is not from classmetrics. {doubt}"
     kind = ServiceUnavailable if status in _RETRIED else ServiceError
-    return kind(code, detail, status, response.headers.get("x-request-id"))
+    fixes = [Fix(own["description"], own["options"], own.get("multilabel")) for own in body.get("fixes", ())]
+    return kind(code, detail, status, response.headers.get("x-request-id"), fixes)
 
 
 def _json_object(response: httpx.Response) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from prometheus_client.core import Metric as Family
 from classmetrics.core.checks.gates import VERDICTS
 from classmetrics.core.metrics.registry import metrics_in
 from classmetrics.core.results import AVERAGES
+from classmetrics.outputs.tables import columns_used
 from classmetrics.schemas import reply as schema
 from classmetrics.schemas.limits import check_repeated_names, written_size
 from classmetrics.schemas.reply import Document
@@ -81,6 +82,8 @@ def _text(value: Any) -> str:
 def _samples(section: Document) -> Iterator[Series]:
     for name in ("rows", "rows_dropped", "clusters"):
         yield name, _FIELDS[name], {}, section.get(name)
+    for role, name in columns_used(section).items() if "options" in section else ():
+        yield "column_info", "The table's column that has this role.", {"role": role, "column": name[:100]}, 1
     ours = _undefined(section)
     yield from _model(section, ours)
     if "baseline" in section:

@@ -33,6 +33,14 @@ def figure(part: Document, name: str, is_change: bool = False) -> Figure | None:
     return Figure(part[name], interval, name in _COUNTS, name in part.get("undefined", ()), is_change)
 
 
+def columns_used(report: Document) -> dict[str, str]:
+    """Each role that a table's column of another name has."""
+    named = {
+        name.removesuffix("_column"): value for name, value in report["options"].items() if name.endswith("_column")
+    }
+    return {role: name for role, name in named.items() if name and name != role}
+
+
 def _limits(interval: Document | None) -> tuple[float, float] | None:
     return (interval["low"], interval["high"]) if interval else None
 

@@ -14,6 +14,7 @@ from classmetrics.outputs.tables import (
     accuracy_name,
     average_entries,
     class_entries,
+    columns_used,
     gate_entries,
     group_entries,
     mistake_entries,
@@ -58,6 +59,8 @@ def _heading(report: Document) -> Iterator[str]:
     counts = [f"{name} {report[name]:,}" for name in _SIZES if report.get(name)]
     options = report["options"]
     yield "  ".join(counts + [f"{name} {_label(options[name])}" for name in _CONVENTIONS if name in options])
+    if columns := columns_used(report):
+        yield "columns  " + "  ".join(f"{role} {_label(name)}" for role, name in columns.items())
 
 
 def _metrics(model: Document, title: str, is_change: bool = False) -> Iterator[str]:

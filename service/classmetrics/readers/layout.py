@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, quote_some
-from classmetrics.readers.likely import Preview, likely_columns
+from classmetrics.readers.likely import Preview, fix_to_use, likely_columns, likely_pairs
 from classmetrics.readers.usual_names import column_key, usual_columns
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import COUNT, GROUP, TABLE_ROLES, TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Member, Role
@@ -67,7 +67,7 @@ class Layout:
         places = self._places(header)
         if lacking := self._lacking(places):
             raise self._not_found(lacking, places, header, preview())
-        self._refuse_doubt(places, header)
+        _refuse_doubt(places, header, preview)
         used = {key: own[0] for key, own in places.items()}
         if Y_TRUE in used and used[Y_TRUE] == used.get(Y_PRED):
             name = quote(header[used[Y_TRUE]])
@@ -123,7 +123,12 @@ class Layout:
         names = [name.strip() for name in header if name.strip()]
         listed = list(dict.fromkeys([*names, *(name.strip() for name in preview if name.strip())]))
         found = {key: header[own[0]].strip() for key, own in places.items()}
-        fixes = likely_columns(lacking, found, dict.fromkeys(listed, ()) | dict(preview), self.options)[:_MOST_FIXES]
+        fixes = likely_columns(
+            lacking,
+            found,
+            dict.fromkeys(listed, ()) | {name.strip(): own for name, own in preview.items() if name.strip()},
+            self.options,
+        )[:_MOST_FIXES]
         cause = f"There is no column {' or '.join(map(quote, lacking.values()))}."
         if not fixes:
             options = dict.fromkeys("group_by" if key.role is GROUP else f"{key.name}_column" for key in lacking)
@@ -131,19 +136,23 @@ class Layout:
         cause += f" The columns are: {quote_some(listed, most=20) or 'none'}."
         return ClassmetricsError("column_not_found", cause, listed[:1000], fixes=fixes)
 
-    def _refuse_doubt(self, places: Places, header: Sequence[str]) -> None:
-        doubts = {key: [header[place].strip() for place in own] for key, own in places.items() if len(own) > 1}
-        for names in doubts.values():
-            if len(set(map(column_key, names))) < len(names):
-                detail = f"The column name {quote(names[0])} stands {len(names)} times. Rename or remove all but one."
-                raise ClassmetricsError("ambiguous_column", detail)
-        if doubts:
-            choices: list[dict[str, str]] = [{}]
-            for key, names in doubts.items():
-                choices = [choice | {f"{key.name}_column": name} for choice in choices for name in names[:_MOST_FIXES]]
-            cause = " ".join(f"Each of {quote_some(names)} could be {key.name}." for key, names in doubts.items())
-            fixes = [Fix(f"To use {' and '.join(map(quote, choice.values()))}", choice) for choice in choices]
-            raise ClassmetricsError("ambiguous_column", cause, fixes=fixes[:_MOST_FIXES])
+
+def _refuse_doubt(places: Places, header: Sequence[str], preview: Callable[[], Preview]) -> None:
+    names = {key: [header[place].strip() for place in own] for key, own in places.items()}
+    doubts = {key: own for key, own in names.items() if len(own) > 1}
+    for own in doubts.values():
+        if len(set(map(column_key, own))) < len(own):
+            cause = f"The column name {quote(own[0])} stands {len(own)} times. Rename or remove all but one."
+            raise ClassmetricsError("ambiguous_column", cause)
+    if doubts:
+        roles = Y_TRUE, Y_PRED
+        pairs = likely_pairs(names.get(Y_TRUE, [""]), names.get(Y_PRED, [""]), preview())[:_MOST_FIXES]
+        choices = [
+            {f"{role.name}_column": name for role, name in zip(roles, pair, strict=True) if role in doubts}
+            for pair in pairs
+        ]
+        cause = " ".join(f"Each of {quote_some(own)} could be {key.name}." for key, own in doubts.items())
+        raise ClassmetricsError("ambiguous_column", cause, fixes=list(map(fix_to_use, choices)))
 
 
 def _taken(places: Places) -> set[int]:

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from classmetrics.outputs.html import curves, groups, heatmap, sections, timeline, words
+from classmetrics.outputs.tables import columns_used
 from classmetrics.schemas.reply import Document
 
 
@@ -58,6 +59,7 @@ def render(report: Document) -> bytes:
 def _page(report: Document) -> str:
     return _PAGE.render(
         report=report,
+        columns=columns_used(report),
         headline=sections.headline(report),
         gates=sections.gates(report),
         classes=sections.classes(report),

@@ -23,14 +23,14 @@ export function offerColumns(names) {
     menu.replaceChildren(new Option(menu.id === "y_true" ? "Choose…" : "None", ""));
     // What the service would use unasked needs no option, but turning that off does.
     menu.dataset.found = (isRole && named(menu.id)) || "";
-    menu.options[0].toggleAttribute("data-empty", Boolean(menu.dataset.found));
+    const likely = menu.dataset.found || USUAL_NAMES[menu.id]?.map(named).find(Boolean) || "";
+    menu.options[0].toggleAttribute("data-empty", Boolean(likely));
     if (menu.id === "count") {
       menu.options[0].text = "Not set";
       menu.add(new Option("None: each row counts once", ""));
       menu.options[1].toggleAttribute("data-empty");
     }
     for (const name of names) menu.add(new Option(name, name));
-    const likely = menu.dataset.found || USUAL_NAMES[menu.id]?.map(named).find(Boolean) || "";
     menu.value = names.includes(before) ? before : likely;
   }
 }
@@ -67,7 +67,11 @@ export function showProblem(error, { focus }) {
   clearProblem();
   const control = causeOf(error);
   const note = Object.assign(document.createElement("p"), { id: "problem", className: "problem", role: "alert" });
-  note.append(Object.assign(document.createElement("strong"), { textContent: error.title ?? "" }), error.message);
+  const fixes = error.fixes ?? [];
+  // The detail ends with the fixes in the API's words. Here they are buttons.
+  const cause = fixes.length ? error.message.split(` ${fixes[0].description}, `)[0] : error.message;
+  note.append(Object.assign(document.createElement("strong"), { textContent: error.title ?? "" }), cause);
+  note.append(...fixes.map(buttonFor));
   control.closest(".field").append(note);
   control.closest("details")?.setAttribute("open", "");
   control.setAttribute("aria-invalid", "true");
@@ -76,6 +80,35 @@ export function showProblem(error, { focus }) {
     control.focus();
     note.scrollIntoView({ block: "nearest" });
   }
+}
+
+function buttonFor(fix) {
+  const button = Object.assign(document.createElement("button"), { type: "button", textContent: fix.description });
+  button.addEventListener("click", () => {
+    if (fix.multilabel !== undefined) byId("route").selectedIndex = Number(fix.multilabel);
+    for (const [name, value] of Object.entries(fix.options)) setOption(name, textsOf(value));
+    form.requestSubmit();
+  });
+  return button;
+}
+
+function textsOf(value) {
+  if (value === null) return [];
+  if (Array.isArray(value)) return value.length ? value.map(String) : [""];
+  return typeof value === "object" ? Object.entries(value).map((pair) => pair.join("=")) : [String(value)];
+}
+
+/** In the option's own control if that can say it, and otherwise in the box for others. */
+function setOption(name, texts) {
+  const controls = [...form.querySelectorAll(`[name="${CSS.escape(name)}"]:enabled`)];
+  for (const control of controls) {
+    if (control.type === "checkbox") control.checked = false;
+    else control.value = texts.join("\n");
+  }
+  const isSaid = JSON.stringify(controls.flatMap(valuesOf)) === JSON.stringify(texts);
+  if (!isSaid) controls.forEach((control) => (control.value = ""));
+  const others = lines(byId("others").value).filter((line) => line.split("=")[0].trim() !== name);
+  byId("others").value = [...others, ...(isSaid ? [] : texts.map((text) => `${name}=${text}`))].join("\n");
 }
 
 /** A refusal names its way out, so the option that it names is the place to look. */

@@ -2,9 +2,9 @@
 
 /** An RFC 9457 problem, from the service or from this page. */
 export class Refusal extends Error {
-  constructor({ code, title, detail, columns }) {
+  constructor({ code, title, detail, columns, fixes = [] }) {
     super(detail);
-    Object.assign(this, { code, title, columns });
+    Object.assign(this, { code, title, columns, fixes });
   }
 }
 

@@ -1,10 +1,11 @@
 // What is to be scored: its bytes, how to send them, and its column names.
-import { Refusal, send } from "./request.js";
+import { send } from "./request.js";
 
 const CSV = "text/csv";
 const JSON_TEXT = "application/json";
 const JSON_LINES = "application/x-ndjson";
 const PARQUET = "application/vnd.apache.parquet";
+const WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
 const BY_EXTENSION = { csv: CSV, tsv: CSV, jsonl: JSON_LINES, ndjson: JSON_LINES, parquet: PARQUET, pq: PARQUET };
 const START_BYTES = 256 * 1024;
 const NEWLINE = 10;
@@ -14,9 +15,6 @@ const NO_SUCH_COLUMN = "\u0001";
 export async function describe(blob, origin) {
   const start = new Uint8Array(await blob.slice(0, START_BYTES).arrayBuffer());
   const startsWith = (...bytes) => bytes.every((byte, position) => start[position] === byte);
-  if (startsWith(0x50, 0x4b, 3, 4)) {
-    throw new Refusal({ code: "unreadable_body", detail: "This is a workbook or a zip archive. Save or unpack it as CSV." });
-  }
   const extension = origin.file?.toLowerCase().replace(/\.gz$/, "").split(".").pop();
   const text = new TextDecoder().decode(start);
   return {
@@ -31,6 +29,7 @@ export async function describe(blob, origin) {
 
 function typeOf(text, extension) {
   if (text.startsWith("PAR1")) return PARQUET;
+  if (text.startsWith("PK\x03\x04")) return WORKBOOK;
   if (/^\s*\{.*\}\s*\n\s*\{/.test(text)) return JSON_LINES;
   return extension === "json" || /^\s*[[{]/.test(text) ? JSON_TEXT : CSV;
 }
@@ -61,7 +60,7 @@ export async function columnsOf(source, charset, transfer) {
 
 /** The parts worth asking about. A CSV's first line goes alone, lest a row full of separators be taken for it. */
 function beginnings({ blob, start, type, gzipped, utf16 }) {
-  if (gzipped || type === JSON_TEXT || type === PARQUET) return [blob];
+  if (gzipped || [JSON_TEXT, PARQUET, WORKBOOK].includes(type)) return [blob];
   if (utf16) return [blob.slice(0, START_BYTES)];
   const upTo = (newline) => (newline < 0 ? blob : blob.slice(0, newline + 1));
   const wholeLines = blob.size > START_BYTES ? upTo(start.lastIndexOf(NEWLINE)) : blob;
