@@ -154,7 +154,16 @@ def quote_some(values: Sequence[object], most: int = 3) -> str:
     return ", ".join(map(quote, values[:most])) + rest
 
 
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that this one narrowly misses, or whose last part it is."""
+    name, by_case = name[:100].casefold(), {own.casefold(): own for own in sorted(known)}
+    if paths := [own for own in by_case if own.endswith(f".{name}")]:
+        return by_case[min(paths, key=len)]
+    endings = [own for own in by_case if own.endswith((f"_{name}", f"/{name}"))]
+    near = difflib.get_close_matches(name, list(by_case), n=1, cutoff=0.75) or endings
+    return by_case[near[0]] if len(near) == 1 else None
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, that offers the nearest known name."""
-    nearest = difflib.get_close_matches(name[:100], list(known), n=1, cutoff=0.5)
-    return f" Did you mean {nearest[0]}?" if nearest else ""
+    return f" Did you mean {meant}?" if (meant := nearest(name, known)) else ""

@@ -73,7 +73,7 @@ def test_labels_that_only_look_like_sets(labels, options):
 
 def test_labels_joined_by_spaces_are_not_taken_for_one():
     text = "y_true,y_pred\nclear primary,clear\nprimary,primary\n"
-    with refused("ambiguous_labels", 'label_separator to " "'):
+    with refused("ambiguous_labels", "label_separator=%20"):
         answer(text, multilabel=True)
     assert column(answer(text, query="label_separator=+", multilabel=True), "recall") == [1, 0.5]
 
@@ -135,8 +135,8 @@ THREE_SCORES = {"y_score": [[1, 2, 3]] * 2, "score_labels": ["cat", "dog", "car"
         (PETS | {"y_confidence": [0.6, 0.7]}, "y_confidence"),
         (PETS | {"y_score": [0.6, 0.7], "pos_label": "cat"}, "new name"),
         (PETS | THREE_SCORES, "added up"),
-        ({"query": "labels=cat,dog"}, "repeat the parameter"),
-        ({"query": "na_values=cat,?"}, "repeat the parameter"),
+        ({"query": "labels=cat,dog"}, "give each value alone"),
+        ({"query": "na_values=cat,?"}, "give each value alone"),
     ],
 )
 def test_options_that_would_mislead(options, phrase):

@@ -49,10 +49,10 @@ class BadCell(Exception):
         return ClassmetricsError(self.code, f"{place} {self.complaint}", fixes=self.fixes)
 
 
-def refuse(bad: Bools, values: Column, reason: str) -> None:
+def refuse(bad: Bools, values: Column, reason: str, *fixes: Fix) -> None:
     if bad.any():
         row = int(bad.argmax())
-        raise BadCell(row, f"is {quote(as_list(values[row : row + 1])[0])}. {reason}")
+        raise BadCell(row, f"is {quote(as_list(values[row : row + 1])[0])}. {reason}", fixes=fixes)
 
 
 def is_absent(value: object) -> bool:

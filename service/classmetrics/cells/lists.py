@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from classmetrics.cells.codes import BadCell, Coded, Column, code, flatten, holds_lists, is_absent, row_of
+from classmetrics.cells.codes import BadCell, Coded, Column, as_list, code, flatten, holds_lists, is_absent, row_of
 from classmetrics.cells.number_marks import NumberMarks
 from classmetrics.cells.numbers import Numbers
-from classmetrics.cells.spellings import NA_SPELLINGS, spelled_value
+from classmetrics.cells.spellings import LETTER_BITS, NA_SPELLINGS, spelled_value
 from classmetrics.core.arrays import Floats, Ints
-from classmetrics.errors import quote
+from classmetrics.errors import Fix, quote
 from classmetrics.schemas.fields import Spelling
 from classmetrics.schemas.options import Options
 
@@ -33,7 +33,7 @@ def label_sets(column: Column, options: Options, is_text: bool, check: Callable[
     if (is_text or options.label_separator) and not holds_lists(column):
         lengths, items = _split(column, options.label_separator or "|", check)
     else:
-        lengths, flat = flatten(column)
+        lengths, flat = _flattened_sets(column)
         items = code(flat)
     if options.label_format == "indicator":
         lengths, items = _indicated(lengths, items, options.labels or [])
@@ -65,6 +65,19 @@ def score_lists(column: Column, width: int, numbers: Numbers) -> Floats:
     scores = np.full((len(lengths), width), np.nan)
     scores[lengths >= 0] = values.reshape(-1, width)
     return scores
+
+
+def _flattened_sets(column: Column) -> tuple[Ints, Column]:
+    try:
+        return flatten(column)
+    except BadCell as cell:
+        (value,) = as_list(column[cell.row : cell.row + 1])
+        if not holds_lists(column):
+            marks = [mark for mark in "|,;" if isinstance(value, str) and mark in value]
+            cell.fixes = [Fix(f"If {quote(mark)} joins the labels", {"label_separator": mark}) for mark in marks] or [
+                Fix("If each row has one label", multilabel=False)
+            ]
+        raise
 
 
 def _refuse_other_lengths(lengths: Ints, width: int, what: str) -> None:
@@ -148,5 +161,5 @@ def _indicated(lengths: Ints, items: Coded, labels: list[Any]) -> tuple[Ints, Co
 
 
 def _bit(value: object) -> int:
-    value = spelled_value(value.strip()) if isinstance(value, Spelling) else value
+    value = LETTER_BITS.get(value, spelled_value(value.strip())) if isinstance(value, Spelling) else value
     return int(value) if isinstance(value, int | float | np.number | np.bool_) and value in (0, 1) else -1

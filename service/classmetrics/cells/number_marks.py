@@ -31,6 +31,7 @@ class NumberMarks:
         except pa.ArrowInvalid:
             text = pc.utf8_trim_whitespace(cells)
             text = pc.if_else(pc.is_in(text, pa.array(["", *NA_SPELLINGS, *na_values])), None, text)
+            text = _ungrouped(_ungrouped(text, ".", ",") if has_commas else text, ",", ".")
             pointed = pc.replace_substring(text, ",", ".") if has_commas else text
             reason = "It should be a number, with no unit or thousands mark."
             refuse(~_matches(pointed.fill_null("0"), _NUMBER), cells, reason)
@@ -54,6 +55,12 @@ class NumberMarks:
             if mark in _DOUBTFUL_MARKS[self.separator] and mark not in self._decimal:
                 reason = f'Its "{mark}" may mark thousands or decimals. Remove thousands marks, or add a decimal place.'
                 raise BadCell(row, f"is {quote(cell)}. {reason}")
+
+
+def _ungrouped(cells: pa.Array, group: str, point: str) -> pa.Array:
+    """A cell with both marks, such as 1,200.5, has one meaning."""
+    is_grouped = _matches(cells, rf"^[-+]?[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+[{point}][0-9]+$")
+    return pc.if_else(is_grouped, pc.replace_substring(cells, group, ""), cells) if is_grouped.any() else cells
 
 
 def _matches(cells: pa.Array, pattern: str) -> Bools:

@@ -1,7 +1,8 @@
-"""Checks columns of counts, weights and scores in bulk. Text counts as a number only in CSV."""
+"""Checks columns of counts, weights and scores in bulk. Text counts as a number only in CSV, or as a count."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
@@ -11,9 +12,10 @@ from classmetrics.cells.codes import BadCell, Coded, Column, as_list, code, is_a
 from classmetrics.cells.number_marks import NumberMarks
 from classmetrics.cells.spellings import spelled_value
 from classmetrics.core.arrays import Floats
-from classmetrics.errors import ClassmetricsError
+from classmetrics.errors import ClassmetricsError, Fix
 
 MOST_ROWS = 2**53  # past this, a float no longer counts by ones
+_DIGITS = re.compile(r"[0-9]{1,30}")
 _NUMBER_TYPES = (int, float, Decimal, np.integer, np.floating)
 
 
@@ -24,6 +26,7 @@ class Numbers:
     marks: NumberMarks | None  # for a CSV file; None if the cells have types
     na_values: list[str]
     thresholds: Sequence[float] = ()
+    reads_digits: bool = False  # BigQuery and protobuf write 64-bit integers as text in JSON
 
     def scores(self, column: Column) -> Floats:
         """Finite numbers, with NaN for the missing ones."""
@@ -46,10 +49,10 @@ class Numbers:
             refuse(values < 0, values, "It should be 0 or more.")
         return values
 
-    def counts(self, column: Column) -> Floats:
-        values = self.weights(column)
+    def counts(self, column: Column, *if_fractions: Fix) -> Floats:
+        values = replace(self, reads_digits=True).weights(column)
         reason = "A count is a whole number, with no thousands mark. For true fractions, use sample_weight."
-        refuse(values != np.floor(values), column, reason)
+        refuse(values != np.floor(values), column, reason, *if_fractions)
         for row in (values >= MOST_ROWS).nonzero()[0].tolist():
             if values[row] > MOST_ROWS or _exactly(as_list(column[row : row + 1])[0]) > MOST_ROWS:
                 raise too_many_rows()
@@ -69,6 +72,8 @@ class Numbers:
         kinds = set(map(type, column)) - {type(None)} if isinstance(column, list) else {column.dtype.type}
         if isinstance(column, list) and not kinds <= {int, float}:
             column = [None if is_absent(v) or (isinstance(v, str) and v in self.na_values) else v for v in column]
+            if self.reads_digits:
+                column = [int(v) if isinstance(v, str) and _DIGITS.fullmatch(v) else v for v in column]
             bad = [isinstance(item, bool) or not (item is None or isinstance(item, _NUMBER_TYPES)) for item in column]
             refuse(np.array(bad), column, "It should be a number.")
         try:

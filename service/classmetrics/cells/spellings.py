@@ -12,6 +12,7 @@ from classmetrics.schemas.options import Options
 Value = str | int | bool | float | None  # once cleaned, a float has a fraction
 Values = dict[str, list[Value]]  # by where they stand: a column, or an option that names labels
 NA_SPELLINGS = frozenset({"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "None"})
+LETTER_BITS = {"f": 0, "t": 1}  # PostgreSQL's booleans
 
 # No leading zeros: "01" is a code. An exponent needs its sign: "2E10" is a well on a plate.
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE](?:-[0-9]{1,3}|\+[0-9]{1,2}))?")

@@ -2,27 +2,28 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from classmetrics.cells.codes import BadCell, Column, code, is_absent
+from classmetrics.cells.codes import BadCell, Column, as_list, code, is_absent
 from classmetrics.cells.spellings import NA_SPELLINGS
+from classmetrics.cells.time_spellings import EPOCH_NUMBER, PER_SECOND, as_iso, iso_time, likely_readings, plain_time
 from classmetrics.cells.windows import EPOCH, MICROSECOND, Windows, moment
 from classmetrics.core.arrays import Bools, Ints
-from classmetrics.errors import invalid, quote
+from classmetrics.errors import Fix, invalid, nearest, quote
 from classmetrics.schemas.options import Options
 
-_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _HOUR = 3600 * 10**6
-_CLOCK = r"\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)? ?(Z|UTC|[-+][\d:]{2,8})?"
-_ISO = re.compile(rf"\d{{4}}-\d\d-\d\d([T ]{_CLOCK})?|\d{{8}}T{_CLOCK}", re.ASCII | re.IGNORECASE)
-_EPOCH_NUMBER = re.compile(r"[-+]?[0-9]{1,20}(\.[0-9]*)?([eE][-+]?[01]?[0-9])?")
+_MOST_TRIED = 500  # cells, to tell which patterns to offer
+_zone_names = cache(available_timezones)
 _FIRST, _LAST = ((datetime(year, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND for year in (1000, 9000))
 _OUT_OF_RANGE = "is not between the years 1000 and 9000. Is timestamp_unit right?"
 
@@ -33,24 +34,34 @@ class Clock:
         try:
             self.zone = ZoneInfo("UTC" if options.timezone is None else options.timezone)
         except (ZoneInfoNotFoundError, ValueError, OSError):
+            meant = nearest(str(options.timezone), _zone_names())
             raise invalid(
-                f"The timezone {quote(options.timezone)} is not known. Use a name such as Europe/Berlin."
+                f"The timezone {quote(options.timezone)} is not known. Use a name such as Europe/Berlin.",
+                *[Fix(f"If {meant} is meant", {"timezone": meant})] * bool(meant),
             ) from None
         if self.unit and self.pattern is not None:
-            raise invalid("Set timestamp_unit or timestamp_format, not both.")
+            raise invalid(
+                "Set timestamp_unit or timestamp_format, not both.",
+                Fix("For epoch times", {"timestamp_format": None}),
+                Fix("For times that the pattern spells", {"timestamp_unit": None}),
+            )
         if self.pattern is not None and (not re.search("%[YyG]", self.pattern) or "%Z" in self.pattern):
             raise invalid("timestamp_format needs a year (%Y), and cannot read zone names (%Z): use %z, or timezone.")
         self.windows = None if options.window is None else Windows(options.window, self.zone)
         self.since, self.until = (self._bound(name, getattr(options, name)) for name in ("since", "until"))
         if self.since is not None and self.until is not None and self.since >= self.until:
-            raise invalid("since is not before until, so no row can lie between them.")
+            swap = Fix("If they are swapped", {"since": options.until, "until": options.since})
+            raise invalid(
+                "since is not before until, so no row can lie between them.", *[swap] * (self.since > self.until)
+            )
 
     def read(self, column: Column) -> Ints:
         if isinstance(column, pa.Array) and pa.types.is_nested(column.type):  # refused before its texts are copied
             raise BadCell(0, "is a list or an object. It should be one time.")
         times, local = self._read_in_bulk(column) or self._read_each(column)
         if (beyond := (times < _FIRST) | (times > _LAST)).any():
-            raise BadCell(beyond.argmax(), _OUT_OF_RANGE)
+            text = str(as_list(column[beyond.argmax() :][:1])[0])
+            raise BadCell(beyond.argmax(), _OUT_OF_RANGE, fixes=self._fixes(text, ()) if self.unit else ())
         if self.zone.key != "UTC" and local.any():
             times = times.copy()
             times[local] = self._from_local(times[local])
@@ -75,7 +86,7 @@ class Clock:
         if text is None:
             return None
         # An unescaped "+" in a query string arrives as a space.
-        parsed = _iso(re.sub(r"(:\d\d(?:\.\d+)?) (?=\d\d(:?\d\d)?$)", r"\1+", text.strip()))
+        parsed = plain_time(re.sub(r"(:\d\d(?:\.\d+)?) (?=\d\d(:?\d\d)?$)", r"\1+", text.strip()))
         if parsed is None or not _FIRST <= (time := _microseconds(parsed)) <= _LAST:
             raise invalid(
                 f"{name} is {quote(text)}. It should be ISO 8601, such as 2025-03-01 or 2025-03-01T09:00:00Z."
@@ -100,11 +111,12 @@ class Clock:
             if pa.types.is_date(array.type):
                 array = array.cast(pa.timestamp("us"))
             elif array.type in (pa.string(), pa.large_string(), pa.string_view()):
-                parsed = _iso(array[0].as_py())
+                array = as_iso(array)
+                parsed = iso_time(array[0].as_py())
                 array = array.cast(pa.timestamp("us", "UTC" if parsed and parsed.tzinfo else None))
             if not pa.types.is_timestamp(array.type):
                 return None
-            counts, per_second = array.cast(pa.int64()), _PER_SECOND[array.type.unit]
+            counts, per_second = array.cast(pa.int64()), PER_SECOND[array.type.unit]
             times = (
                 counts.to_numpy() // 1000
                 if per_second > 10**6
@@ -120,11 +132,11 @@ class Clock:
         values = coded.values_at(used)
         times, local = np.zeros(len(used), np.int64), np.zeros(len(used), bool)
         for position in first.argsort().tolist():
-            parsed = self._parse(values[position], first[position])
+            parsed = self._parse(values[position], first[position], values)
             times[position], local[position] = _microseconds(parsed), parsed.tzinfo is None
         return times[inverse], local[inverse]
 
-    def _parse(self, value: Any, row: int) -> datetime:
+    def _parse(self, value: Any, row: int, others: Sequence[Any]) -> datetime:
         value = value.strip() if isinstance(value, str) else value
         if is_absent(value) or (isinstance(value, str) and (not value or value in NA_SPELLINGS)):
             raise BadCell(row, "is missing. Every row needs a time.", "missing_values")
@@ -132,7 +144,8 @@ class Clock:
             value = value.astype("M8[us]").item()
         if isinstance(value, date):
             if self.unit or self.pattern:
-                raise BadCell(row, "is a time already, so timestamp_unit and timestamp_format cannot apply.")
+                complaint = "is a time already, so timestamp_unit and timestamp_format cannot apply."
+                raise BadCell(row, complaint, fixes=[Fix("To read it as it is", self._unset)])
             return value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
         text = str(value) if isinstance(value, str | int | float | np.number) else ""
         if self.pattern:
@@ -140,19 +153,29 @@ class Clock:
                 return datetime.strptime(text, self.pattern)
             except (ValueError, re.error):
                 way_out = f"It does not fit the timestamp_format {quote(self.pattern)}."
-        elif not _EPOCH_NUMBER.fullmatch(text):
-            way_out = "It is not ISO 8601. Say how it is spelled with timestamp_format, such as %d/%m/%Y %H:%M."
+        elif not EPOCH_NUMBER.fullmatch(text):
+            way_out = "It is not ISO 8601, so timestamp_format must say how it is spelled, as a strptime pattern."
         elif not self.unit:
-            way_out = "For epoch times set timestamp_unit (s, ms, us or ns); for other numbers, timestamp_format."
-        elif _FIRST <= (time := math.floor(Decimal(text) * 10**6 / _PER_SECOND[self.unit])) <= _LAST:
+            way_out = "Epoch times need a timestamp_unit (s, ms, us or ns), and other numbers a timestamp_format."
+        elif _FIRST <= (time := math.floor(Decimal(text) * 10**6 / PER_SECOND[self.unit])) <= _LAST:
             return EPOCH + timedelta(microseconds=time)
         else:
             way_out = f"That {_OUT_OF_RANGE}"
         # A tally spells its times in full, and must go back in with the options that made it.
-        parsed = _iso(text)
+        parsed = iso_time(text) if self.pattern or self.unit else plain_time(text)
         if parsed and (parsed.tzinfo or not (self.pattern or self.unit)):
             return parsed
-        raise BadCell(row, f"is {quote(value)}. {way_out}")
+        raise BadCell(row, f"is {quote(value)}. {way_out}", fixes=self._fixes(text, others))
+
+    @property
+    def _unset(self) -> dict[str, Any]:
+        return {"timestamp_unit": None} if self.unit else {"timestamp_format": None} if self.pattern else {}
+
+    def _fixes(self, text: str, others: Sequence[Any]) -> list[Fix]:
+        if plain_time(text):
+            return [Fix("To read it as it is", self._unset)]
+        spread = [str(other)[:100].strip() for other in others[:: len(others) // _MOST_TRIED + 1]]
+        return [Fix(when, self._unset | option) for when, option in likely_readings(text, spread)]
 
     def _from_local(self, times: Ints) -> Ints:
         """A wall-clock time that happens twice is the first; one that is skipped is read on the clock before."""
@@ -169,15 +192,6 @@ class Clock:
         offset[changing] = offsets(times[changing])
         utc: Ints = times - offset
         return utc
-
-
-def _iso(text: str) -> datetime | None:
-    if not _ISO.fullmatch(text):
-        return None
-    try:
-        return datetime.fromisoformat(re.sub(r" ?(?:UTC|Z)$", "Z", text.upper()))
-    except ValueError:
-        return None
 
 
 def _microseconds(time: datetime) -> int:

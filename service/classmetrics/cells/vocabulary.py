@@ -20,6 +20,10 @@ Vocabulary = tuple[Value, ...]
 _PLAIN: frozenset[type] = frozenset({str, int, bool, Spelling, type(None)})
 
 
+class ListAsLabel(BadCell):
+    """Whether it may be a set of labels depends on the column."""
+
+
 def vocabulary_of(column: Coded, codes: Ints, is_text: bool) -> tuple[Vocabulary, Ints]:
     """The values that `codes` use, and the position of each code's value among them."""
     used = np.bincount(codes).nonzero()[0]
@@ -58,5 +62,5 @@ def _plain(value: Any, codes: Ints, own: int) -> Value:
     for kind in (bool, int, float, str):
         if isinstance(value, kind):
             return kind(value)
-    hint = " For label sets, use /v1/evaluate/multilabel." if isinstance(value, list) else ""
-    raise BadCell((codes == own).argmax(), f"holds {quote(value)}. A label is text, an integer or a boolean.{hint}")
+    complaint = f"holds {quote(value)}. A label is text, an integer or a boolean."
+    raise (ListAsLabel if isinstance(value, list) else BadCell)((codes == own).argmax(), complaint)

@@ -13,7 +13,7 @@ import numpy as np
 
 from classmetrics.cells.codes import Coded
 from classmetrics.core.arrays import Ints
-from classmetrics.errors import invalid, quote
+from classmetrics.errors import Fix, invalid, quote
 from classmetrics.schemas.limits import Limits
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -23,6 +23,7 @@ _DAY = 1440 * _MINUTE  # longer than any offset, and shorter than the time betwe
 _MONDAY = (datetime(1, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND
 _MINUTES = {"m": 1, "h": 60, "d": 1440, "w": 7 * 1440}
 _MONTHS = {"mo": 1, "y": 12}
+_UNIT_NAMES = {"m": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month", "y": "year"}
 _Window = tuple[int, int | None]  # where its slot starts on the wall clock, and its offset if it has only one
 
 
@@ -34,10 +35,11 @@ class Windows:
     def __init__(self, window: str, zone: ZoneInfo) -> None:
         match = re.fullmatch(r"([1-9][0-9]{0,2})(m|h|d|w|mo|y)", window)
         count, unit = (int(match[1]), match[2]) if match else (0, "")
-        if not match or (unit == "m" and 60 % count) or (unit == "h" and 24 % count) or (unit == "y" and count > 100):
+        if not (match and _fits(count, unit)):
             raise invalid(
                 f"window is {quote(window)}. Write it like 15m, 1h, 1d, 1w, 1mo or 1y. "
-                "Minutes must divide an hour, and hours a day; the longest is 100y."
+                "Minutes must divide an hour, and hours a day; the longest is 100y.",
+                *(Fix(f"For {meant}", {"window": own}) for meant, own in _likely_windows(window).items()),
             )
         self.zone, self.minutes, self.months = (zone, count * _MINUTES.get(unit, 0), count * _MONTHS.get(unit, 0))
         self._starts: dict[_Window, int] = {}
@@ -97,6 +99,18 @@ class Windows:
 
     def _offset(self, time: int) -> int:
         return (moment(time, self.zone).utcoffset() or timedelta()) // MICROSECOND
+
+
+def _likely_windows(window: str) -> dict[str, str]:
+    """For `daily`, `15min` or `1M`."""
+    match = re.fullmatch(r"([1-9][0-9]{0,2})? ?([a-z]+?)(?:s|ly)?", window[:20].lower().replace("daily", "day"))
+    count, word = (match[1] or "1", match[2]) if match else ("", "?")
+    names = {unit: name for unit, name in _UNIT_NAMES.items() if name.startswith(word) and _fits(int(count), unit)}
+    return {f"windows of {count} {name}{'s' * (count != '1')}": count + unit for unit, name in names.items()}
+
+
+def _fits(count: int, unit: str) -> bool:
+    return not ((unit == "m" and 60 % count) or (unit == "h" and 24 % count) or (unit == "y" and count > 100))
 
 
 def _month_start(month: int) -> int:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from classmetrics.cells.spellings import Value, folded, spelled_value
 from classmetrics.errors import ClassmetricsError, quote, quote_some
+from classmetrics.labels.lookalikes import LOOSE_OR_EXACT
+from classmetrics.labels.namings import YES_OR_NO, is_numbered, likely_namings, renaming
 from classmetrics.schemas.options import Options
 
-_NUMBERED = re.compile(r"(?:label|class|cls)[_ -]?[0-9]+|__label__.+")  # as Transformers and fastText name classes
-_YES_OR_NO = {"yes", "no", "y", "n", "t", "f", "positive", "negative", "pos", "neg"}
 _JOINER = re.compile(r"(?<=[^\W\d])[_ -](?=[^\W\d])")
 _ENOUGH_ROWS = 20  # for hardly any right answer to be no accident
 _FEW_CLASSES = 50  # among more, some word is bound to start like a class
@@ -34,8 +34,8 @@ def _as_number(answer: str, classes: Set[Value], kind: type | None, label_match:
     if label_match == "strict" and (meant := spelled_value(folded(answer))) is not None and meant in classes:
         raise ClassmetricsError(
             "ambiguous_labels",
-            f"The answer {quote(answer)} looks like the label {quote(meant)}. If it is, set label_match=loose. "
-            "If it is no answer, set label_match=exact.",
+            f"The answer {quote(answer)} looks like the label {quote(meant)}.",
+            fixes=LOOSE_OR_EXACT,
         )
     return answer
 
@@ -55,23 +55,27 @@ class Answers:
     def refuse_other_naming(self, column: str, options: Options) -> None:
         is_free_text = options.unknown_prediction == "wrong"
         names = self._other_names(is_free_text)
+        fixes = likely_namings(names, self.truth.keys(), options) if names else []
         if not names and options.label_match != "exact" and len(self.truth) <= _FEW_CLASSES:
-            names = self._variants(is_free_text)
+            variants = self._variants(is_free_text)
+            names, fixes = list(variants), [renaming("If they name the same classes", variants, options)]
         if names:
+            # To count them as wrong would hide the cause, so that is no fix.
             way_out = "name them in na_values" if is_free_text else "list them in labels, with the other classes"
             raise ClassmetricsError(
                 "ambiguous_labels",
                 f"In {column}, {quote_some(names)} may be another naming of the classes "
-                f"{quote_some(sorted(self.truth, key=str))}. If so, say which class each one is with label_map, as "
-                f'old=new (in JSON, {{"old": "new"}}). If they are just wrong, {way_out}.',
+                f"{quote_some(sorted(self.truth, key=str))}. If so, label_map must say which class each one is. "
+                f"If they are just wrong, {way_out}.",
+                fixes=fixes,
             )
 
     def _other_names(self, is_free_text: bool) -> list[Value]:
         rows, commonest = self.matched.total() + self.unmatched.total(), self.commonest(max(len(self.truth), 2))
-        stock_words = _YES_OR_NO if self.truth.keys() <= {0, 1} else set()
-        stock = [name for name in commonest if _is_numbered(name) or folded(str(name)) in stock_words]
-        is_left_over = any(map(_is_numbered, stock)) and self.truth.keys() - self.matched.keys()  # by half a label_map
-        if (self._rows(stock) > rows / 2 or is_left_over) and not all(map(_is_numbered, self.truth)):
+        stock_words = set(YES_OR_NO) if self.truth.keys() <= {0, 1} else set()
+        stock = [name for name in commonest if is_numbered(name) or folded(str(name)) in stock_words]
+        is_left_over = any(map(is_numbered, stock)) and self.truth.keys() - self.matched.keys()  # by half a label_map
+        if (self._rows(stock) > rows / 2 or is_left_over) and not all(map(is_numbered, self.truth)):
             return stock
         # A few short answers, and hardly one that is right. One answer alone is more likely an outage.
         short = [name for name in commonest if len(str(name).split()) <= 2]
@@ -79,22 +83,18 @@ class Answers:
         is_clear = self._rows(short) > rows / 2 and self.matched.total() <= rows / 10
         return short if is_telling and is_clear else []
 
-    def _variants(self, is_free_text: bool) -> list[Value]:
+    def _variants(self, is_free_text: bool) -> dict[Value, Value]:
         """`not spam` or `positive`, as often as the class `not_spam` or `pos` that is never predicted."""
         unpredicted = [label for label in self.truth if label not in self.matched and isinstance(label, str)]
-        return [
-            answer
+        return {
+            answer: label
             for answer in self.commonest(_FEW_CLASSES * bool(unpredicted))
             for label in unpredicted
             if 2 * self.unmatched[answer] >= self.truth[label] > 0 and _is_variant(str(answer), label, is_free_text)
-        ]
+        }
 
     def _rows(self, answers: list[Value]) -> int:
         return sum(map(self.unmatched.__getitem__, answers))
-
-
-def _is_numbered(name: Value) -> bool:
-    return bool(_NUMBERED.fullmatch(folded(str(name))))
 
 
 def _is_variant(answer: str, label: str, may_be_shortened: bool) -> bool:

@@ -7,13 +7,13 @@ import numpy as np
 
 from classmetrics.cells.spellings import Value, Values, cleaned, folded, spelled_value
 from classmetrics.core.arrays import Ints, Label
-from classmetrics.errors import invalid, quote
+from classmetrics.errors import Fix, invalid, quote
 from classmetrics.labels.answers import as_labels
 from classmetrics.labels.lookalikes import merged_lookalikes, refuse_lookalikes
 from classmetrics.labels.renaming import LabelMap
 from classmetrics.labels.types import of_one_type
 from classmetrics.schemas.fields import Spelling
-from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.limits import Limits, exceeded
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import LABEL_COLUMNS
 
@@ -73,8 +73,8 @@ def find_classes(raw: Values, options: Options, limits: Limits) -> Classes:
             raise invalid(f"{place} holds {spelling}, which means a missing value and so names no class.")
     if kind is str:
         longest = max(len(str(value or "")) for place in values.keys() - free for value in (None, *values[place]))
-        way_out = "For a model that answers in free text, set unknown_prediction=wrong."
-        limits.check("max_label_length", longest, "characters in a label", way_out)
+        if longest > limits.max_label_length:
+            _refuse_long_labels(values, limits)
         if options.label_match == "loose":
             values = merged_lookalikes(values, from_csv)
         elif options.label_match == "strict":
@@ -100,6 +100,15 @@ def find_classes(raw: Values, options: Options, limits: Limits) -> Classes:
     return classes
 
 
+def _refuse_long_labels(values: Values, limits: Limits) -> None:
+    longest = max(
+        len(str(value or "")) for place in values.keys() - LABEL_COLUMNS[1:] for value in ("", *values[place])
+    )
+    fix = Fix("For a model that answers in free text", {"unknown_prediction": "wrong"})
+    limits.check("max_label_length", longest, "characters in a label")
+    raise exceeded("max_label_length", limits.max_label_length, "characters in a label", "", fix)
+
+
 def _answer_id(value: Value, kind: type | None, classes: Classes) -> int:
     """Without `labels`, another batch's truth may show an unknown answer to be a class, so a tally keeps it."""
     options = classes.options
@@ -117,9 +126,12 @@ def _refuse_joined_options(raw: Values, options: Options) -> None:
             present = {str(value).strip() for place in raw.keys() & LABEL_COLUMNS for value in raw[place]}
             for text in joined:
                 if text.strip() not in present and present & set(map(str.strip, text.split(","))) - {""}:
+                    apart = [
+                        part for own in getattr(options, option) for part in (own.split(",") if own == text else [own])
+                    ]
                     raise invalid(
-                        f"{option} holds {quote(text)} as one value, which is in no column. Give each value alone: "
-                        "repeat the parameter or the flag."
+                        f"{option} holds {quote(text)} as one value, which is in no column.",
+                        Fix("To give each value alone", {option: apart}),
                     )
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Set
 
 from classmetrics.cells.spellings import Values, folded, spelled_value
-from classmetrics.errors import ClassmetricsError, quote
+from classmetrics.errors import ClassmetricsError, Fix, quote
+
+LOOSE_OR_EXACT = Fix("If they are one label", {"label_match": "loose"}), Fix("If not", {"label_match": "exact"})
 
 
 def merged_lookalikes(values: Values, from_csv: bool) -> Values:
@@ -30,8 +32,8 @@ def refuse_lookalikes(values: Values, free: Set[str], from_csv: bool) -> None:
             if other != value and not listed >= {value, other}:
                 raise ClassmetricsError(
                     "ambiguous_labels",
-                    f"{quote(other)} in {other_place} and {quote(value)} in {place} look like one label. If they are, "
-                    "set label_match=loose. If not, list both in labels or set label_match=exact.",
+                    f"{quote(other)} in {other_place} and {quote(value)} in {place} look like one label.",
+                    fixes=LOOSE_OR_EXACT,
                 )
             if place not in free:
                 first[likeness[value]] = other_place, other

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Ints
 from classmetrics.core.evidence import LabelSets
-from classmetrics.errors import ClassmetricsError, quote
+from classmetrics.errors import ClassmetricsError, Fix, quote
 from classmetrics.labels.classes import Classes
 from classmetrics.schemas.roles import Role
 
@@ -31,10 +32,14 @@ def refuse_indicator_rows(
         sizes |= own
         too_long |= len(own - {0}) == 1 and max(own) > 2
     if too_long or (only_bits and len(sizes) == 1 and sizes != {0}):
+        positions: dict[str, Any] = {} if classes.options.labels else {"labels": list(range(max(sizes)))}
         raise ClassmetricsError(
             "ambiguous_labels",
-            "The cells look like rows of 0s and 1s. If each position is a class, set label_format=indicator and name "
-            "them in labels. If 0 and 1 are the labels, set label_format=sets.",
+            "The cells look like rows of 0s and 1s, so label_format must say what they are.",
+            fixes=[
+                Fix("If each position is a class, which labels names", {"label_format": "indicator"} | positions),
+                Fix("If 0 and 1 are the labels", {"label_format": "sets"}),
+            ],
         )
 
 
@@ -52,8 +57,8 @@ def refuse_sequences(*columns: tuple[Ints, Ints]) -> None:
             raise ClassmetricsError(
                 "ambiguous_labels",
                 "The lists repeat labels, and are as long in y_pred as in y_true, so they may hold a label for each "
-                "token. If so, join them end to end and score them as one label a row. If they are sets, whose order "
-                "and repeats mean nothing, set label_format=sets.",
+                "token. If so, join them end to end and score them as one label a row.",
+                fixes=[Fix("If they are sets, whose order and repeats mean nothing", {"label_format": "sets"})],
             )
 
 
@@ -67,8 +72,8 @@ def refuse_other_separator(classes: Classes) -> None:
             if own <= texts if mark == " " else any(uses[piece] > 1 for piece in own):
                 raise ClassmetricsError(
                     "ambiguous_labels",
-                    f'The cell {quote(text)} may be several labels. If so, set label_separator to "{mark}". '
-                    'If it is one, set label_separator to "|".',
+                    f"The cell {quote(text)} may be several labels.",
+                    fixes=[Fix("If so", {"label_separator": mark}), Fix("If it is one", {"label_separator": "|"})],
                 )
 
 
@@ -89,9 +94,9 @@ def refuse_sets_as_labels(classes: Classes) -> None:
     if suspects:
         raise ClassmetricsError(
             "ambiguous_labels",
-            f"The label {quote(min(suspects))} looks like a set of labels. If a row can have several, use "
-            "/v1/evaluate/multilabel (--multilabel, or multilabel=True). If it is one class, list it in labels, with "
-            "the other classes.",
+            f"The label {quote(min(suspects))} looks like a set of labels. If it is one class, list it in labels, "
+            "with the other classes.",
+            fixes=[Fix("If a row can have several", multilabel=True)],
         )
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from classmetrics.cells.spellings import Value, Values, folded, spelled_value, tidy
-from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
+from classmetrics.labels.lookalikes import LOOSE_OR_EXACT
 from classmetrics.schemas.fields import Spelling
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import LABEL_COLUMNS
@@ -62,8 +63,8 @@ class LabelMap:
         if is_strict_text and key not in self._targets and (old := self._lookalikes.get(folded(str(key)))):
             raise ClassmetricsError(
                 "ambiguous_labels",
-                f"{quote(old)} in label_map and {quote(value)} in {place} look like one label. If they are, set "
-                "label_match=loose. If not, set label_match=exact.",
+                f"{quote(old)} in label_map and {quote(value)} in {place} look like one label.",
+                fixes=LOOSE_OR_EXACT,
             )
         return value
 
@@ -71,7 +72,8 @@ class LabelMap:
         """Options use the new names, but one that names positions in the data may follow the data's old ones."""
         keys = set(map(self._key, names))
         if place == "pos_label" and keys & (self._moved - self._targets):
-            raise invalid(f"pos_label is {quote(names[0])}, which label_map renames. Give its new name.")
+            fix = Fix("To give its new name", plain_map({"pos_label": self._new[self._key(names[0])]}))
+            raise invalid(f"pos_label is {quote(names[0])}, which label_map renames.", fix)
         if keys & (self._moved - self._targets):
             return True
         if place == "score_labels" and keys & self._moved and keys <= self._new.keys():

@@ -7,7 +7,7 @@ import numpy as np
 
 from classmetrics.cells.codes import LIST_TYPES, BadCell, Coded, Column
 from classmetrics.cells.numbers import Numbers
-from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.readers.table import Batch, Table
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import MOST_GROUP_COLUMNS, Options
@@ -18,7 +18,10 @@ def table_of_columns(columns: dict[Key, Iterator[Column]], options: Options, is_
     """Each column comes in pieces, of any lengths."""
     groups = [key.name for key in keys_of(GROUP, columns)]
     if options.group_by is not None and sorted(options.group_by) != sorted(groups):
-        raise invalid("group_by names a table's columns. Here, send the values themselves in group_values.")
+        raise invalid(
+            "group_by names a table's columns. Here, send the values themselves in group_values.",
+            *[Fix("To group by all that it holds", {"group_by": None})] * bool(groups),
+        )
     if len(groups) > MOST_GROUP_COLUMNS:
         raise invalid(f"group_values has {len(groups):,} columns. It takes at most {MOST_GROUP_COLUMNS}.")
     keys = [key for key in columns if key.role is not GROUP]

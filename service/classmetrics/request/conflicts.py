@@ -2,11 +2,12 @@
 
 from collections.abc import Set
 
-from classmetrics.errors import invalid
+from classmetrics.errors import ClassmetricsError, Fix, invalid
 from classmetrics.readers.table import Table
+from classmetrics.request.ways_out import NEED_SCORES, dropping, leaving_out, not_including
 from classmetrics.schemas.formats import FORMATS
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import MultilabelOptions, Options, SingleLabelOptions, TableOptions
+from classmetrics.schemas.options import MultilabelOptions, SingleLabelOptions, TableOptions
 from classmetrics.schemas.roles import (
     GROUP,
     LABEL_ROLES,
@@ -33,131 +34,142 @@ _SINGLE_ONLY = frozenset(
     {*SingleLabelOptions.model_fields, *(f"{role.name}_column" for role in ROLES if role.with_sets == "refused")}
 )
 _MULTILABEL_ONLY = frozenset(MultilabelOptions.model_fields)
-_NEED_SCORES = frozenset(
-    {"pos_label", "threshold", "score_labels", "top_k", "target_precision", "target_recall", "score_type"}
-)
+_NAME_THE_SCORES = ". The option y_score_column or y_score_prefix says where they are"
 _NEED_TIME = frozenset({"timezone", "timestamp_unit", "timestamp_format", "timestamp_column"})
 
 
 def check_request(table: Table, multilabel: bool, limits: Limits) -> None:
-    options, roles = table.options, {key.role for key in table.names}
-    _check_columns(roles, options, multilabel)
+    roles = {key.role for key in table.names}
+    _check_columns(roles, table, multilabel)
+    limits.check("max_classes", len(keys_of(Y_SCORE, table.names)), "score columns")
+    longest = max((len(table.names[key]) for key in keys_of(GROUP, table.names)), default=0)
+    limits.check("max_label_length", longest, "characters in a group column's name")
+    if table.options.model_fields_set:
+        _check_options(roles, table, multilabel)
+        _check_scores(roles, table, multilabel)
+        _check_output(roles, table, multilabel)
+
+
+def _without(*names: str) -> Fix:
+    return Fix("To do without", dict.fromkeys(names))
+
+
+def _not_both(one: str, other: str) -> ClassmetricsError:
+    keep = Fix(f"To keep {one}", {other: None}), Fix(f"To keep {other}", {one: None})
+    return invalid(f"Set {one} or {other}, not both.", *keep)
+
+
+def _check_columns(roles: Set[Role], table: Table, multilabel: bool) -> None:
+    if Y_TRUE not in roles:
+        raise invalid("y_true is missing. Give the true labels as y_true, and the predictions as y_pred.")
+    if not roles & {Y_PRED, Y_SCORE}:
+        raise invalid("y_pred is missing. Send predictions, or scores as y_score.")
+    if SQUARED_WEIGHT in roles and WEIGHT not in roles:
+        fixes = leaving_out("If the rows have no weights", SQUARED_WEIGHT, table)
+        raise invalid("sample_weight_squared needs sample_weight.", *fixes)
+    if table.options.uses_time and TIMESTAMP not in roles:
+        raise invalid("window, since and until need the column timestamp.")
+    for role in (role for role in roles if multilabel and role.with_sets == "refused"):
+        raise invalid(f"{role.name} is for one label a row.", *leaving_out("To do without it", role, table))
+    if roles >= {Y_CONFIDENCE, Y_SCORE}:
+        raise invalid(
+            "y_confidence and scores would each give their own ece. Leave one out.",
+            *leaving_out("To keep the scores", Y_CONFIDENCE, table),
+            *leaving_out("To keep y_confidence", Y_SCORE, table),
+        )
     if Y_BASELINE_SCORE in roles:
         ours, theirs = (
             {key is not role and key.name for key in keys_of(role, table.names)} for role in SCORES_OF.values()
         )
-        _refuse_if(
-            ours != theirs,
-            "y_baseline_score needs y_score, in the same shape: both as one column, or both by a prefix for the same "
-            "classes. To leave it out of a table, set y_baseline_score_column= with an empty name.",
+        if ours != theirs:
+            raise invalid(
+                "y_baseline_score needs y_score, in the same shape: both as one column, or both by a prefix for the "
+                "same classes.",
+                *leaving_out("To do without the baseline's scores", Y_BASELINE_SCORE, table),
+            )
+
+
+def _check_options(roles: Set[Role], table: Table, multilabel: bool) -> None:
+    options = table.options
+    given = {name for name in options.model_fields_set if getattr(options, name) != "" or not table.has_header}
+    if not multilabel and (names := given & _MULTILABEL_ONLY):
+        sets = Fix("If a row can have several labels", multilabel=True)
+        raise invalid(
+            f"{min(names)} cannot apply. It is for label sets.", sets, Fix("If not", dropping(names, options))
         )
-    limits.check("max_classes", len(keys_of(Y_SCORE, table.names)), "score columns")
-    longest = max((len(table.names[key]) for key in keys_of(GROUP, table.names)), default=0)
-    limits.check("max_label_length", longest, "characters in a group column's name")
-    if options.model_fields_set:
-        _check_options(roles, options, multilabel, table.has_header)
-        _check_scores(roles, options, multilabel)
-        _check_output(roles, options, multilabel)
-
-
-def _refuse_if(condition: object, detail: str) -> None:
-    if condition:
-        raise invalid(detail)
-
-
-def _check_columns(roles: Set[Role], options: Options, multilabel: bool) -> None:
-    _refuse_if(Y_TRUE not in roles, 'y_true is missing. Send {"y_true": [...], "y_pred": [...]}.')
-    _refuse_if(not roles & {Y_PRED, Y_SCORE}, "y_pred is missing. Send predictions, or scores as y_score.")
-    _refuse_if(SQUARED_WEIGHT in roles and WEIGHT not in roles, "sample_weight_squared needs sample_weight.")
-    _refuse_if(options.uses_time and TIMESTAMP not in roles, "window, since and until need the column timestamp.")
-    for name in (role.name for role in roles if multilabel and role.with_sets == "refused"):
-        raise invalid(f"{name} is for one label a row. Leave it out (in a table: {name}_column=).")
-    _refuse_if(
-        roles >= {Y_CONFIDENCE, Y_SCORE},
-        "y_confidence and scores would each give their own ece. Leave one out (in a table: y_confidence_column=).",
-    )
-
-
-def _check_options(roles: Set[Role], options: Options, multilabel: bool, has_header: bool) -> None:
-    given = {name for name in options.model_fields_set if getattr(options, name) != "" or not has_header}
-    for names, applies, needs in (
-        (_TABLE_ONLY, has_header, "a table; here, columns go by their own names"),
+    for own, applies, needs in (
+        (_TABLE_ONLY, table.has_header, "a table; here, columns go by their own names"),
         (_SINGLE_ONLY, not multilabel, "one label a row"),
-        (_MULTILABEL_ONLY, multilabel, "label sets: /v1/evaluate/multilabel, or --multilabel"),
-        (
-            _NEED_SCORES,
-            Y_SCORE in roles,
-            "scores, and there is no y_score (in a table: y_score_column or y_score_prefix)",
-        ),
+        (NEED_SCORES, Y_SCORE in roles, "scores, and there is no y_score" + _NAME_THE_SCORES * table.has_header),
         (_NEED_TIME, options.uses_time, "use with window, since or until"),
-        (
-            frozenset({"min_group_rows"}),
-            (options.window or GROUP in roles) and options.gates,
-            "gates on groups or windows",
-        ),
+        ({"min_group_rows"}, (options.window or GROUP in roles) and options.gates, "gates on groups or windows"),
     ):
-        if not applies and given & names:
-            raise invalid(f"{min(given & names)} cannot apply. It is for {needs}.")
-    _refuse_if(len(set(options.group_by or ())) < len(options.group_by or ()), "group_by names a column twice.")
-    _refuse_if(
-        options.label_format == "indicator" and not options.labels,
-        "label_format=indicator needs labels, to name each position.",
-    )
-    _refuse_if(
-        options.unknown_prediction == "wrong" and roles.isdisjoint(LABEL_ROLES[1:]),
-        "unknown_prediction cannot apply: without y_pred, the predictions come from the scores.",
-    )
+        if not applies and (names := given & own):
+            raise invalid(f"{min(names)} cannot apply. It is for {needs}.", _without(*sorted(names)))
+    if options.group_by and len(once := list(dict.fromkeys(options.group_by))) < len(options.group_by):
+        raise invalid("group_by names a column twice.", Fix("To name each once", {"group_by": once}))
+    if options.label_format == "indicator" and not options.labels:
+        raise invalid("The label_format indicator needs labels, to name each position.")
+    if options.unknown_prediction == "wrong" and roles.isdisjoint(LABEL_ROLES[1:]):
+        cause = "unknown_prediction cannot apply: without y_pred, the predictions come from the scores."
+        raise invalid(cause, _without("unknown_prediction"))
 
 
-def _check_scores(roles: Set[Role], options: Options, multilabel: bool) -> None:
+def _check_scores(roles: Set[Role], table: Table, multilabel: bool) -> None:
+    options = table.options
     by_class = options.score_labels or options.pattern(Y_SCORE)
-    for role in SCORES_OF.values():
-        _refuse_if(
-            getattr(options, f"{role.name}_prefix") and getattr(options, f"{role.name}_column"),
-            f"Set {role.name}_column or {role.name}_prefix, not both.",
+    for column, prefix in ((f"{role.name}_column", f"{role.name}_prefix") for role in SCORES_OF.values()):
+        if getattr(options, column) and getattr(options, prefix):
+            raise _not_both(column, prefix)
+    if options.pattern(Y_SCORE) and options.score_labels:
+        cause = "score_labels cannot apply: with y_score_prefix or a pattern, the columns name their classes."
+        raise invalid(cause, _without("score_labels"))
+    if options.target_precision and options.target_recall:
+        raise _not_both("target_precision", "target_recall")
+    if options.pos_label is not None and by_class:
+        raise invalid("pos_label is for one score a row; here each class has its own.", _without("pos_label"))
+    if options.top_k and not by_class:
+        raise invalid("top_k needs a score for each class: score_labels, or y_score_prefix.", _without("top_k"))
+    if options.threshold is None:
+        return
+    if all(labels in roles for labels, scores in SCORES_OF.items() if scores in roles):
+        raise invalid(
+            "threshold makes predictions, but y_pred is there already. Leave one out.",
+            *leaving_out("To predict by the threshold", Y_PRED, table),
+            Fix("To keep y_pred", {"threshold": None}),
         )
-    _refuse_if(
-        options.pattern(Y_SCORE) and options.score_labels,
-        "With y_score_prefix the columns name their classes. Remove score_labels.",
-    )
-    _refuse_if(options.target_precision and options.target_recall, "Set target_precision or target_recall, not both.")
-    _refuse_if(
-        options.pos_label is not None and by_class, "pos_label is for one score a row; here each class has its own."
-    )
-    _refuse_if(options.top_k and not by_class, "top_k needs a score for each class: score_labels, or y_score_prefix.")
-    if options.threshold is not None:
-        _refuse_if(
-            all(labels in roles for labels, scores in SCORES_OF.items() if scores in roles),
-            "threshold makes predictions, but y_pred is there already. Leave one out (in a table: y_pred_column=).",
-        )
-        _refuse_if(
-            by_class and not multilabel,
-            "threshold is for one score a row. With a score for each class, the highest wins.",
-        )
-        _refuse_if(isinstance(options.threshold, list) and not multilabel, "threshold should be one number.")
+    if by_class and not multilabel:
+        cause = "threshold is for one score a row. With a score for each class, the highest wins."
+        raise invalid(cause, _without("threshold"))
+    if isinstance(options.threshold, list) and not multilabel:
+        fixes = [Fix(f"To cut at {cut}", {"threshold": cut}) for cut in options.threshold[:2]]
+        raise invalid("threshold should be one number.", *fixes)
 
 
-def _check_output(roles: Set[Role], options: Options, multilabel: bool) -> None:
-    scored = bool(score_keys(roles))
-    _refuse_if(options.includes("curves") and not scored, "include=curves needs scores, and there is no y_score.")
-    _refuse_if(
-        options.includes("confusion_matrix") and multilabel,
-        "Label sets have no confusion_matrix: each class's row holds its TP, FP, FN and TN.",
-    )
-    if options.includes("counts"):
-        _refuse_if(
-            scored,
-            "include=counts cannot go with scores, which do not tally. Leave them out (in a table: y_score_column=).",
-        )
-        _refuse_if(
-            options.unknown_prediction == "wrong"
-            and "missing_prediction" in options.model_fields_set
-            and options.missing_prediction != "wrong",
+def _check_output(roles: Set[Role], table: Table, multilabel: bool) -> None:
+    options, scored = table.options, score_keys(roles)
+
+    def lacking(part: str) -> Fix:
+        return Fix(f"To do without {part}", not_including(part, options))
+
+    if options.includes("curves") and not scored:
+        raise invalid("The curves need scores, and there is no y_score.", lacking("curves"))
+    if options.includes("confusion_matrix") and multilabel:
+        cause = "Label sets have no confusion_matrix: each class's row holds its TP, FP, FN and TN."
+        raise invalid(cause, lacking("confusion_matrix"))
+    if options.includes("counts") and scored:
+        fixes = leaving_out("To do without scores", Y_SCORE if Y_SCORE in roles else Y_CONFIDENCE, table)
+        raise invalid("The counts cannot go with scores, which do not tally.", *fixes, lacking("counts"))
+    is_other_policy = "missing_prediction" in options.model_fields_set and options.missing_prediction != "wrong"
+    if options.includes("counts") and options.unknown_prediction == "wrong" and is_other_policy:
+        raise invalid(
             "In counts, an unknown prediction becomes a missing one, so missing_prediction must be wrong too.",
+            Fix("To count both as misses", {"missing_prediction": "wrong"}),
+            lacking("counts"),
         )
     for part in options.include or ():
-        _refuse_if(
-            part not in FORMATS[options.format or "json"].shows,
-            f"The {options.format} format cannot show include={part}. Ask for format=json.",
-        )
-    _refuse_if(options.format == "prometheus" and options.window, NO_WINDOWS_IN_PROMETHEUS)
+        if part not in FORMATS[options.format or "json"].shows:
+            cause = f"The {options.format} format cannot show {part}."
+            raise invalid(cause, Fix("To see every part", {"format": "json"}), lacking(part))
+    if options.format == "prometheus" and options.window:
+        raise invalid(NO_WINDOWS_IN_PROMETHEUS, _without("window"), Fix("To see the windows", {"format": "json"}))

@@ -6,7 +6,9 @@ import numpy as np
 
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.results import MOST_LABELS
+from classmetrics.errors import Fix
 from classmetrics.request.plan import Plan
+from classmetrics.request.ways_out import not_including
 from classmetrics.schemas.limits import check_repeated_names, written_size
 from classmetrics.schemas.roles import GROUP, Y_CONFIDENCE, keys_of
 
@@ -24,10 +26,14 @@ def check_size(parts: Sequence[Outcomes], plan: Plan) -> None:
         check_repeated_names(repeated, classes * tables + gate_results)
     if options.includes("confusion_matrix"):
         cells = sum((outcomes.slots.sum(outcomes.shown) ** 2).sum() for outcomes in parts)
-        way_out = "include=counts gives its occupied cells."
-        limits.check("max_matrix_classes", cells**0.5, "classes in a dense matrix", way_out)
+        way_out, fix = (
+            "The counts hold its occupied cells.",
+            Fix("To do without it", not_including("confusion_matrix", options)),
+        )
+        limits.check("max_matrix_classes", cells**0.5, "classes in a dense matrix", way_out, fix)
     if options.includes("curves") and Y_CONFIDENCE not in plan.names:
-        limits.check("max_matrix_classes", classes, "classes with curves", "Choose classes with labels.")
+        fix = Fix("To do without curves", not_including("curves", options))
+        limits.check("max_matrix_classes", classes, "classes with curves", "Choose classes with labels.", fix)
 
 
 def _repeated_names(outcomes: Outcomes, plan: Plan, tables: int) -> float:

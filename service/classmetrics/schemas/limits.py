@@ -3,7 +3,7 @@
 import msgspec
 from pydantic import BaseModel, Field, PositiveInt
 
-from classmetrics.errors import ClassmetricsError, past_setting
+from classmetrics.errors import ClassmetricsError, Fix, past_setting
 
 MIB = 2**20
 _NAME_BYTES_AN_ENTRY = 200
@@ -27,10 +27,10 @@ class Limits(BaseModel):
         1_000, description="Characters in a label, or in a group's value or column name."
     )
 
-    def check(self, name: str, amount: float, what: str, way_out: str = "") -> None:
+    def check(self, name: str, amount: float, what: str, way_out: str = "", *fixes: Fix) -> None:
         """Refuse an `amount` of `what` that is past the limit `name`."""
         if amount > getattr(self, name):
-            raise exceeded(name, getattr(self, name), what, way_out)
+            raise exceeded(name, getattr(self, name), what, way_out, *fixes)
 
     def check_values(self, values: int, is_rich: bool) -> None:
         way_out = "Send a tally instead: group the rows, and add a count."
@@ -55,5 +55,6 @@ def check_repeated_names(size: float, entries: int) -> None:
         )
 
 
-def exceeded(setting: str, limit: float, what: str, way_out: str = "") -> ClassmetricsError:
-    return past_setting("limit_exceeded", f"The request has over {limit:,} {what}. {way_out}".strip(), setting)
+def exceeded(setting: str, limit: float, what: str, way_out: str = "", *fixes: Fix) -> ClassmetricsError:
+    cause = past_setting("limit_exceeded", f"The request has over {limit:,} {what}. {way_out}".strip(), setting).cause
+    return ClassmetricsError("limit_exceeded", cause, setting=setting, fixes=fixes)

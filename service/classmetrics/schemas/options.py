@@ -1,15 +1,17 @@
 """Each option, declared once: JSON, the query string, the spec and the command line all read these models."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, FiniteFloat, ValidationError, WithJsonSchema, create_model
 
-from classmetrics.errors import invalid, quote, suggest
+from classmetrics.errors import ClassmetricsError, Fix, invalid, nearest, quote
 from classmetrics.schemas.fields import LabelField, Spelling, optional
 from classmetrics.schemas.formats import Format
 from classmetrics.schemas.roles import TABLE_ROLES, Role
+from classmetrics.schemas.unknown import NEEDLESS, POINTERS
 
 MOST_GROUP_COLUMNS = 16
 _LABEL = "{label}"
@@ -27,6 +29,10 @@ ZeroDivision = Annotated[
     BeforeValidator(_spell_zero_division),
     WithJsonSchema({"type": ["string", "integer"], "enum": ["0", "1", "nan", 0, 1]}),
 ]
+
+
+def _spell_number(value: object) -> object:
+    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
 
 
 class CommonOptions(BaseModel):
@@ -48,7 +54,7 @@ class CommonOptions(BaseModel):
     missing_prediction: Literal["error", "wrong", "drop"] = optional(
         "`wrong` counts a row with no answer as a miss; `drop` leaves it out.", "wrong", "error"
     )
-    na_values: list[str] | None = optional(
+    na_values: list[Annotated[str, BeforeValidator(_spell_number)]] | None = optional(
         "Spellings that mean missing. An empty list says that none does.", ["NA"], fail_fast=True
     )
     label_match: Literal["strict", "loose", "exact"] = optional(
@@ -206,7 +212,7 @@ def takes_list(name: str) -> bool:
 
 def from_values(values: Mapping[str, Any], others: Iterable[str] = ()) -> Options:
     """Options that come with types, as in JSON. `others` are further names to suggest for a wrong one."""
-    _refuse_unknown(values, others)
+    _refuse_unknown(values, lambda name, meant: from_values({meant: values[name]}), others)
     return _validated({name: value for name, value in values.items() if value is not None}, strict=True)
 
 
@@ -215,7 +221,7 @@ def from_text(pairs: Iterable[tuple[str, str]]) -> Options:
     texts: dict[str, list[str]] = {}
     for name, text in pairs:
         texts.setdefault(name, []).append(Spelling(text) if name.endswith(("label", "labels")) else text)
-    _refuse_unknown(texts)
+    _refuse_unknown(texts, lambda name, meant: from_text((meant, str(text)) for text in texts[name]))
     values: dict[str, Any] = {}
     for name, items in texts.items():
         if name == "label_map":
@@ -245,14 +251,25 @@ def combine(outside: Options, inside: Options) -> Options:
     if not outside.model_fields_set:
         return inside
     if twice := outside.model_fields_set & inside.model_fields_set:
-        raise invalid(f"{min(twice)} is set both in the JSON object and beside it (query string or flag). Keep one.")
+        raise invalid(f"{min(twice)} is set both in the JSON object and beside it. Keep one.")
     return outside.model_copy(update=inside.given())
 
 
-def _refuse_unknown(names: Iterable[str], others: Iterable[str] = ()) -> None:
-    for name in names:
-        if name not in OPTION_NAMES:
-            raise invalid(f"{quote(name)} is not known.{suggest(name, [*OPTION_NAMES, *others])}")
+def _refuse_unknown(
+    given: Mapping[str, Any], read_as: Callable[[str, str], Options], others: Iterable[str] = ()
+) -> None:
+    """`read_as` reads the value of one name as the option of another."""
+    for name in (name for name in given if name not in OPTION_NAMES):
+        cause = f"{quote(name)} is not known."
+        if name in POINTERS:
+            raise invalid(f"{cause} {POINTERS[name]}", *[Fix("To get that report", {name: None})] * (name in NEEDLESS))
+        meant = f"{name}_column" if f"{name}_column" in OPTION_NAMES else nearest(name, [*OPTION_NAMES, *others])
+        fixes = []
+        if meant in OPTION_NAMES and meant not in given:
+            with suppress(ClassmetricsError):  # the value does not suit that option
+                if value := read_as(name, meant).given():
+                    fixes = [Fix("If so", value | {name: None})]
+        raise invalid(f"{cause} Did you mean {meant}?" if meant else cause, *fixes)
 
 
 def _validated(values: Mapping[str, Any], strict: bool) -> Options:
@@ -262,4 +279,6 @@ def _validated(values: Mapping[str, Any], strict: bool) -> Options:
         first = error.errors(include_url=False)[0]
         place = str(first["loc"][0]) + "".join(f"[{step}]" for step in first["loc"] if isinstance(step, int))
         reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        raise invalid(f"{place} is {quote(first['input'])}: {reason[0].lower()}{reason[1:]}.") from None
+        cause = f"{place} is {quote(first['input'])}: {reason[0].lower()}{reason[1:]}."
+        is_lone_item = first["type"] == "list_type" and place in values and isinstance(first["input"], str | int)
+        raise invalid(cause, *[Fix("For a list of one", {place: [first["input"]]})] * is_lone_item) from None

@@ -8,12 +8,15 @@ import numpy as np
 from classmetrics.cells.spellings import Values
 from classmetrics.core.arrays import Bools, Ints, Label
 from classmetrics.core.evidence import LabelSets
-from classmetrics.errors import invalid, quote, quote_some
+from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, quote_some
 from classmetrics.labels.classes import Classes, find_classes
+from classmetrics.labels.types import FractionAsLabel
 from classmetrics.request.plan import Plan
+from classmetrics.request.ways_out import dropping, leaving_out, reading_as
 from classmetrics.schemas.fields import Spelling
-from classmetrics.schemas.roles import Y_PRED, Y_SCORE, Y_TRUE, Role, keys_of
+from classmetrics.schemas.roles import SCORES_OF, Y_CONFIDENCE, Y_PRED, Y_SCORE, Y_TRUE, Role, keys_of
 
+_MOST_CHOICES = 3
 _IMPLIED = "the pair that a score implies"  # a place for labels, like a column's or an option's name
 
 
@@ -29,11 +32,14 @@ def classes_with_scores(values: Values, plan: Plan) -> Classes:
     prefixed = [Spelling(key.name) for key in keys_of(Y_SCORE, plan.names) if key is not Y_SCORE]
     if named := options.score_labels or prefixed:
         if len(named) < 2 and not plan.multilabel:
-            raise invalid("Only one class has a score. Send it as one number a row, in y_score, with pos_label.")
+            raise invalid(
+                "Only one class has a score. Send it as one number a row, in y_score, with pos_label.",
+                *_as_one_score(plan),
+            )
         values = values | {"score_labels": [*named]}
     if options.pos_label is not None:
         values = values | {"pos_label": [options.pos_label]}
-    classes = find_classes(values, options, plan.limits)
+    classes = _classes(values, plan)
     if named or Y_SCORE not in plan.names:
         return classes
 
@@ -42,20 +48,48 @@ def classes_with_scores(values: Values, plan: Plan) -> Classes:
     positive = classes.named_in("pos_label")
     if pair := _usual_pair([*seen, *positive]):
         implied: Values = {"pos_label": [pair[1]], _IMPLIED: [*pair]}
-        return find_classes(implied | values, options, plan.limits)
+        return _classes(implied | values, plan)
+    choices = [Fix(f"If it is for {quote(label)}", {"pos_label": label}) for label in sorted(seen)[:_MOST_CHOICES]]
     if not positive:
+        confidence = reading_as("If it is the predicted class's probability", Y_SCORE, Y_CONFIDENCE, plan)
         raise invalid(
-            "y_score has one number a row, so pos_label must say which class it is for: "
-            f"{quote_some(sorted(seen), 5)}. "
-            "If it is the probability of whichever class is predicted, send it as y_confidence. "
-            "In a table, y_score_column= with an empty name ignores the scores."
+            f"y_score has one number a row, so pos_label must say which class it is for: {quote_some(sorted(seen), 5)}."
+            + " The predicted class's probability goes in y_confidence." * (not confidence),
+            *(choices + confidence if len(seen) <= 2 else confidence + choices),
+            *leaving_out("To do without scores", Y_SCORE, plan),
         )
     if len(seen) > 1 and positive[0] not in seen:
         raise invalid(
-            f"pos_label is {quote(positive[0])}, but the classes are {quote_some(sorted(seen), 5)}. Name one of "
-            "them. If it is a further class that these rows lack, list it in labels."
+            f"pos_label is {quote(positive[0])}, but the classes are {quote_some(sorted(seen), 5)}. "
+            "If it is a further class that these rows lack, list it in labels.",
+            *choices,
         )
     return classes
+
+
+def _classes(values: Values, plan: Plan) -> Classes:
+    """The label rules know nothing of columns and routes, so their fixes are fitted to the request here."""
+    try:
+        return find_classes(values, plan.options, plan.limits)
+    except FractionAsLabel as found:
+        models = [role for role in SCORES_OF if role.name == found.place and not plan.multilabel]
+        raise ClassmetricsError(
+            "labels_look_like_scores",
+            f"{found.place} holds {quote(found.value)}, and a label cannot have a fraction. "
+            "Scores go in y_score. Labels with fractions must be text, in JSON or Parquet.",
+            fixes=[fix for role in models for fix in reading_as("If they are scores", role, SCORES_OF[role], plan)],
+        ) from None
+    except ClassmetricsError as error:
+        error.fixes = [fix for fix in error.fixes if not (plan.multilabel and "unknown_prediction" in fix.options)]
+        raise
+
+
+def _as_one_score(plan: Plan) -> list[Fix]:
+    (key,) = keys_of(Y_SCORE, plan.names)
+    if key is Y_SCORE:
+        return []
+    options = {"y_score_column": plan.names[key], "pos_label": key.name}
+    return [Fix("To do so", options | dropping(("y_score_prefix", "score_labels"), plan.options))]
 
 
 def bind(classes: Classes, columns: Mapping[Role, Ints | LabelSets], missing: Mapping[Role, Bools]) -> Binding:

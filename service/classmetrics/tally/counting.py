@@ -12,12 +12,13 @@ from classmetrics.cells.ids import read_ids
 from classmetrics.cells.lists import label_sets, score_lists
 from classmetrics.cells.number_marks import NumberMarks
 from classmetrics.cells.numbers import MOST_ROWS, Numbers
-from classmetrics.cells.vocabulary import Vocabulary, vocabulary_of
+from classmetrics.cells.vocabulary import ListAsLabel, Vocabulary, vocabulary_of
 from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.core.mass import Mass
-from classmetrics.errors import invalid
+from classmetrics.errors import Fix, invalid
 from classmetrics.readers.table import Batch, Table
 from classmetrics.request.plan import Plan
+from classmetrics.request.ways_out import reading_as
 from classmetrics.schemas.roles import (
     COUNT,
     ROLES,
@@ -130,7 +131,10 @@ class _BatchCounter:
         """Each row's mass, and which rows have any."""
         if COUNT not in batch and WEIGHT not in batch:
             return Mass.ones(size), None
-        count = self._in_column(COUNT, self._numbers[COUNT].counts, batch[COUNT]) if COUNT in batch else np.ones(size)
+        count = np.ones(size)
+        if COUNT in batch:
+            fixes = reading_as("If they are weights", COUNT, WEIGHT, self._plan)
+            count = self._in_column(COUNT, self._numbers[COUNT].counts, batch[COUNT], *fixes)
         if WEIGHT not in batch:
             return Mass(count[None]), count > 0
         weight = self._in_column(WEIGHT, self._numbers[WEIGHT].weights, batch[WEIGHT]) * (count > 0)
@@ -178,6 +182,9 @@ class _BatchCounter:
                 return vocabulary_of(coded[key], rows.ids[key], self.is_text and key.role.is_coded and sizes is None)
             except BadCell as cell:
                 cell.row = int(rows.number[cell.row if sizes is None else row_of(cell.row, sizes)])
+                if isinstance(cell, ListAsLabel) and key.role.holds == "labels" and sizes is None:
+                    cell.complaint += " Lists with a label for each token must be joined end to end."
+                    cell.fixes = [Fix("If each row has a set of labels", multilabel=True)]
                 raise
 
         vocabularies, ids = {}, {}

@@ -7,7 +7,8 @@ import numpy as np
 from classmetrics.core.arrays import Bools, Floats
 from classmetrics.core.evidence import Evidence
 from classmetrics.core.sample import Membership, Sample
-from classmetrics.errors import ClassmetricsError, invalid
+from classmetrics.errors import ClassmetricsError, Fix, invalid
+from classmetrics.request.ways_out import leaving_out
 from classmetrics.schemas.roles import (
     CLUSTER,
     LABEL_ROLES,
@@ -22,10 +23,12 @@ from classmetrics.schemas.roles import (
 from classmetrics.tally.resolve import Resolved
 from classmetrics.tally.scales import rows_without_scores, to_scores
 
-_WAYS_OUT = {
-    Y_TRUE: "Set missing_truth=drop to leave such rows out.",
-    Y_PRED: "Set missing_prediction=wrong to count them as misses, or drop to score only the rows with an answer.",
-    Y_BASELINE: "Set missing_prediction=wrong to count them as misses. Dropping them would change the main report.",
+_AS_MISSES = Fix("To count them as misses", {"missing_prediction": "wrong"})
+_ONLY_ANSWERED = Fix("To score only the rows with an answer", {"missing_prediction": "drop"})
+_WAYS_OUT: dict[Role, tuple[str, *tuple[Fix, ...]]] = {
+    Y_TRUE: ("", Fix("To leave such rows out", {"missing_truth": "drop"})),
+    Y_PRED: ("", _AS_MISSES, _ONLY_ANSWERED),
+    Y_BASELINE: ("Dropping them would change the main report.", _AS_MISSES),
 }
 
 
@@ -86,7 +89,7 @@ def _drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
         gaps = resolved.missing[role] if kept is None else resolved.missing[role] & kept
         if gaps.any():
             if policy == "error" or role is Y_BASELINE:
-                raise _missing(role, gaps, resolved, _WAYS_OUT[role])
+                raise _missing(role, gaps, resolved, *_WAYS_OUT[role])
             dropped[reason] = groups.sum(resolved.rows.mass.rows * gaps)
             kept = ~gaps if kept is None else kept & ~gaps
     if kept is not None and not kept.any():
@@ -95,13 +98,14 @@ def _drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
     return kept, dropped
 
 
-def _missing(key: Key, gaps: Bools, resolved: Resolved, way_out: str) -> ClassmetricsError:
+def _missing(key: Key, gaps: Bools, resolved: Resolved, remark: str, *fixes: Fix) -> ClassmetricsError:
     rows = resolved.rows
     count, first = int(rows.mass.rows[gaps].sum()), resolved.origin.place(int(rows.number[gaps].min()))
     return ClassmetricsError(
         "missing_values",
         f"In {resolved.plan.called(key)}, {count:,} {'value is' if count == 1 else 'values are'} missing, "
-        f"first in {first}. {way_out}",
+        f"first in {first}. {remark}".rstrip(),
+        fixes=fixes,
     )
 
 
@@ -112,8 +116,9 @@ def _complete_scores(role: Role, resolved: Resolved, kept: Bools | None) -> Floa
     gaps = rows_without_scores(scores) if kept is None else rows_without_scores(scores) & kept
     if gaps.any():
         keys, column = resolved.plan.score_columns(role), int(np.isnan(scores[gaps.argmax()]).argmax())
-        way_out = "Every row that is scored needs its scores."
+        fixes = leaving_out("To do without them", role, resolved.plan)
         if role is Y_SCORE and Y_PRED not in names:
-            way_out = "Set missing_prediction=drop to leave such rows out."
-        raise _missing(keys[column if len(keys) > 1 else 0], gaps, resolved, way_out)
+            fixes = [_ONLY_ANSWERED]
+        remark = "Every row that is scored needs its scores."
+        raise _missing(keys[column if len(keys) > 1 else 0], gaps, resolved, remark, *fixes)
     return scores if kept is None else scores[kept]

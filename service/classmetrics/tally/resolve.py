@@ -11,7 +11,7 @@ from classmetrics.cells.ids import code_ids
 from classmetrics.cells.spellings import Value, Values
 from classmetrics.core.arrays import Bools, Ints, Segments
 from classmetrics.core.evidence import GroupId, LabelSets
-from classmetrics.errors import ClassmetricsError, invalid
+from classmetrics.errors import ClassmetricsError, Fix, invalid
 from classmetrics.labels.answers import Answers
 from classmetrics.labels.classes import Classes
 from classmetrics.labels.misread_sets import (
@@ -107,7 +107,7 @@ def resolve(tally: Tally, plan: Plan) -> Resolved:
 def _rows_to_score(tally: Tally, plan: Plan) -> Rows:
     origin = tally.origin
     if plan.options.header is not None and not origin.has_text:
-        raise invalid("header cannot apply. It is for CSV.")
+        raise invalid("header cannot apply. It is for CSV.", Fix("To do without", {"header": None}))
     if not tally.rows:
         cause = "Every row has a count or weight of 0." if origin.rows else "There are no rows."
         if origin.rows_in_other_periods:

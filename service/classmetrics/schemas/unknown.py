@@ -1,0 +1,19 @@
+"""What to tell someone who gives an option that there is not."""
+
+_SCORES = "Scores are the column y_score."
+_WEIGHTS = "The weights of rows are the column sample_weight."
+_COLUMNS = "Give the columns one by one, as y_true and y_pred, or give the table as a file."
+
+# Mostly scikit-learn's names.
+POINTERS = {
+    "average": "Every report has all the averages (macro, micro and weighted), and each class's own in per_class.",
+    "digits": "Numbers are exact in JSON and in Python, and rounded only for show.",
+    "normalize": "A report has both counts and shares. Its confusion_matrix holds counts.",
+    "output_dict": "Every report is data already: JSON, or in Python a Report, which has to_dict().",
+    "target_names": "To give the classes other names, map each label to its name with label_map.",
+    "weights": f"{_WEIGHTS} Kappa has no linear or quadratic weights here.",
+    "weight": _WEIGHTS,
+    **dict.fromkeys(("y_prob", "y_proba", "probas_pred", "scores"), _SCORES),
+    **dict.fromkeys(("data", "df"), _COLUMNS),
+}
+NEEDLESS = frozenset({"average", "digits", "normalize", "output_dict"})  # the report has what they ask for
