@@ -220,7 +220,7 @@ def test_spellings_of_no_value_in_a_group_column_get_the_question():
     def regions(text, query=""):
         return [group["key"]["region"] for group in answer(text, query="group_by=region&" + query)["groups"]]
 
-    with refused("ambiguous_labels", "na_values=NA and na_values=nan"):
+    with refused("ambiguous_labels", "na_values=NA&na_values=nan"):
         regions(text)
     assert regions(text, "na_values=NA&na_values=nan") == ["EU", None]
     assert regions(text, "na_values=nan") == ["EU", "NA", None]
@@ -228,6 +228,6 @@ def test_spellings_of_no_value_in_a_group_column_get_the_question():
 
 
 def test_the_question_about_labels_names_every_spelling():
-    with refused("ambiguous_labels", "na_values=NA and na_values=nan"):
+    with refused("ambiguous_labels", "na_values=NA&na_values=nan"):
         answer("y_true,y_pred\na,nan\nNA,a\n")
     assert column(answer("y_true,y_pred\na,a\nNone,a\n"), "label") == ["None", "a"]
