@@ -89,11 +89,11 @@ def fix_to_use(choice: Mapping[str, object]) -> Fix:
 
 
 def _labels(roles: list[Role], known: dict[Role, _Column], free: list[_Column], options: Options) -> list[Choice]:
-    def candidates(role: Role) -> list[tuple[float, _Column | None]]:
+    def candidates(role: Role) -> Sequence[tuple[float, _Column | None]]:
         if role not in roles:
             return [(0, known.get(role))]
         hinted = [(own.hint(role, options.column(role)), own) for own in free if not own.has_fractions]
-        return [*sorted(hinted, key=lambda own: -own[0])][: _MOST_CANDIDATES if len(roles) > 1 else 1000]
+        return sorted(hinted, key=lambda own: -own[0])[: _MOST_CANDIDATES if len(roles) > 1 else 1000]
 
     scored: list[tuple[float, Choice]] = []
     predictions = candidates(Y_PRED)

@@ -100,6 +100,7 @@ function textsOf(value) {
 
 /** In the option's own control if that can say it, and otherwise in the box for others. */
 function setOption(name, texts) {
+  if (name === "charset") return void (byId(name).value = texts[0]); // it is needed before the columns are known
   const controls = [...form.querySelectorAll(`[name="${CSS.escape(name)}"]:enabled`)];
   for (const control of controls) {
     if (control.type === "checkbox") control.checked = false;
