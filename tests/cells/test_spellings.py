@@ -88,6 +88,7 @@ def test_postgresql_booleans(truth, prediction, baseline, query):
 def test_t_and_f_alone_or_beside_other_labels_are_text():
     assert column(answer(table(y_true="t f", y_pred="t t", y_baseline="1 0")), "label") == ["f", "t"]
     assert column(answer(table(y_true="t f 0 1 2", y_pred="t f 0 1 2")), "label") == list("012ft")
+    assert column(answer(table(y_true="t 1", y_pred="1 t"), CSV, "labels=t&labels=1"), "recall") == [0, 0]
 
 
 def test_labels_padded_with_minus_100():

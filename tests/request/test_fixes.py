@@ -4,6 +4,7 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from classmetrics import ClassmetricsError, evaluate
@@ -135,6 +136,13 @@ def test_python_is_told_keywords():
     with pytest.raises(ClassmetricsError, match="set multilabel=True") as caught:
         evaluate(np.array([[1, 2]]), np.array([[1, 3]]))
     assert "/v1/" not in str(caught.value)
+
+
+def test_a_frame_of_scores_gives_the_order_of_its_classes():
+    request = {"y_score": pd.DataFrame({"p_dog": [0.1, 0.8], "p_cat": [0.9, 0.2]}), "score_labels": ["cat", "dog"]}
+    with pytest.raises(ClassmetricsError) as caught:
+        evaluate(["cat", "dog"], **request)
+    assert evaluate(["cat", "dog"], **request | caught.value.fixes[0].options).overall.accuracy == 1
 
 
 @pytest.mark.parametrize("later", ["The cause.", "top_k cannot apply."])

@@ -6,6 +6,9 @@ from classmetrics.schemas.fields import Spelling
 
 def with_letters_read(values: Values, deciding: list[str]) -> Values:
     """Every place comes to spell the two classes as the `deciding` columns do."""
+    listed = values.get("labels", [])
+    if any(map(_is_letter, listed)) and not all(map(_is_letter, listed)):  # they are classes among others
+        return values
     found = set[str]()
     for value in (value for place in deciding for value in values[place]):
         if _is_letter(value) or _bit(value) is not None:

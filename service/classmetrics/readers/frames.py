@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
-from classmetrics.errors import invalid, quote_some
+from classmetrics.errors import Fix, invalid, quote_some
 from classmetrics.schemas.request import MATRIX
 from classmetrics.schemas.roles import Key
 
@@ -13,7 +13,8 @@ _WORD = re.compile(r"(?<![^\W_])-?[0-9]+|[0-9]+|[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z
 _MOST_COMPARED = 200  # names; past this, only a name that is a label counts
 
 
-def refuse_other_order(key: str, frame: Any, labels: list[Any]) -> None:
+def refuse_other_order(key: str, frame: Any, option: str, labels: list[Any]) -> None:
+    """`labels` is the value of `option`."""
     for axis in ("columns", "index") if key == MATRIX else ("columns",):
         names = getattr(frame, axis, None) if hasattr(frame, "columns") else None
         if names is None or type(names).__name__ == "RangeIndex":
@@ -24,9 +25,14 @@ def refuse_other_order(key: str, frame: Any, labels: list[Any]) -> None:
         if named == sorted(named) and len(names) <= _MOST_COMPARED and names[:1] != ["column_0"]:  # Polars' default
             named = _guessed_order(names, labels) or named
         if named != list(range(len(names))):
+            is_whole = axis == "columns" and sorted(named) == list(range(len(labels)))
+            fixes = (
+                [Fix("If the columns' names are right", {option: [labels[own] for own in named]})] if is_whole else []
+            )
             raise invalid(
                 f"The {axis} of {key} are {quote_some(names)}, but the labels that name its positions are "
-                f"{quote_some(labels)}. Put them in the same order."
+                f"{quote_some(labels)}. Put them in the same order.",
+                *fixes,
             )
 
 

@@ -32,7 +32,8 @@ def read_arguments(arguments: Mapping[str, Any], limits: Limits) -> Table:
         raise invalid('group_values should be a dict of columns, such as {"region": regions}.')
     for name, data in columns.items():
         holds_scores = name in ROLE_NAMED and ROLE_NAMED[name].holds == "scores"
-        refuse_other_order(name, data, (holds_scores and options.score_labels) or options.labels or [])
+        option = "score_labels" if holds_scores and options.score_labels else "labels"
+        refuse_other_order(name, data, option, getattr(options, option) or [])
     matrix = columns.pop(MATRIX, None)
     keyed: dict[Key, Any] = {ROLE_NAMED[name]: data for name, data in columns.items()}
     keyed |= {Member(GROUP, str(name)): data for name, data in groups.items()}
