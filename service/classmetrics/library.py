@@ -1,12 +1,18 @@
 """The service's work, in process."""
 
+from collections.abc import Iterable
+from os.path import realpath
 from typing import Any
 
 from classmetrics import pipeline
 from classmetrics.errors import invalid
-from classmetrics.readers.files import Files, Paths
+from classmetrics.readers.files import STDIN, Files, Paths
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.python_data import read_arguments, read_options
+from classmetrics.readers.table import Table
+from classmetrics.readers.truth.join import tables_to_score
+from classmetrics.readers.truth.sides import Inputs
+from classmetrics.schemas.limits import Limits
 from classmetrics.report import Report
 from classmetrics.settings import local_limits
 from classmetrics.tally.resolve import Resolved
@@ -23,12 +29,13 @@ def evaluate(y_true: Any = None, y_pred: Any = None, **options: Any) -> Report:
     return Report.from_dict(pipeline.report(pipeline.prepare(read_columns(y_true, y_pred, **options))))
 
 
-def evaluate_files(paths: Paths, **options: Any) -> Report:
+def evaluate_files(paths: Paths, *, truth: Paths | None = None, **options: Any) -> Report:
     """Scores one or more tables, named by paths or globs, as one. They stream, so any size will do.
 
-    `options` takes the options of the API, and `multilabel` and `input_format`.
+    `truth` names the files of a table that holds the truth, matched by `id_column`. Both sides are then held in
+    memory. `options` takes the options of the API, and `multilabel` and `input_format`.
     """
-    return Report.from_dict(pipeline.report(pipeline.prepare(read_files(paths, **options))))
+    return Report.from_dict(pipeline.report(pipeline.prepare(read_files(paths, truth=truth, **options))))
 
 
 def read_columns(y_true: Any, y_pred: Any, *, multilabel: bool = False, **options: Any) -> Resolved:
@@ -40,14 +47,24 @@ def read_columns(y_true: Any, y_pred: Any, *, multilabel: bool = False, **option
 def read_files(
     paths: Paths,
     *,
+    truth: Paths | None = None,
     multilabel: bool = False,
     input_format: str | None = None,
     **options: Any,
 ) -> Resolved:
     _refuse_format(options)
     limits = local_limits()
-    tables = Files.find(paths, input_format).tables(Layout(read_options(options), multilabel), limits)
+    files, truth_files = Files.find(paths, input_format), None if truth is None else Files.find(truth, input_format)
+    tables = tables_in(files, truth_files, Layout(read_options(options), multilabel), limits)
     return pipeline.read(tables, multilabel, limits)
+
+
+def tables_in(files: Files, truth: Files | None, layout: Layout, limits: Limits) -> Iterable[Table]:
+    # A glob such as *.csv takes in the truth too, which would then be scored against itself.
+    both = set(map(realpath, truth.paths)).intersection(map(realpath, files.paths)) if truth else ()
+    if path := next((path for path in files.paths if both and realpath(path) in both), None):
+        raise invalid(f"{'Standard input' if path == STDIN else path} is named as both predictions and truth.")
+    return tables_to_score(Inputs(files.paths, files.tables), truth and Inputs(truth.paths, truth.tables), layout, limits)
 
 
 def _refuse_format(options: dict[str, Any]) -> None:

@@ -23,6 +23,7 @@ _DESCRIPTION = """\
 Send true labels and predictions; get per-class and averaged classification metrics. Nothing is stored.
 
 A JSON object holds columns and options. Any other body is a table, whose options go in the query string.
+To match predictions with truth in another table, upload both as `multipart/form-data`.
 Any body may have `Content-Encoding: gzip`."""
 _ERRORS = {
     400: ("unreadable_body", "The body is not valid JSON: Input data was truncated."),
@@ -40,6 +41,15 @@ _REQUEST_ID = {
     "example": "7f3c",
 }
 _RETRY_AFTER = {"description": "Seconds to wait before trying again.", "schema": {"type": "integer"}, "example": 1}
+_PARTS = {
+    "truth": "A table of true labels. Its content type, else its file name, says its format.",
+    "predictions": "A table of predictions, matched with `truth` by `id_column`.",
+    "file": "One table that holds both, in place of the other two parts.",
+}
+_UPLOAD = {
+    "type": "object",
+    "properties": {name: {"type": "string", "format": "binary", "description": text} for name, text in _PARTS.items()},
+}
 
 
 class _Untitled(GenerateJsonSchema):
@@ -181,6 +191,7 @@ def _evaluation(
         source.JSON_LINES: lines,
         "application/jsonl": lines,
         source.PARQUET: {"schema": {"type": "string", "format": "binary", "description": "A Parquet file."}},
+        source.MULTIPART: {"schema": _UPLOAD},
     }
     replies = {own.media_type: {"schema": text, "example": own.start} for own in FORMATS.values() if own.start}
     return {

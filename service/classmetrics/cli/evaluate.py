@@ -18,8 +18,9 @@ from classmetrics.cli.pushgateway import push
 from classmetrics.client import Client
 from classmetrics.client.payloads import Payload
 from classmetrics.errors import invalid
+from classmetrics.library import tables_in
 from classmetrics.outputs import render
-from classmetrics.readers.files import Files
+from classmetrics.readers.files import STDIN, Files
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.source import INPUT_FORMATS
 from classmetrics.readers.table import Table
@@ -34,8 +35,24 @@ _EXTENSIONS = {format.extension: name for name, format in FORMATS.items()}
 _QUIET_SECONDS = 0.5
 
 
-@click.command()
+class _Evaluate(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """All files after --truth are the truth, as a shell's glob gives them. Click would take only the first."""
+        spelled: list[str] = []
+        for word in args:
+            follows_truth = spelled[-2:-1] == ["--truth"] or "".join(spelled[-1:]).startswith("--truth=")
+            spelled += ["--truth", word] if follows_truth and (word == STDIN or word[:1] != "-") else [word]
+        try:
+            return super().parse_args(ctx, spelled)
+        except click.MissingParameter:
+            if len(spelled) > len(args):
+                raise click.UsageError("Name the predictions first: every file after --truth is truth.", ctx) from None
+            raise
+
+
+@click.command(cls=_Evaluate)
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True)
+@click.option("--truth", metavar="FILE...", multiple=True, help="Take the truth from these files, by --id-column.")
 @click.option("--multilabel", is_flag=True, help="Each cell holds a set of labels.")
 @click.option("--input-format", type=click.Choice(list(INPUT_FORMATS)), help="By default the extension says, else CSV.")
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the report to this file.")
@@ -45,6 +62,7 @@ _QUIET_SECONDS = 0.5
 @click.option("--job", help="The Pushgateway job: one for each model.")
 def evaluate(
     paths: tuple[str, ...],
+    truth: tuple[str, ...],
     multilabel: bool,
     input_format: str | None,
     output: Path | None,
@@ -62,6 +80,7 @@ def evaluate(
     \b
     Examples:
       classmetrics evaluate predictions.csv
+      classmetrics evaluate submission.csv --truth solution.csv
       classmetrics evaluate 'logs/*.parquet' --y-true-column label --y-pred-column guess
       classmetrics evaluate test.csv --confidence-level 0.95 --gate 'macro.f1 >= 0.8'
       classmetrics evaluate log.csv --group-by region --window 1d --output report.html
@@ -71,15 +90,15 @@ def evaluate(
         format = options.format or _EXTENSIONS.get(output.suffix.lower() if output else "", "text")
         if bool(push_gateway) != bool(job):
             raise invalid("--push-gateway and --job go together.")
-        files = Files.find(paths, input_format)
-        if output and files.includes(output):
+        files, truth_files = Files.find(paths, input_format), Files.find(truth, input_format) if truth else None
+        if output and any(own.includes(output) for own in (files, truth_files) if own):
             raise invalid(f"--output would overwrite {output}, which is being scored.")
         if output and not output.parent.is_dir():  # said now, not after the work
             raise invalid(f"--output names the folder {output.parent}, which does not exist.")
         if push_gateway and options.window:
             raise invalid(NO_WINDOWS_IN_PROMETHEUS)
         limits = local_limits()
-        tables = files.tables(Layout(options.model_copy(update={"format": format}), multilabel), limits)
+        tables = tables_in(files, truth_files, Layout(options.model_copy(update={"format": format}), multilabel), limits)
         if client:
             report = client.send(Payload.of(_read(tables, multilabel, limits)))
         else:

@@ -47,9 +47,9 @@ class Client:
         """As `classmetrics.evaluate`."""
         return Report.from_dict(self.send(Payload.of(read_columns(y_true, y_pred, **options))))
 
-    def evaluate_files(self, paths: Paths, **options: Any) -> Report:
+    def evaluate_files(self, paths: Paths, *, truth: Paths | None = None, **options: Any) -> Report:
         """As `classmetrics.evaluate_files`."""
-        return Report.from_dict(self.send(Payload.of(read_files(paths, **options))))
+        return Report.from_dict(self.send(Payload.of(read_files(paths, truth=truth, **options))))
 
     def send(self, payload: Payload) -> Document:
         call = Call(payload, self._retries)
@@ -86,9 +86,9 @@ class AsyncClient:
         payload = await asyncio.to_thread(lambda: Payload.of(read_columns(y_true, y_pred, **options)))
         return Report.from_dict(await self.send(payload))
 
-    async def evaluate_files(self, paths: Paths, **options: Any) -> Report:
+    async def evaluate_files(self, paths: Paths, *, truth: Paths | None = None, **options: Any) -> Report:
         """As `classmetrics.evaluate_files`."""
-        payload = await asyncio.to_thread(lambda: Payload.of(read_files(paths, **options)))
+        payload = await asyncio.to_thread(lambda: Payload.of(read_files(paths, truth=truth, **options)))
         return Report.from_dict(await self.send(payload))
 
     async def send(self, payload: Payload) -> Document:

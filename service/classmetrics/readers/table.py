@@ -25,6 +25,7 @@ class Skipped(Enum):
     TOTAL = "a total"
     FENCE = "a code fence"
     EMPTY = "only empty cells"
+    UNMATCHED = "no match in the table that has the times"
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,7 @@ class Table:
     separator: str | None = None  # set if the cells are untyped text
     source: str = ""  # a file's name, for messages
     skipped: Counter[Skipped] = field(default_factory=Counter)  # whole once the batches have been read
+    other_separators: dict[Key, str | None] = field(default_factory=dict)  # of columns that were joined to it
+
+    def separator_of(self, key: Key) -> str | None:
+        return self.other_separators.get(key, self.separator)

@@ -47,12 +47,12 @@ def count_table(table: Table, plan: Plan) -> Iterator[Tally]:
             yield counter.count(batch, size)
     counter.check_marks()
     orders = frozenset({tuple(keys_of(Y_SCORE, table.names))})
-    yield Tally(Origin(skipped=tuple(table.skipped.items()), has_text=counter.is_text, score_orders=orders))
+    yield Tally(Origin(skipped=tuple(table.skipped.items()), has_text=bool(counter.separators), score_orders=orders))
 
 
 class _BatchCounter:
     def __init__(self, table: Table, plan: Plan) -> None:
-        self.is_text = table.separator is not None
+        self.separators = {key: own for key in table.names if (own := table.separator_of(key))}  # of untyped text
         self._table, self._plan = table, plan
         self._is_rich = (
             table.is_json or plan.multilabel or any(key.role.holds in ("scores", "ids") for key in plan.names)
@@ -61,8 +61,9 @@ class _BatchCounter:
         self._score_roles = sorted({key.role for key in score_keys(plan.names)}, key=ROLES.index)
         options = plan.options
         thresholds = [] if options.threshold is None else np.ravel(options.threshold).tolist()
+        marks = {key: NumberMarks(separator) for key, separator in self.separators.items()}
         self._numbers = {
-            key: Numbers(NumberMarks(table.separator) if table.separator else None, options.na_values or [], thresholds)
+            key: Numbers(marks.get(key), options.na_values or [], thresholds)
             for key in plan.names
             if key.role.holds in ("scores", "mass")
         }
@@ -165,7 +166,7 @@ class _BatchCounter:
         for key in plan.names:
             if plan.multilabel and key.role.holds == "labels":
                 sizes, coded[key] = self._in_column(
-                    key, label_sets, batch[key], plan.options, self.is_text, self._foresee
+                    key, label_sets, batch[key], plan.options, key in self.separators, self._foresee
                 )
                 set_sizes[key] = sizes.astype(np.int32)
                 self._add_values(len(coded[key]))
@@ -179,7 +180,8 @@ class _BatchCounter:
         def look_up(key: Key) -> tuple[Vocabulary, Ints]:
             sizes = rows.set_sizes.get(key)
             try:
-                return vocabulary_of(coded[key], rows.ids[key], self.is_text and key.role.is_coded and sizes is None)
+                is_text = key in self.separators and key.role.is_coded and sizes is None
+                return vocabulary_of(coded[key], rows.ids[key], is_text)
             except BadCell as cell:
                 cell.row = int(rows.number[cell.row if sizes is None else row_of(cell.row, sizes)])
                 if isinstance(cell, ListAsLabel) and key.role.holds == "labels" and sizes is None:

@@ -1,12 +1,17 @@
 """One request's work, from its body to its reply, wherever it runs."""
 
 import gc
+from itertools import chain
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from classmetrics import pipeline
 from classmetrics.outputs import render
 from classmetrics.readers.layout import Layout
-from classmetrics.readers.source import CSV, Encoding, read_bytes
+from classmetrics.readers.source import CSV, Encoding
+from classmetrics.readers.multipart import inputs_of
+from classmetrics.readers.table import Table
+from classmetrics.readers.truth.join import tables_to_score
 from classmetrics.schemas.formats import FORMATS, Format
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
@@ -28,11 +33,14 @@ class Reply:
 
 
 def run(job: Job, body: bytes, limits: Limits) -> Reply:
-    table = read_bytes(body, job.encoding, Layout(job.options, job.multilabel), limits)
-    format = table.options.format or job.accepted_format
+    predictions, truth = inputs_of(body, job.encoding, limits)
+    rest = iter(tables_to_score(predictions, truth, Layout(job.options, job.multilabel), limits))
+    first = next(rest)
+    tables: Iterator[Table] = chain([first], rest)
+    format = first.options.format or job.accepted_format
     if format != "json":  # the plan checks other options against it
-        table = replace(table, options=table.options.model_copy(update={"format": format}))
-    prepared = pipeline.prepare(pipeline.read([table], job.multilabel, limits))
+        tables = (replace(own, options=own.options.model_copy(update={"format": format})) for own in tables)
+    prepared = pipeline.prepare(pipeline.read(tables, job.multilabel, limits))
     return Reply(format, prepared.rows_read, render(pipeline.report(prepared), format))
 
 

@@ -1,0 +1,71 @@
+"""Decides what the rows match by, and refuses wherever that would be a guess."""
+
+from classmetrics.cells.spellings import spelled_value
+from classmetrics.errors import ClassmetricsError, Fix, quote, quote_some
+from classmetrics.readers.truth.side_layout import ID, INDEX_NAMES, is_id_name
+from classmetrics.readers.truth.sides import Side
+from classmetrics.readers.usual_names import column_key, usual_columns
+from classmetrics.schemas.options import Options
+from classmetrics.schemas.roles import Y_PRED, Y_TRUE
+
+
+def by_position(truth: Side, predictions: Side) -> list[Fix]:
+    return [Fix("If the rows are in the same order", {"id_column": ""})] if truth.rows == predictions.rows else []
+
+
+def find_id(truth: Side, predictions: Side, options: Options) -> str | None:
+    """The name of the column that rows match by, or None to match them by position."""
+    sides = truth, predictions
+    _refuse_swapped(truth, predictions, options)
+    if options.id_column is not None:
+        return truth.names.get(ID)
+    if any(len(side.columns) == 1 and ID not in side.names for side in sides):
+        for side in sides:
+            _refuse_label_beside_no_id(side)
+        return None
+    if all(ID in side.names for side in sides):
+        name, other = truth.names[ID], predictions.names[ID]
+        if options.header is None and all(spelled_value(own) is not None for own in (name, other)):
+            cause = f"The tables start with {quote(name)} and {quote(other)}, which look like ids, not like names."
+            raise ClassmetricsError("ambiguous_column", cause, fixes=[Fix("If they have no header", {"header": False})])
+        if column_key(name) == column_key(other) or {column_key(name), column_key(other)} <= {*INDEX_NAMES}:
+            return name
+    labels = {column_key(side.names.get(side.layout.label, "")) for side in sides}
+    theirs = set(map(column_key, predictions.columns)) - labels
+    common = sorted((name for name in truth.columns if column_key(name) in theirs), key=is_id_name, reverse=True)
+    fixes = [Fix(f"To match them by {quote(name)}", {"id_column": name}) for name in common[:2]]
+    # Where both have ids, under whatever names, their order may be another, and matching by position would hide that.
+    if not all(any(map(is_id_name, side.columns)) for side in sides):
+        fixes += by_position(truth, predictions)
+    raise ClassmetricsError(
+        "column_not_found",
+        f"It is not clear which column the rows match by. The truth has {quote_some(truth.columns, most=10)}, and "
+        f"the predictions have {quote_some(predictions.columns, most=10)}."
+        + ("" if common else " Give the id one name in both: id_column is looked for in each."),
+        list(dict.fromkeys([*truth.columns, *predictions.columns]))[:1000],
+        fixes=fixes,
+    )
+
+
+def _refuse_label_beside_no_id(side: Side) -> None:
+    label = side.layout.label
+    if ID in side.names and label in side.names and len(side.columns) > 1:
+        if is_id_name(side.names[ID]) or side.layout.has_named_label(side.layout.header):
+            return
+        names = side.names[label], side.names[ID]
+        raise ClassmetricsError(
+            "ambiguous_column",
+            f"In {side.called}, each of {quote_some(names)} could be {label.name}.",
+            fixes=[Fix(f"To use {quote(name)}", {f"{label.name}_column": name}) for name in names],
+        )
+
+
+def _refuse_swapped(truth: Side, predictions: Side, options: Options) -> None:
+    ours, theirs = truth.names[Y_TRUE], predictions.names.get(Y_PRED, "")
+    as_the_other = usual_columns({0: ours, 1: theirs}, [Y_TRUE, Y_PRED], has_scores=False)
+    if as_the_other == {Y_PRED: [0], Y_TRUE: [1]} and column_key(theirs) != "label" and not options.column(Y_TRUE):
+        raise ClassmetricsError(
+            "ambiguous_column",
+            f"The truth has the column {quote(ours)}, and the predictions {quote(theirs)}. Are the two swapped?",
+            fixes=[Fix("If they are not", {"y_true_column": ours, "y_pred_column": theirs})],
+        )

@@ -1,0 +1,105 @@
+"""Which columns to take from the truth's table, and which from the predictions'."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from classmetrics.cells.spellings import spelled_value
+from classmetrics.readers.layout import Fit, Layout, Places
+from classmetrics.readers.likely import Preview
+from classmetrics.readers.usual_names import column_key, usual_columns
+from classmetrics.schemas.roles import CLUSTER, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
+
+ID = Role("id", "ids", CLUSTER.shape)
+INDEX_NAMES = ("", "unnamed: 0", "__index_level_0__")  # as pandas and R write their row labels
+_USAGE = "usage"  # Kaggle's solution files say in it which leaderboard a row is for
+_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:[gqu]?u?id|idx|index|key)$|^id[\W_])|[a-z]I[Dd]$")
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.search(name.strip()))
+
+
+def is_shared(key: Key) -> bool:
+    """Whether the column may stand in either table, as groups, weights, times and clusters may."""
+    return key is not ID and key.role.holds not in ("labels", "scores")
+
+
+def named_columns(header: Sequence[str]) -> list[str]:
+    return [name.strip() for name in header if column_key(name) not in INDEX_NAMES]
+
+
+@dataclass(frozen=True)
+class SideLayout(Layout):
+    """Unasked, it takes the first column as the id. Whether that is one shows once both sides have been read."""
+
+    label: Role = Y_TRUE
+    # The side's first header. It decides for further files, and for further keys in JSON.
+    header: list[str] = field(default_factory=list, compare=False)
+
+    @cached_property
+    def wanted(self) -> dict[Key, str]:
+        own = {key: name for key, name in Layout(self.options).wanted.items() if is_shared(key) or self._owns(key)}
+        return own | ({ID: self.options.id_column} if self.options.id_column else {})
+
+    def fit(self, header: Sequence[str]) -> Fit:
+        """A table of two columns needs no known name, so a row must not pass for its header."""
+        fit = super().fit(header)
+        is_row = any(spelled_value(name.strip()) is not None for name in header)
+        if fit is not Fit.EXACTLY and (is_row or (len(header) == 1 and not self.has_named_label(header))):
+            return Fit.NOT
+        return fit
+
+    def find(self, header: Sequence[str], preview: Callable[[], Preview] = dict) -> dict[Key, int]:
+        used = super().find(header, preview)
+        self.header[:] = self.header or header
+        return used
+
+    def has_named_label(self, header: Sequence[str]) -> bool:
+        named = self._named(header)
+        return self.label in named or bool(self._by_usual_name(header, named))
+
+    def _owns(self, key: Key) -> bool:
+        return not is_shared(key) and (key is Y_TRUE) == (self.label is Y_TRUE)
+
+    def _named(self, header: Sequence[str]) -> Places:
+        named = super()._named(header)
+        return {key: own for key, own in named.items() if key is ID or is_shared(key) or self._owns(key)}
+
+    def _usual(self, header: Sequence[str], named: Places) -> Places:
+        def places(name: str) -> list[int]:
+            return [place for place, own in enumerate(header) if column_key(own) == column_key(name)]
+
+        found, first_header = self._by_usual_name(header, named), self.header or header
+        columns, id_name = named_columns(first_header), self.options.id_column
+        if id_name is None and len(columns) > 1:
+            id_name = columns[0]
+            if places(id_name) != (named | found).get(self.label):
+                found[ID] = places(id_name)
+        elif id_name is None and columns and len(first_header) > 1:
+            found[ID] = [place for place, name in enumerate(header) if column_key(name) in INDEX_NAMES][:1]
+        elif id_name == "" and len(columns) > 1 and is_id_name(columns[0]):
+            id_name = columns[0]
+        beside = [name for name in columns if column_key(name) not in (column_key(id_name or ""), _USAGE)]
+        if len(beside) == 1 and self.label not in found and self._seeks_label(named):
+            found[self.label] = [place for place in places(beside[0]) if [place] not in named.values()]
+        return {key: own for key, own in found.items() if own}
+
+    def _seeks_label(self, named: Places) -> bool:
+        is_from_scores = self.label is Y_PRED and self.options.threshold is not None
+        return self.label not in named and self.options.column(self.label) is None and not is_from_scores
+
+    def _by_usual_name(self, header: Sequence[str], named: Places) -> Places:
+        if not self._seeks_label(named):
+            return {}
+        taken = {place for own in named.values() for place in own}
+        free = {place: name for place, name in enumerate(header) if place not in taken}
+        found = usual_columns(free, [self.label], has_scores=False).get(self.label, [])
+        if self.label is Y_TRUE:  # no prediction is here for "label" to be, so beside "target" it is a second candidate
+            found = sorted({*found, *(place for place, name in free.items() if column_key(name) == "label")})
+        return {self.label: found} if found else {}
+
+    def _lacking(self, places: Places) -> dict[Key, str]:
+        lacking = {key: name for key, name in super()._lacking(places).items() if key is ID or self._owns(key)}
+        return lacking or ({} if any(map(self._owns, places)) else {Y_SCORE: Y_SCORE.name})

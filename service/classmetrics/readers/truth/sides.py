@@ -1,0 +1,122 @@
+"""One side of the join, read whole: no row can be matched before the other side's last one is known."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from classmetrics.cells.codes import BadCell, Column, as_list
+from classmetrics.cells.ids import read_ids
+from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.readers.layout import Layout
+from classmetrics.readers.table import Batch, Table
+from classmetrics.readers.truth.side_layout import ID, SideLayout, named_columns
+from classmetrics.readers.usual_names import usual_columns
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key, Role
+
+
+class Inputs(NamedTuple):
+    """Local files, or the parts of an upload."""
+
+    names: Sequence[str]
+    tables: Callable[[Layout, Limits], Iterable[Table]]
+
+
+class HeldTable(NamedTuple):
+    table: Table
+    batches: list[Batch]
+    sizes: list[int]
+
+
+@dataclass(frozen=True)
+class Side:
+    layout: SideLayout
+    held: list[HeldTable]
+
+    @classmethod
+    def read(cls, inputs: Inputs, label: Role, whole: Layout, limits: Limits, values_before: int = 0) -> "Side":
+        layout, held, values = _layout_for(inputs, label, whole, limits), [], values_before
+        try:
+            for table in inputs.tables(layout, limits):
+                if not table.has_header:
+                    raise invalid("This JSON object is no table. To be matched, each row needs an object of its own.")
+                own = HeldTable(replace(table, source=table.source or inputs.names[0]), [], [])
+                for batch in table.batches:
+                    if size := len(next(iter(batch.values()))):
+                        limits.check_values(values := values + size * len(batch), is_rich=True)
+                        own.batches.append(batch)
+                        own.sizes.append(size)
+                held.append(own)
+                if odd := table.names.keys() ^ (names := held[0].table.names).keys():
+                    name = min((table.names | names)[key] for key in odd)
+                    raise invalid(f"Only some of the tables have the column {quote(name)}. Each needs the same ones.")
+        except ClassmetricsError as error:
+            raise error.within(f"In {_called(label)}") from None
+        side = cls(layout, held)
+        if not side.rows:
+            raise ClassmetricsError("no_rows", f"There are no rows in {side.called}. At least one is needed.")
+        return side
+
+    @property
+    def called(self) -> str:
+        return _called(self.layout.label)
+
+    @property
+    def names(self) -> dict[Key, str]:
+        return self.held[0].table.names
+
+    @property
+    def columns(self) -> list[str]:
+        return named_columns(self.layout.header)
+
+    @property
+    def rows(self) -> int:
+        return sum(sum(own.sizes) for own in self.held)
+
+    def place(self, row: int) -> str:
+        for own in self.held:
+            if row < sum(own.sizes):
+                return f"row {row + 1:,} of {own.table.source}"
+            row -= sum(own.sizes)
+        raise IndexError(row)
+
+    def pieces(self, key: Key) -> Iterator[Column]:
+        return (batch[key] for own in self.held for batch in own.batches)
+
+    def take_ids(self) -> Iterator[pa.Array]:
+        """Each batch gives its raw ids up, since they can be most of its memory."""
+        starts = accumulate((size for own in self.held for size in own.sizes), initial=0)
+        for batch, start in zip((batch for own in self.held for batch in own.batches), starts, strict=False):
+            try:
+                yield read_ids(batch.pop(ID))
+            except BadCell as cell:
+                raise cell.at(f"In the column {quote(self.names[ID])}, {self.place(start + cell.row)}") from None
+            except pa.ArrowException:
+                raise invalid(f"In {self.called}, the column {quote(self.names[ID])} holds no text or numbers.") from None
+
+
+def _called(label: Role) -> str:
+    return "the truth" if label is Y_TRUE else "the predictions"
+
+
+def _layout_for(inputs: Inputs, label: Role, whole: Layout, limits: Limits) -> SideLayout:
+    """A .txt file of one label a line has no header, unless its first line is plainly one."""
+    options = whole.options
+    if options.header is None and all(name.lower().endswith((".txt", ".txt.gz", ".txt.zst")) for name in inputs.names):
+        bare = SideLayout(options.model_copy(update={"header": False}), whole.multilabel, label)
+        try:
+            tables = iter(inputs.tables(bare, limits))
+            batch = next(next(tables).batches)
+        except (ClassmetricsError, StopIteration):  # to be refused, or read, as a table with a header
+            batch = {}
+        if bare.header == ["1"] and batch and not _is_name(as_list(next(iter(batch.values()))[:1])[0]):
+            return bare
+    return SideLayout(options, whole.multilabel, label)
+
+
+def _is_name(line: str) -> bool:
+    is_usual = any(usual_columns({0: line}, [role], has_scores=False) for role in (Y_TRUE, Y_PRED))
+    return is_usual and line.strip().casefold() not in ("true", "target", "gold")  # which are labels too
