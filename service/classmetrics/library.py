@@ -12,8 +12,8 @@ from classmetrics.readers.python_data import read_arguments, read_options
 from classmetrics.readers.table import Table
 from classmetrics.readers.truth.join import tables_to_score
 from classmetrics.readers.truth.sides import Inputs
-from classmetrics.schemas.limits import Limits
 from classmetrics.report import Report
+from classmetrics.schemas.limits import Limits
 from classmetrics.settings import local_limits
 from classmetrics.tally.resolve import Resolved
 
@@ -64,7 +64,8 @@ def tables_in(files: Files, truth: Files | None, layout: Layout, limits: Limits)
     both = set(map(realpath, truth.paths)).intersection(map(realpath, files.paths)) if truth else ()
     if path := next((path for path in files.paths if both and realpath(path) in both), None):
         raise invalid(f"{'Standard input' if path == STDIN else path} is named as both predictions and truth.")
-    return tables_to_score(Inputs(files.paths, files.tables), truth and Inputs(truth.paths, truth.tables), layout, limits)
+    truth_inputs = Inputs(truth.paths, truth.tables) if truth else None
+    return tables_to_score(Inputs(files.paths, files.tables), truth_inputs, layout, limits)
 
 
 def _refuse_format(options: dict[str, Any]) -> None:

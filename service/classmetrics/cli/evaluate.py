@@ -43,7 +43,7 @@ class _Evaluate(click.Command):
             follows_truth = spelled[-2:-1] == ["--truth"] or "".join(spelled[-1:]).startswith("--truth=")
             spelled += ["--truth", word] if follows_truth and (word == STDIN or word[:1] != "-") else [word]
         try:
-            return super().parse_args(ctx, spelled)
+            return super().parse_args(ctx, [*spelled])
         except click.MissingParameter:
             if len(spelled) > len(args):
                 raise click.UsageError("Name the predictions first: every file after --truth is truth.", ctx) from None
@@ -98,7 +98,9 @@ def evaluate(
         if push_gateway and options.window:
             raise invalid(NO_WINDOWS_IN_PROMETHEUS)
         limits = local_limits()
-        tables = tables_in(files, truth_files, Layout(options.model_copy(update={"format": format}), multilabel), limits)
+        tables = tables_in(
+            files, truth_files, Layout(options.model_copy(update={"format": format}), multilabel), limits
+        )
         if client:
             report = client.send(Payload.of(_read(tables, multilabel, limits)))
         else:

@@ -23,6 +23,7 @@ from classmetrics.schemas.limits import Limits
 JSON, CSV, TSV = "application/json", "text/csv", "text/tab-separated-values"
 JSON_LINES, PARQUET = "application/x-ndjson", "application/vnd.apache.parquet"
 MEDIA_TYPES = (JSON, CSV, TSV, JSON_LINES, "application/jsonl", PARQUET)
+MULTIPART = "multipart/form-data"
 INPUT_FORMATS = {
     "csv": CSV,
     "tsv": TSV,
@@ -44,13 +45,14 @@ class Encoding:
     charset: str | None = None
     compression: Literal["gzip"] | None = None
     is_file: bool = False  # only its name says what it is, and names are loose
+    boundary: str | None = None  # between the parts of an upload
 
     def __post_init__(self) -> None:
-        if self.media_type not in MEDIA_TYPES:
+        if self.media_type not in (*MEDIA_TYPES, MULTIPART):
             raise ClassmetricsError(
                 "unsupported_media_type",
                 f"The Content-Type is {quote(self.media_type) if self.media_type else 'missing'}. "
-                f"Set it to one of: {', '.join(MEDIA_TYPES)}.",
+                f"Set it to one of: {', '.join(MEDIA_TYPES)}, {MULTIPART}.",
             )
 
 
@@ -75,13 +77,18 @@ def parse_media_type(header: str) -> tuple[str, dict[str, str]]:
     return value.lower(), {name: text for name, text in parameters if isinstance(text, str)}
 
 
-def read_bytes(data: bytes, encoding: Encoding, layout: Layout, limits: Limits) -> Table:
+def unpacked(data: bytes, encoding: Encoding, limits: Limits, spent: int = 0) -> bytes:
     """A body. It is inflated whole, up to the limit, so that one that is too large is refused before any work."""
     if encoding.compression:
-        data = Inflater(io.BytesIO(data)).read(limits.max_body_bytes + 1)
-    limits.check("max_body_bytes", len(data), "bytes after gunzip", TOO_LARGE)
+        data = Inflater(io.BytesIO(data)).read(limits.max_body_bytes - spent + 1)
+    limits.check("max_body_bytes", spent + len(data), "bytes after gunzip", TOO_LARGE)
     if data[:2] == b"\x1f\x8b":
         raise unreadable('The body is gzipped. Add the header "Content-Encoding: gzip", or unpack it.')
+    return data
+
+
+def read_bytes(data: bytes, encoding: Encoding, layout: Layout, limits: Limits) -> Table:
+    data = unpacked(data, encoding, limits)
     stream = pa.BufferReader(data) if encoding.media_type == PARQUET else io.BytesIO(data)  # neither copies
     return read_stream(stream, replace(encoding, compression=None), layout, limits)
 

@@ -1,5 +1,6 @@
 """Reads a request's head into a job."""
 
+from dataclasses import replace
 from functools import lru_cache
 from urllib.parse import parse_qsl
 
@@ -39,7 +40,8 @@ def _encoding(content_type: str, content_encoding: str) -> Encoding:
         detail = f"The Content-Encoding {quote(content_encoding)} is not supported. Use gzip, or none."
         raise ClassmetricsError("unsupported_media_type", detail)
     media_type, parameters = parse_media_type(content_type)
-    return Encoding(media_type, parameters.get("charset"), "gzip" if compression.endswith("gzip") else None)
+    encoding = Encoding(media_type, parameters.get("charset"), "gzip" if compression.endswith("gzip") else None)
+    return replace(encoding, boundary=parameters.get("boundary"))
 
 
 @lru_cache(maxsize=32)

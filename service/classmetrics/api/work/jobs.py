@@ -1,15 +1,15 @@
 """One request's work, from its body to its reply, wherever it runs."""
 
 import gc
-from itertools import chain
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from classmetrics import pipeline
 from classmetrics.outputs import render
 from classmetrics.readers.layout import Layout
-from classmetrics.readers.source import CSV, Encoding
 from classmetrics.readers.multipart import inputs_of
+from classmetrics.readers.source import CSV, Encoding
 from classmetrics.readers.table import Table
 from classmetrics.readers.truth.join import tables_to_score
 from classmetrics.schemas.formats import FORMATS, Format

@@ -15,7 +15,7 @@ from classmetrics.api.work import jobs
 from classmetrics.api.work.jobs import Job, Reply
 from classmetrics.api.work.pool import Order, Pool
 from classmetrics.errors import ClassmetricsError
-from classmetrics.readers.source import PARQUET
+from classmetrics.readers.source import MULTIPART, PARQUET
 from classmetrics.schemas.limits import MIB, Limits
 from classmetrics.settings import Settings
 
@@ -62,7 +62,11 @@ class Lanes:
 
     async def run(self, job: Job, body: bytearray, ticket: Ticket, request: Request) -> Reply:
         # Parquet is parsed by native code that trusts the file's own sizes, so it never runs in the server.
-        if len(body) + len(request.scope["query_string"]) <= SMALL and job.encoding.media_type != PARQUET:
+        # An upload may hold it.
+        if len(body) + len(request.scope["query_string"]) <= SMALL and job.encoding.media_type not in (
+            PARQUET,
+            MULTIPART,
+        ):
             with _unless_too_large():
                 reply = jobs.run(job, bytes(body), self._small_limits)
                 ticket.hold(len(reply.content))

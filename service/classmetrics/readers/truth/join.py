@@ -49,7 +49,9 @@ def _joined(prediction_inputs: Inputs, truth_inputs: Inputs, layout: Layout, lim
         raise invalid(cause, Fix("To match them so", {"repeated_truth": None}))
     is_text = truth.held[0].table.separator is not None
     columns = {
-        key: stacked(truth.pieces(key), _filler(key, is_text, layout.multilabel)) for key in truth.names if key is not ID
+        key: stacked(truth.pieces(key), _filler(key, is_text, layout.multilabel))
+        for key in truth.names
+        if key is not ID
     }
     if name is None:
         matches = match_by_position(truth, predictions)
@@ -155,7 +157,9 @@ class _Join:
             policy = "wrong"
         if len(matches.unanswered) and policy != "drop":
             own = {key: name for key, name in self.predictions.names.items() if key not in self.truth.names}
-            needed = [name for key, name in own.items() if key.role is Y_SCORE or (is_shared(key) and key.role is not GROUP)]
+            needed = [
+                name for key, name in own.items() if key.role is Y_SCORE or (is_shared(key) and key.role is not GROUP)
+            ]
             drop = Fix("To score only the rows with an answer", {"missing_prediction": "drop"})
             if may_be_out_of_period(self.truth) and (policy == "error" or not needed):
                 return

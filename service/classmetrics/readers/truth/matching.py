@@ -45,10 +45,13 @@ def match_by_position(truth: Side, predictions: Side) -> Matches:
             "they must be equally long. Otherwise, give both a column of ids.",
         )
     rows = np.arange(truth.rows)
-    return Matches(rows, rows[:0], *[Coded(range(1, len(rows) + 1), rows)] * 2)
+    numbers = Coded(range(1, len(rows) + 1), rows)
+    return Matches(rows, rows[:0], numbers, numbers)
 
 
-def match_by_id(name: str, truth: Side, predictions: Side, columns: dict[Key, WholeColumn], options: Options) -> Matches:
+def match_by_id(
+    name: str, truth: Side, predictions: Side, columns: dict[Key, WholeColumn], options: Options
+) -> Matches:
     """`columns` are the truth's."""
     ours, theirs = code_both(truth.take_ids(), predictions.take_ids())
     size, in_step = len(ours), np.array_equal(ours.codes, theirs.codes)
@@ -95,7 +98,7 @@ def match_by_id(name: str, truth: Side, predictions: Side, columns: dict[Key, Wh
         )
     unanswered = np.sort(last[is_known & ~is_answered])
     last[~is_known] = size
-    return Matches(last.take(theirs.codes), unanswered, ours, theirs, np.count_nonzero(is_answered) < len(theirs))
+    return Matches(last.take(theirs.codes), unanswered, ours, theirs, int(is_answered.sum()) < len(theirs))
 
 
 def _other_ids(truth: Side, predictions: Side) -> list[Fix]:

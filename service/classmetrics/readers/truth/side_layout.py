@@ -46,6 +46,8 @@ class SideLayout(Layout):
     def fit(self, header: Sequence[str]) -> Fit:
         """A table of two columns needs no known name, so a row must not pass for its header."""
         fit = super().fit(header)
+        if self.options.header is False:
+            return fit
         is_row = any(spelled_value(name.strip()) is not None for name in header)
         if fit is not Fit.EXACTLY and (is_row or (len(header) == 1 and not self.has_named_label(header))):
             return Fit.NOT

@@ -91,11 +91,13 @@ class Side:
         starts = accumulate((size for own in self.held for size in own.sizes), initial=0)
         for batch, start in zip((batch for own in self.held for batch in own.batches), starts, strict=False):
             try:
-                yield read_ids(batch.pop(ID))
+                yield read_ids(batch.pop(ID), self.layout.options.na_values)
             except BadCell as cell:
                 raise cell.at(f"In the column {quote(self.names[ID])}, {self.place(start + cell.row)}") from None
             except pa.ArrowException:
-                raise invalid(f"In {self.called}, the column {quote(self.names[ID])} holds no text or numbers.") from None
+                raise invalid(
+                    f"In {self.called}, the column {quote(self.names[ID])} holds no text or numbers."
+                ) from None
 
 
 def _called(label: Role) -> str:

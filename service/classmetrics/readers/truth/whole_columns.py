@@ -42,7 +42,9 @@ def first_difference(left: WholeColumn, left_rows: Ints, right: WholeColumn, rig
         with suppress(pa.ArrowException, TypeError):
             if isinstance(ours, pa.Array) and pc.all(pc.equal(ours, theirs), skip_nulls=False).as_py():
                 continue
-        differs = np.array([a != b and _meaning(a) != _meaning(b) for a, b in zip(*map(as_list, (ours, theirs)), strict=True)])
+        differs = np.array(
+            [a != b and _meaning(a) != _meaning(b) for a, b in zip(*map(as_list, (ours, theirs)), strict=True)]
+        )
         if differs.any():
             return start + int(differs.argmax())
     return None

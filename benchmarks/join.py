@@ -1,0 +1,72 @@
+"""Predictions against shuffled truths, beside a bare Polars join and group-by. Each run is a process of its own.
+
+python -m benchmarks.join [ROWS]
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.tools import predictions, row, table, watching
+
+ROUNDS = 3
+_TIMED = """
+import json, sys, time
+import {module}
+predictions, truth = sys.argv[1:]
+start, cpu = time.perf_counter(), time.process_time()
+{work}
+print(json.dumps([time.perf_counter() - start, time.process_time() - cpu, accuracy]))
+"""
+OURS = _TIMED.format(
+    module="classmetrics", work="accuracy = classmetrics.evaluate_files(predictions, truth=truth).overall.accuracy"
+)
+POLARS = _TIMED.format(
+    module="polars as pl",
+    work="""
+read = pl.read_csv if truth.endswith("csv") else pl.read_parquet
+cells = read(predictions).join(read(truth), on="id").group_by("y_true", "y_pred").len()
+accuracy = cells.filter(pl.col("y_true") == pl.col("y_pred"))["len"].sum() / cells["len"].sum()
+""",
+)
+IDS = {
+    "row numbers": pl.col("id"),
+    "64-bit integers": (pl.col("id").hash() // 2).cast(pl.Int64),
+    "text": pl.format("request-{}", "id"),
+}
+
+
+def measure(program: str, files: list[Path]) -> list[float]:
+    """Seconds, CPU seconds, accuracy and peak MiB."""
+    command = [sys.executable, "-c", program, *files]
+    every_core = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=every_core) as process, watching(process.pid) as peak:
+        figures = json.load(process.stdout)
+    return [*figures, peak.mib]
+
+
+def main(rows: int = 10**7) -> None:
+    numbered = predictions(rows, 20, text=True).with_columns(id=np.arange(rows))
+    table("Ids", "Format", "classmetrics", "Polars", "Ratio", "Ratio of CPU time", "Peak memory")
+    with tempfile.TemporaryDirectory() as folder:
+        for (kind, ids), format in product(IDS.items(), ("parquet", "csv")):
+            files = [Path(folder, f"{side}.{format}") for side in ("predictions", "truth")]
+            getattr(numbered.select(ids.alias("id"), "y_pred"), f"write_{format}")(files[0])
+            truth = numbered.sample(fraction=1, shuffle=True, seed=0).select(ids.alias("id"), "y_true")
+            getattr(truth, f"write_{format}")(files[1])
+            runs = np.array([[measure(program, files) for program in (OURS, POLARS)] for _ in range(ROUNDS)])
+            ours, theirs = np.median(runs, axis=0)
+            assert ours[2] == theirs[2]
+            times = f"{ours[0]:.2f} s", f"{theirs[0]:.2f} s", f"{ours[0] / theirs[0]:.1f}", f"{ours[1] / theirs[1]:.1f}"
+            row(kind, format, *times, f"{runs[:, 0, 3].max():,.0f} MiB")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

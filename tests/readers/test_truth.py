@@ -1,0 +1,288 @@
+"""Truth in a table of its own gives the report of the table that a careful join would make, or a refusal."""
+
+import gzip
+import json
+from urllib.parse import parse_qsl
+
+import httpx
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from classmetrics import ClassmetricsError, Client, evaluate, evaluate_files
+from classmetrics.api.work.jobs import Job, run
+from classmetrics.cli import main
+from classmetrics.readers.source import MULTIPART, Encoding
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.options import from_text
+from tests.helpers import assert_close, finding, parquet, refused, without
+
+TRUTH = "id,label\n1,a\n2,b\n3,b\n4,a\n"
+PREDICTIONS = "id,label\n3,b\n2,b\n4,b\n1,a\n"
+EXPECTED = without(evaluate(list("abba"), list("abbb")).to_dict(), "options")
+
+
+@pytest.fixture
+def joined(tmp_path, monkeypatch):
+    """Scores two texts as CSV, or two dicts of files."""
+    monkeypatch.chdir(tmp_path)
+
+    def save(files, name):
+        files = files if isinstance(files, dict) else {name: files}
+        for name, content in files.items():
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return list(files)
+
+    def score(truth=TRUTH, predictions=PREDICTIONS, **options):
+        return evaluate_files(save(predictions, "p.csv"), truth=save(truth, "t.csv"), **options).to_dict()
+
+    return score
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+@pytest.mark.parametrize(
+    ("truth", "predictions", "options"),
+    [
+        (TRUTH, PREDICTIONS, {}),
+        ("Id,Species,Usage\n1,a,Public\n2,b,Private\n3,b,Public\n4,a,Private\n", PREDICTIONS.replace("label", "x"), {}),
+        (TRUTH.replace("label", "Prediction"), PREDICTIONS.replace("label", "Prediction"), {}),
+        (TRUTH, "id,y_true,label,pred\n3,a,a,b\n2,a,a,b\n4,a,a,b\n1,b,b,a\n", {}),
+        ("id,y_pred,label\n1,b,a\n2,a,b\n3,a,b\n4,a,a\n", PREDICTIONS, {}),
+        (TRUTH, "label,id\nb,3\nb,2\nb,4\na,1\n", {"id_column": "id"}),
+        (TRUTH, "id,label\n3.0,b\n 2,b\n4.0,b\n1.0,a\n", {}),
+        (TRUTH + "2, b\n", PREDICTIONS, {}),
+        (TRUTH.replace("2,b", "2,a") + "2,b\n", PREDICTIONS, {"repeated_truth": "last"}),
+        ({"t.parquet": parquet({"id": [1, 2, 3, 4], "y": list("abba")})}, PREDICTIONS, {}),
+        ({"t.jsonl": lines(*({"id": str(n), "y": y} for n, y in enumerate("abba", 1)))}, PREDICTIONS, {}),
+        (
+            TRUTH,
+            {"p.jsonl": lines(*({"id": n, "out": {"y": y}} for n, y in enumerate("abbb", 1)))},
+            {"y_pred_column": "out.y"},
+        ),
+        (
+            {"t1.csv": "id,label\n1,a\n2,b\n", "t2.csv": "label,id\nb,3\na,4\n"},
+            {"p1.csv": "id,label\n3,b\n2,b\n", "p2.parquet": parquet({"id": [4.0, 1.0], "label": list("ba")})},
+            {},
+        ),
+        (",id,y\n0,1,a\n1,2,b\n2,3,b\n3,4,a\n", ",id,y\n0,3,b\n1,2,b\n2,4,b\n3,1,a\n", {}),
+        (",y\n0,a\n1,b\n2,b\n3,a\n", ",y\n0,a\n1,b\n2,b\n3,b\n", {}),
+        (TRUTH.partition("\n")[2], PREDICTIONS.partition("\n")[2], {"header": False}),
+        (TRUTH, "guess\na\nb\nb\nb\n", {}),
+        ("label,text\na,x\nb,y\nb,z\na,w\n", {"p.txt": "a\nb\nb\nb\n"}, {}),
+        ({"t.txt": "a\nb\nb\na"}, {"p.txt": "a\r\nb\r\nb\r\nb\r\n"}, {}),
+        ({"t.txt": "label\na\nb\nb\na\n"}, {"p.txt": "label\na\nb\nb\nb\n"}, {}),
+        ({"t.txt": TRUTH.replace(",", "\t")}, {"p.txt": PREDICTIONS}, {}),
+        (TRUTH, "key,label\n9,a\n8,b\n7,b\n6,b\n", {"id_column": ""}),
+    ],
+)
+def test_pairs_as_people_save_them(joined, truth, predictions, options):
+    assert without(joined(truth, predictions, **options), "options") == EXPECTED
+
+
+def test_the_options_name_the_columns_and_give_the_report_again(joined):
+    tables = "key,species\n1,a\n2,b\n", "key,guess\n2,b\n1,b\n1,a\n"
+    report = joined(*tables)
+    used = {"id_column": "key", "y_true_column": "species", "y_pred_column": "guess", "cluster_column": "key"}
+    assert used.items() <= report["options"].items()
+    assert joined(*tables, **report["options"]) == report
+
+
+@pytest.mark.parametrize("ids", ["dense", "sparse", "text"])
+@pytest.mark.parametrize("formats", [("csv", "parquet"), ("parquet", "csv"), ("jsonl", "csv"), ("parquet", "jsonl")])
+@pytest.mark.parametrize("policy", ["drop", "wrong"])
+def test_the_report_is_that_of_an_outer_join(joined, ids, formats, policy):
+    random = np.random.default_rng(1)
+    names = {"dense": np.arange(900), "sparse": np.arange(900) * 10**9, "text": [f"q{n}" for n in range(900)]}[ids]
+    truth = pd.DataFrame({"id": random.permutation(names)[:800], "label": random.integers(0, 3, 800)})
+    truth = truth.assign(region=random.choice(["EU", "US"], 800), sample_weight=random.integers(1, 9, 800) / 2)
+    predictions = pd.DataFrame({"id": random.choice(names, 2000), "pred": random.integers(0, 3, 2000)})
+
+    def saved(frame, name, format):
+        text = frame.to_csv(index=False, sep=";", decimal=",")
+        records = frame.to_json(orient="records", lines=True)
+        return {f"{name}.{format}": {"csv": text, "jsonl": records, "parquet": frame.to_parquet()}[format]}
+
+    options = {"missing_truth": "drop", "missing_prediction": policy, "group_by": ["region"], "confidence_level": 0.9}
+    report = joined(saved(truth, "t", formats[0]), saved(predictions, "p", formats[1]), **options)
+    whole = truth.merge(predictions, how="outer").fillna({"sample_weight": 1})
+    whole.to_parquet("whole.parquet")
+    expected = evaluate_files("whole.parquet", cluster_column="id", **options).to_dict()
+    assert_close(without(report, "options"), without(expected, "options"), 1e-9)
+
+
+def test_only_predictions_that_share_an_id_are_clusters(joined):
+    assert "clusters" not in joined(TRUTH + "1,a\n")
+    report = joined(TRUTH, PREDICTIONS + "4,a\n", include=["counts"])
+    assert (report["rows"], report["clusters"], set(report["counts"]["cluster"])) == (5, 4, {1, 2, 3, 4})
+    assert "clusters" not in joined(TRUTH, PREDICTIONS + "4,a\n", cluster_column="")
+
+
+def test_many_to_many_gives_a_row_for_each_prediction(joined):
+    assert joined("id,y\n" + "1,a\n" * 5000, "id,y\n" + "1,a\n" * 5000)["rows"] == 5000
+
+
+@pytest.mark.parametrize(
+    ("truth", "predictions", "phrase", "fixes"),
+    [
+        (
+            TRUTH + "5,a\n",
+            PREDICTIONS,
+            "1 of the 5 truths has no prediction, first the id 5 in row 5 of t.csv",
+            [{"missing_prediction": "wrong"}, {"missing_prediction": "drop"}],
+        ),
+        (TRUTH, PREDICTIONS + "001,a\n", 'the id "001" in row 5 of p.csv', [{"missing_truth": "drop"}]),
+        (TRUTH, "id,label\n001,a\n002,b\n", 'truth starts with "1", and the predictions with "001"', []),
+        (TRUTH, PREDICTIONS + ",a\n", "row 5 of p.csv is missing", []),
+        (TRUTH + "1,b\n", PREDICTIONS, '"a" in row 1 of t.csv, and "b" in row 5', [{"repeated_truth": "last"}]),
+        (TRUTH, PREDICTIONS.replace("id", "key"), "Give the id one name", []),
+        ("text,id,label\nx,1,a\ny,2,b\n", "id,label\n2,b\n1,a\n", "not clear", [{"id_column": "id"}]),
+        ("label,text\na,x\nb,y\n", "label,p\nb,1\na,2\n", "not clear", [{"id_column": ""}]),
+        ("site,label\nx,a\nx,a\n", "site,label\nx,a\nx,b\n", "no id", [{"id_column": ""}, {"id_column": "site"}]),
+        (",y\n1,a\n0,b\n", ",y\n0,a\n1,b\n", "index with no name", [{"id_column": ""}]),
+        ("kind,text\na,a\nb,b\n", "pred\na\nb\n", "could be", [{"y_true_column": "text"}, {"y_true_column": "kind"}]),
+        (
+            "id,target,label\n1,a,a\n",
+            "id,x\n1,a\n",
+            "In the truth",
+            [{"y_true_column": "target"}, {"y_true_column": "label"}],
+        ),
+        (
+            "id,pred\n1,a\n",
+            "id,actual\n1,a\n",
+            "swapped",
+            [{"y_true_column": "pred", "y_pred_column": "actual"}],
+        ),
+        ("1,a\n2,b\n", "1,b\n2,a\n", "look like ids", [{"header": False}]),
+        ({"t.txt": "0\n1\n1\n"}, {"p.txt": "0\n1\n"}, "truth has 3 rows, but the predictions have 2", []),
+        (
+            "id,label,sample_weight\n1,a,1\n",
+            "id,label,sample_weight\n1,a,2\n",
+            "Both tables have the column",
+            [],
+        ),
+        ({"t.csv": TRUTH, "t.jsonl": lines({"id": 5, "label": "a"})}, PREDICTIONS, "several formats", []),
+        ("id,label\n", PREDICTIONS, "no rows in the truth", []),
+    ],
+)
+def test_refusals_say_where_and_their_fixes_work(joined, truth, predictions, phrase, fixes):
+    with pytest.raises(ClassmetricsError) as caught:
+        joined(truth, predictions)
+    assert phrase in caught.value.cause
+    assert [fix.options for fix in caught.value.fixes] == fixes
+    for fix in fixes:
+        assert joined(truth, predictions, **fix)["rows"]
+
+
+@pytest.mark.parametrize(
+    ("truth", "predictions", "column"),
+    [
+        ("id,age,survived\n1,9,0\n2,8,1\n", "id,survived\n2,1\n1,0\n", "y_true_column"),
+        ("id,target\n1,0\n2,1\n", "id,target\n2,0.9\n1,0.2\n", "y_score_column"),
+    ],
+)
+def test_the_first_fix_scores_a_competition(joined, truth, predictions, column):
+    with pytest.raises(ClassmetricsError) as caught:
+        joined(truth, predictions)
+    report = joined(truth, predictions, **caught.value.fixes[0].options)
+    assert report["overall"]["accuracy"] == 1
+    assert report["options"][column] in ("survived", "target")
+
+
+def test_a_column_may_be_in_either_table_or_agree_in_both(joined):
+    truth, predictions = "id,label,g,h\n1,a,1,x\n2,b,2,x\n", "id,label,f,g\n2,b,u,2.0\n1,a,u,1\n"
+    report = joined(truth, predictions, group_by=["h", "g", "f"])
+    assert [list(group["key"].values()) for group in report["groups"]] == [["x", 1, "u"], ["x", 2, "u"]]
+    with refused("column_not_found", 'Neither table has a column "z"'):
+        joined(truth, predictions, group_by=["z"])
+
+
+def test_rows_outside_the_period_need_no_match(joined):
+    log = "id,timestamp,pred\n1,2025-03-01,a\n2,2025-03-01,b\n9,2025-03-05,a\n"
+    assert joined("id,y\n1,a\n2,b\n", log, until="2025-03-02")["rows"] == 2
+    with refused("missing_values", 'A miss would need a value in the column "timestamp"'):
+        joined(TRUTH, log, until="2025-03-02", missing_prediction="wrong")
+    report = joined(TRUTH, log, until="2025-03-02", missing_prediction="drop")
+    assert report["rows"] == 2
+    assert "2 with no match" in finding(report, "lines_skipped")["message"]
+    report = joined(log.replace("pred", "label"), PREDICTIONS, until="2025-03-02", missing_truth="drop")
+    assert report["rows"] == 2
+    assert "2 with no match" in finding(report, "lines_skipped")["message"]
+
+
+@pytest.mark.parametrize("is_text", [True, False])
+def test_an_absent_set_is_missing_and_an_empty_one_is_not(joined, is_text):
+    typed = {"t.parquet": parquet({"id": [1, 2, 4], "tags": [["a", "b"], [], ["b"]]})}
+    truth = "id,tags\n1,a|b\n2,\n4,b\n" if is_text else typed
+    options = {"multilabel": True, "missing_truth": "drop", "missing_prediction": "wrong"}
+    report = joined(truth, "id,tags\n2,\n3,a\n1,a\n", **options)
+    expected = evaluate([["a", "b"], [], None, ["b"]], [["a"], [], ["a"], None], **options).to_dict()
+    assert without(report, "options") == without(expected, "options")
+
+
+@pytest.mark.parametrize("option", [{"id_column": "id"}, {"id_column": ""}, {"repeated_truth": "last"}])
+def test_without_a_truth_table_its_options_are_refused(option):
+    with refused("invalid_request", "cannot apply"):
+        evaluate_files("examples/digits.csv", **option)
+
+
+def test_the_truth_is_never_scored_against_itself(joined):
+    joined()
+    with refused("invalid_request", "t.csv is named as both"):
+        evaluate_files("*.csv", truth="./t.csv")
+
+
+def test_the_command_line_takes_every_file_after_the_flag_and_overwrites_none(joined):
+    expected = joined({"t1.csv": "id,label\n1,a\n2,b\n", "t2.csv": "id,label\n3,b\n4,a\n"})
+
+    def command(words, **more):
+        return CliRunner().invoke(main, ["evaluate", *words.split(), "--format", "json"], **more)
+
+    assert json.loads(command("p.csv --truth t1.csv t2.csv").output) == expected
+    assert json.loads(command("- --truth=t1.csv t2.csv", input=PREDICTIONS).output) == expected
+    assert "Name the predictions first" in command("--truth t1.csv p.csv").output
+    assert "would overwrite t2.csv" in command("p.csv --truth t1.csv t2.csv -o t2.csv").output
+
+
+def test_a_client_and_an_upload_give_the_same_report(joined, service, http):
+    expected = joined(TRUTH, PREDICTIONS + "4,a\n")
+    with Client(service.url) as client:
+        assert client.evaluate_files("p.csv", truth="t.csv").to_dict() == expected
+    truth = ("t", parquet({"id": [1, 2, 3, 4], "label": list("abba")}), "application/vnd.apache.parquet")
+    files = {"predictions": ("p.csv.gz", gzip.compress(f"{PREDICTIONS}4,a\n".encode())), "truth": truth}
+    assert http.post("/v1/evaluate", files=files).json() == expected
+    assert "<html" in http.post("/v1/evaluate", files=files, headers={"accept": "text/html"}).text
+    one = {"file": ("rows.jsonl", lines(*({"y_true": a, "y_pred": b} for a, b in zip("abba", "abbb", strict=True))))}
+    assert without(http.post("/v1/evaluate", files=one).json(), "options") == EXPECTED
+
+
+def upload(files, query="", cut=None, boundary="b", **limits):
+    headers = {"content-type": f"{MULTIPART}; boundary=b"}
+    body = httpx.Request("POST", "http://127.0.0.1", files=files, headers=headers).read()[:cut]
+    job = Job(Encoding(MULTIPART, boundary=boundary), from_text(parse_qsl(query)), False, "json")
+    return json.loads(run(job, body, Limits(**limits)).content)
+
+
+def test_an_upload_must_be_whole_and_hold_the_known_parts():
+    both = {"truth": TRUTH, "predictions": PREDICTIONS}
+    assert upload(both)["rows"] == 4
+    for broken in ({"cut": -12}, {"boundary": "c"}, {"boundary": None}):
+        with refused("unreadable_body", "boundary"):
+            upload(both, **broken)
+    for parts in ({"truth": TRUTH}, {"solution": TRUTH, "predictions": PREDICTIONS}, [("file", TRUTH)] * 9):
+        with refused("invalid_request", "the parts truth and predictions"):
+            upload(parts)
+    with refused("invalid_request", "query string"):
+        upload(both | {"id_column": "id"})
+
+
+def test_the_parts_share_the_limits_of_one_body():
+    table = gzip.compress(b"id,label\n" + b"1,a\n" * 1000)
+    both = {"truth": ("t.csv.gz", table), "predictions": ("p.csv.gz", table)}
+    assert upload(both, max_body_bytes=8100, max_rich_values=4000)["rows"] == 1000
+    for limit in ({"max_body_bytes": 8000}, {"max_rich_values": 3999}):
+        with refused("limit_exceeded"):
+            upload(both, **limit)
