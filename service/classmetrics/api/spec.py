@@ -42,13 +42,19 @@ _REQUEST_ID = {
 }
 _RETRY_AFTER = {"description": "Seconds to wait before trying again.", "schema": {"type": "integer"}, "example": 1}
 _PARTS = {
-    "truth": "A table of true labels. Its content type, else its file name, says its format.",
-    "predictions": "A table of predictions, matched with `truth` by `id_column`.",
-    "file": "One table that holds both, in place of the other two parts.",
+    "truth": ("A table of true labels. Its content type, else its file name, says its format.", "id,label\n1,a\n"),
+    "predictions": ("A table of predictions, matched with `truth` by `id_column`.", "id,label\n1,a\n"),
+    "file": ("One table that holds both, in place of the other two parts.", "y_true,y_pred\na,a\n"),
 }
 _UPLOAD = {
-    "type": "object",
-    "properties": {name: {"type": "string", "format": "binary", "description": text} for name, text in _PARTS.items()},
+    "schema": {
+        "type": "object",
+        "properties": {
+            name: {"type": "string", "format": "binary", "description": description, "examples": [example]}
+            for name, (description, example) in _PARTS.items()
+        },
+    },
+    "example": {name: _PARTS[name][1] for name in ("truth", "predictions")},
 }
 
 
@@ -191,7 +197,7 @@ def _evaluation(
         source.JSON_LINES: lines,
         "application/jsonl": lines,
         source.PARQUET: {"schema": {"type": "string", "format": "binary", "description": "A Parquet file."}},
-        source.MULTIPART: {"schema": _UPLOAD},
+        source.MULTIPART: _UPLOAD,
     }
     replies = {own.media_type: {"schema": text, "example": own.start} for own in FORMATS.values() if own.start}
     return {

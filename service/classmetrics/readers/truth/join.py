@@ -16,7 +16,7 @@ from classmetrics.readers.table import Batch, Skipped, Table
 from classmetrics.readers.truth.keys import find_id
 from classmetrics.readers.truth.matching import Matches, id_at, id_cells, match_by_id, match_by_position
 from classmetrics.readers.truth.side_layout import ID, is_shared
-from classmetrics.readers.truth.sides import HeldTable, Inputs, Side
+from classmetrics.readers.truth.sides import HeldTable, Inputs, JoinSide
 from classmetrics.readers.truth.whole_columns import WholeColumn, cells_at, first_difference, stacked
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
@@ -37,9 +37,9 @@ def tables_to_score(predictions: Inputs, truth: Inputs | None, layout: Layout, l
 
 def _joined(prediction_inputs: Inputs, truth_inputs: Inputs, layout: Layout, limits: Limits) -> Iterator[Table]:
     options = layout.options
-    predictions = Side.read(prediction_inputs, Y_PRED, layout, limits)
+    predictions = JoinSide.read(prediction_inputs, Y_PRED, layout, limits)
     try:
-        truth = Side.read(truth_inputs, Y_TRUE, layout, limits, predictions.rows * len(predictions.names))
+        truth = JoinSide.read(truth_inputs, Y_TRUE, layout, limits, predictions.rows * len(predictions.names))
     except ClassmetricsError as error:
         raise _with_twin(error, predictions, options) from None
     _check_columns(truth, predictions, layout)
@@ -63,7 +63,7 @@ def _joined(prediction_inputs: Inputs, truth_inputs: Inputs, layout: Layout, lim
     yield from join.tables()
 
 
-def _with_twin(error: ClassmetricsError, predictions: Side, options: Options) -> ClassmetricsError:
+def _with_twin(error: ClassmetricsError, predictions: JoinSide, options: Options) -> ClassmetricsError:
     """A submission often calls its column as the training data calls the truth."""
     twin = predictions.names.get(Y_PRED)
     if twin not in (error.columns or ()) or options.column(Y_TRUE) or quote(Y_TRUE.name) not in error.cause:
@@ -73,7 +73,7 @@ def _with_twin(error: ClassmetricsError, predictions: Side, options: Options) ->
     return ClassmetricsError(error.code, error.cause, error.columns, fixes=fixes)
 
 
-def _check_columns(truth: Side, predictions: Side, layout: Layout) -> None:
+def _check_columns(truth: JoinSide, predictions: JoinSide, layout: Layout) -> None:
     if len({own.table.separator for own in truth.held}) > 1:
         raise invalid("The truth's files are of several formats, or have several separators. Save them all alike.")
     for key, name in layout.wanted.items():
@@ -93,8 +93,8 @@ def _filler(key: Key, is_text: bool, multilabel: bool) -> object:
 
 @dataclass(frozen=True)
 class _Join:
-    truth: Side
-    predictions: Side
+    truth: JoinSide
+    predictions: JoinSide
     columns: dict[Key, WholeColumn]  # the truth's
     matches: Matches
     id_name: str
@@ -134,7 +134,7 @@ class _Join:
         """The pipeline would too, but could name neither the id nor the truth's row."""
         options, matches = self.layout.options, self.matches
 
-        def refusal(side: Side, rows: Ints, more: str, *fixes: Fix) -> ClassmetricsError:
+        def refusal(side: JoinSide, rows: Ints, more: str, *fixes: Fix) -> ClassmetricsError:
             ids, ours, theirs = (
                 (matches.truth_ids, "truths", "prediction")
                 if side is self.truth
@@ -146,7 +146,7 @@ class _Join:
             )
             return ClassmetricsError("missing_values", cause, fixes=fixes)
 
-        def may_be_out_of_period(side: Side) -> bool:
+        def may_be_out_of_period(side: JoinSide) -> bool:
             return TIMESTAMP in side.names and (options.since, options.until) != (None, None)
 
         unknown = (matches.truth_row == self.truth.rows).nonzero()[0]

@@ -3,17 +3,17 @@
 from classmetrics.cells.spellings import spelled_value
 from classmetrics.errors import ClassmetricsError, Fix, quote, quote_some
 from classmetrics.readers.truth.side_layout import ID, INDEX_NAMES, is_id_name
-from classmetrics.readers.truth.sides import Side
+from classmetrics.readers.truth.sides import JoinSide
 from classmetrics.readers.usual_names import column_key, usual_columns
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE
 
 
-def by_position(truth: Side, predictions: Side) -> list[Fix]:
+def by_position(truth: JoinSide, predictions: JoinSide) -> list[Fix]:
     return [Fix("If the rows are in the same order", {"id_column": ""})] if truth.rows == predictions.rows else []
 
 
-def find_id(truth: Side, predictions: Side, options: Options) -> str | None:
+def find_id(truth: JoinSide, predictions: JoinSide, options: Options) -> str | None:
     """The name of the column that rows match by, or None to match them by position."""
     sides = truth, predictions
     _refuse_swapped(truth, predictions, options)
@@ -47,7 +47,7 @@ def find_id(truth: Side, predictions: Side, options: Options) -> str | None:
     )
 
 
-def _refuse_label_beside_no_id(side: Side) -> None:
+def _refuse_label_beside_no_id(side: JoinSide) -> None:
     label = side.layout.label
     if ID in side.names and label in side.names and len(side.columns) > 1:
         if is_id_name(side.names[ID]) or side.layout.has_named_label(side.layout.header):
@@ -60,7 +60,7 @@ def _refuse_label_beside_no_id(side: Side) -> None:
         )
 
 
-def _refuse_swapped(truth: Side, predictions: Side, options: Options) -> None:
+def _refuse_swapped(truth: JoinSide, predictions: JoinSide, options: Options) -> None:
     ours, theirs = truth.names[Y_TRUE], predictions.names.get(Y_PRED, "")
     as_the_other = usual_columns({0: ours, 1: theirs}, [Y_TRUE, Y_PRED], has_scores=False)
     if as_the_other == {Y_PRED: [0], Y_TRUE: [1]} and column_key(theirs) != "label" and not options.column(Y_TRUE):

@@ -12,7 +12,7 @@ from classmetrics.errors import ClassmetricsError, Fix, quote
 from classmetrics.readers.truth.id_codes import code_both
 from classmetrics.readers.truth.keys import by_position
 from classmetrics.readers.truth.side_layout import INDEX_NAMES, is_id_name
-from classmetrics.readers.truth.sides import Side
+from classmetrics.readers.truth.sides import JoinSide
 from classmetrics.readers.truth.whole_columns import WholeColumn, cells_at, first_difference
 from classmetrics.readers.usual_names import column_key
 from classmetrics.schemas.options import Options
@@ -37,7 +37,7 @@ def id_at(ids: Coded, row: int) -> str:
     return quote(as_list(id_cells(ids, [row]))[0])
 
 
-def match_by_position(truth: Side, predictions: Side) -> Matches:
+def match_by_position(truth: JoinSide, predictions: JoinSide) -> Matches:
     if truth.rows != predictions.rows:
         raise ClassmetricsError(
             "length_mismatch",
@@ -50,7 +50,7 @@ def match_by_position(truth: Side, predictions: Side) -> Matches:
 
 
 def match_by_id(
-    name: str, truth: Side, predictions: Side, columns: dict[Key, WholeColumn], options: Options
+    name: str, truth: JoinSide, predictions: JoinSide, columns: dict[Key, WholeColumn], options: Options
 ) -> Matches:
     """`columns` are the truth's."""
     ours, theirs = code_both(truth.take_ids(), predictions.take_ids())
@@ -101,6 +101,6 @@ def match_by_id(
     return Matches(last.take(theirs.codes), unanswered, ours, theirs, int(is_answered.sum()) < len(theirs))
 
 
-def _other_ids(truth: Side, predictions: Side) -> list[Fix]:
+def _other_ids(truth: JoinSide, predictions: JoinSide) -> list[Fix]:
     names = [name for name in truth.columns if is_id_name(name) and name in predictions.columns]
     return [Fix(f"To match them by {quote(name)}", {"id_column": name}) for name in names[:1]]

@@ -32,12 +32,12 @@ class HeldTable(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Side:
+class JoinSide:
     layout: SideLayout
     held: list[HeldTable]
 
     @classmethod
-    def read(cls, inputs: Inputs, label: Role, whole: Layout, limits: Limits, values_before: int = 0) -> "Side":
+    def read(cls, inputs: Inputs, label: Role, whole: Layout, limits: Limits, values_before: int = 0) -> "JoinSide":
         layout, held, values = _layout_for(inputs, label, whole, limits), [], values_before
         try:
             for table in inputs.tables(layout, limits):
