@@ -47,7 +47,7 @@ def test_limit(setting, size, body, media_type, query):
 def test_gzip_is_inflated_no_further_than_the_limit():
     # The damage lies past the limit, so reaching it would give another error.
     body = gzip.compress(b"a" * 10**6)[:-8]
-    with refused("limit_exceeded", "gunzip"):
+    with refused("limit_exceeded", "once unpacked"):
         answer(body, gzipped=True, max_body_bytes=10_000)
 
 

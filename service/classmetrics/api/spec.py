@@ -197,6 +197,9 @@ def _evaluation(
         source.JSON_LINES: lines,
         "application/jsonl": lines,
         source.PARQUET: {"schema": {"type": "string", "format": "binary", "description": "A Parquet file."}},
+        source.ARROW_FILE: {"schema": {"type": "string", "format": "binary", "description": "An Arrow IPC file."}},
+        source.ARROW_STREAM: {"schema": {"type": "string", "format": "binary", "description": "An Arrow IPC stream."}},
+        source.XLSX: {"schema": {"type": "string", "format": "binary", "description": "An Excel workbook."}},
         source.MULTIPART: _UPLOAD,
     }
     replies = {own.media_type: {"schema": text, "example": own.start} for own in FORMATS.values() if own.start}

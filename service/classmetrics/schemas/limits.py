@@ -11,7 +11,7 @@ _SPARE_NAME_BYTES = 2 * MIB
 
 
 class Limits(BaseModel):
-    max_body_bytes: PositiveInt = Field(64 * MIB, description="Bytes in a body, after gunzip.")
+    max_body_bytes: PositiveInt = Field(64 * MIB, description="Bytes in a body, once unpacked.")
     max_values: PositiveInt = Field(100_000_000, description="Values in the columns used, list items included.")
     max_rich_values: PositiveInt = Field(
         20_000_000, description="The same in JSON, or with scores or label sets, which are held in memory."

@@ -8,11 +8,19 @@ from starlette.requests import Request
 
 from classmetrics.api.work.jobs import Job
 from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.readers.compression import Compression
 from classmetrics.readers.source import Encoding, parse_media_type
 from classmetrics.schemas.formats import FORMATS, Format
 from classmetrics.schemas.options import Options, from_text
 
 _NO_OPTIONS = Options()
+_COMPRESSIONS: dict[str, Compression | None] = {
+    "": None,
+    "identity": None,
+    "gzip": "gzip",
+    "x-gzip": "gzip",
+    "zstd": "zstd",
+}
 _BY_MEDIA_TYPE = {"*/*": "json"} | {format.media_type: name for name, format in FORMATS.items()}
 # What Java's HttpURLConnection sends when its caller has set nothing. The wildcards after it vary with the version.
 _JAVA_DEFAULT = "text/html, image/gif, image/jpeg, *"
@@ -35,12 +43,11 @@ def _options(query: bytes) -> Options:
 
 @lru_cache(maxsize=32)
 def _encoding(content_type: str, content_encoding: str) -> Encoding:
-    compression = content_encoding.lower()
-    if compression not in ("", "identity", "gzip", "x-gzip"):
-        detail = f"The Content-Encoding {quote(content_encoding)} is not supported. Use gzip, or none."
+    if content_encoding.lower() not in _COMPRESSIONS:
+        detail = f"The Content-Encoding {quote(content_encoding)} is not supported. Use gzip, zstd, or none."
         raise ClassmetricsError("unsupported_media_type", detail)
     media_type, parameters = parse_media_type(content_type)
-    encoding = Encoding(media_type, parameters.get("charset"), "gzip" if compression.endswith("gzip") else None)
+    encoding = Encoding(media_type, parameters.get("charset"), _COMPRESSIONS[content_encoding.lower()])
     return replace(encoding, boundary=parameters.get("boundary"))
 
 

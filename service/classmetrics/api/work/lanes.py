@@ -15,7 +15,7 @@ from classmetrics.api.work import jobs
 from classmetrics.api.work.jobs import Job, Reply
 from classmetrics.api.work.pool import Order, Pool
 from classmetrics.errors import ClassmetricsError
-from classmetrics.readers.source import MULTIPART, PARQUET
+from classmetrics.readers.source import BINARY, MULTIPART
 from classmetrics.schemas.limits import MIB, Limits
 from classmetrics.settings import Settings
 
@@ -61,12 +61,10 @@ class Lanes:
                 pool.close()
 
     async def run(self, job: Job, body: bytearray, ticket: Ticket, request: Request) -> Reply:
-        # Parquet is parsed by native code that trusts the file's own sizes, so it never runs in the server.
-        # An upload may hold it.
-        if len(body) + len(request.scope["query_string"]) <= SMALL and job.encoding.media_type not in (
-            PARQUET,
-            MULTIPART,
-        ):
+        # Binary formats are parsed by code that trusts the file's own sizes, so they never run in the server.
+        # An upload may hold them.
+        is_text = job.encoding.media_type not in (*BINARY, MULTIPART)
+        if len(body) + len(request.scope["query_string"]) <= SMALL and is_text:
             with _unless_too_large():
                 reply = jobs.run(job, bytes(body), self._small_limits)
                 ticket.hold(len(reply.content))

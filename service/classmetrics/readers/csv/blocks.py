@@ -15,7 +15,15 @@ import pyarrow.csv
 
 from classmetrics.errors import unreadable
 from classmetrics.readers.csv.lines import Lines, Row
-from classmetrics.readers.csv.quotes import LINE_BREAK, line_end, line_start, split_plainly, split_row
+from classmetrics.readers.csv.quotes import (
+    LINE_BREAK,
+    QuotedRow,
+    line_end,
+    line_start,
+    split_escaped_row,
+    split_plainly,
+    split_row,
+)
 from classmetrics.readers.csv.rows import Columns, columns_of
 
 _LONGEST_ROW = 1 << 24  # characters; past this, a quote was surely left open
@@ -106,6 +114,10 @@ class BlockReader:
             if row.may_go_on and not is_last and stop - start <= _LONGEST_ROW:
                 break
             end = line_end(text, start)
+            # Only a row that RFC 4180 does not allow can be Spark's, so "c:\" stays a folder.
+            if text.find('\\"', start, row.end + 1) >= 0 and not self._is_plain(text[start : row.end], row):
+                escaped = split_escaped_row(text, start, stop, separator)
+                row = escaped if escaped and len(escaped.cells) == len(self._lines.header) else row
             if row.is_broken:
                 yield self._lines.with_stray_quote(split_plainly(text[start:end], separator), len(row.cells))
             elif row.end > end and self._are_rows(text[start : row.end]):
@@ -115,6 +127,9 @@ class BlockReader:
                 end = row.end
             start = end
         self._rest = text[start:]
+
+    def _is_plain(self, text: str, row: QuotedRow) -> bool:
+        return not row.is_broken and re.match(self._plain.replace(r"\z", r"\Z"), text) is not None
 
     def _are_rows(self, text: str) -> bool:
         """Whether the lines that quotes seem to join are each a row."""

@@ -36,6 +36,25 @@ def split_row(text: str, start: int, stop: int, separator: str) -> QuotedRow:
     return QuotedRow(cells, match.end())
 
 
+@cache
+def _escaped_cell(separator: str) -> re.Pattern[str]:
+    mark = re.escape(separator)
+    return re.compile(rf'(?:"((?:[^"\\]++|\\.)*+)"|([^"{mark}\r\n]*+))(?:({mark})|(?![^\r\n]))', re.DOTALL)
+
+
+def split_escaped_row(text: str, start: int, stop: int, separator: str) -> QuotedRow | None:
+    """A row as Spark writes it, with a backslash before each quote inside a quoted cell; or None if it is not one."""
+    cells: list[str] = []
+    end = start
+    while match := _escaped_cell(separator).match(text, end, stop):
+        quoted, bare, more = match.groups()
+        cells.append(bare if quoted is None else quoted.replace('\\"', '"'))
+        end = match.end()
+        if not more:
+            return QuotedRow(cells, end) if '\\"' in text[start:end] else None
+    return None
+
+
 def split_plainly(line: str, separator: str) -> list[str]:
     """For a writer that never quotes a separator or a line break."""
     return [cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in line.split(separator)]

@@ -23,7 +23,7 @@ _NULL = msgspec.Raw(b"null")
 
 
 def read_json_object(data: bytes, outside: Options, limits: Limits) -> Table:
-    with decoding.reading("The body", "If it has one object a line, send it as application/x-ndjson."):
+    with decoding.reading("The data", "If it has one object a line, its type is application/x-ndjson."):
         raws = decoding.decode(data, _MEMBERS)
         _refuse_repeated_keys(data, raws)
         members = {name: memoryview(raw) for name, raw in raws.items() if name not in _KNOWN or raw != _NULL}

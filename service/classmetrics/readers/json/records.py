@@ -14,6 +14,7 @@ from classmetrics.readers.nested import ABSENT, pattern_parents, value_at, wante
 from classmetrics.readers.preview import preview_of_records
 from classmetrics.readers.table import Batch, Table, padded_batch_rows
 from classmetrics.readers.usual_names import column_key
+from classmetrics.schemas.request import COLUMN_NAMES
 from classmetrics.schemas.roles import Key, Member
 
 Record = dict[str, Any]
@@ -25,7 +26,7 @@ _LINES = msgspec.json.Decoder()
 
 def read_json_array(data: bytes, layout: Layout) -> Table:
     def pieces() -> Iterator[_Piece]:
-        with decoding.reading("The body"):
+        with decoding.reading("The data"):
             for text, items in decoding.pieces_with_text(memoryview(decoding.decode(data, msgspec.Raw))):
                 assert isinstance(items, list)
                 yield bytes(text), items
@@ -33,10 +34,25 @@ def read_json_array(data: bytes, layout: Layout) -> Table:
     return _table(pieces(), layout)
 
 
-def read_json_lines(stream: IO[bytes], layout: Layout) -> Table:
+def are_lines(start: bytes) -> bool:
+    """Whether a file that starts with these whole lines has one object a line, and is not one object of columns."""
+    first, _, rest = start.lstrip().partition(b"\n")
+    if first[:1] != b"{" or (not rest.strip() and len(first) > decoding.PIECE):
+        return False
+    try:
+        members = decoding.decode(first, dict[str, msgspec.Raw])
+    except decoding.JSON_ERRORS:
+        return False
+    lists = {name for name, raw in members.items() if decoding.first_byte(memoryview(raw)) == ord("[")}
+    return bool(rest.strip()) or (lists.isdisjoint(COLUMN_NAMES) and len(lists) < len(members))
+
+
+def read_json_lines(stream: IO[bytes], layout: Layout, start: bytes = b"") -> Table:
+    """`start` is the whole lines that were read from the stream already."""
+
     def pieces() -> Iterator[_Piece]:
         lines_read = 0
-        while block := stream.read(decoding.PIECE) + stream.readline():
+        for block in chain([start], iter(lambda: stream.read(decoding.PIECE) + stream.readline(), b"")):
             block = block.removeprefix(_BOM)
             try:
                 values = _LINES.decode_lines(block)

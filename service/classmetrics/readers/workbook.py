@@ -1,0 +1,109 @@
+"""Excel workbooks. A sheet's cells become text, and from there on are read as those of CSV are."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, time
+from itertools import islice
+from typing import Any
+
+import openpyxl
+from openpyxl.cell.cell import ERROR_CODES
+
+from classmetrics.errors import ClassmetricsError, unreadable
+from classmetrics.readers.csv.lines import Row
+from classmetrics.readers.csv.rows import MOST_TITLE_LINES, numbered, table_of_rows
+from classmetrics.readers.foreign import SAVE_IT, not_read
+from classmetrics.readers.layout import Fit, Layout
+from classmetrics.readers.table import Table
+from classmetrics.schemas.limits import Limits
+
+_MOST_ROWS = 1 << 20  # as in Excel
+_ERRORS = {*ERROR_CODES, "#SPILL!", "#CALC!"}
+_OTHER_ZIPS = {"xl/workbook.bin": "an .xlsb workbook", "content.xml": "an OpenDocument file"}
+
+
+def read_workbook(data: bytes, layout: Layout, limits: Limits) -> Table:
+    """The first sheet that has the columns. Hidden ones come last."""
+    with _reading():
+        _check_archive(zipfile.ZipFile(io.BytesIO(data)), limits)
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+        sheets = sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
+    chosen = None
+    for sheet in sheets:
+        sheet.reset_dimensions()  # some writers state too few rows
+        top = [_trimmed(row) for row in islice(_rows(sheet, None, limits), MOST_TITLE_LINES)]
+        if any(top):
+            fit, header, start = _header(top, layout)
+            if fit or not chosen:
+                chosen = sheet, header, top[:start]
+            if fit:
+                break
+    if not chosen:
+        raise ClassmetricsError("no_rows", "The workbook is empty. It needs a header and at least one row.")
+    sheet, header, top = chosen
+    above = [(row + [""] * len(header))[: len(header)] for row in top[:-1] if row]
+    return table_of_rows(header, above, islice(_rows(sheet, len(header), limits), len(top), None), ",", layout)
+
+
+def _check_archive(archive: zipfile.ZipFile, limits: Limits) -> None:
+    names = archive.namelist()
+    for name in _OTHER_ZIPS.keys() & names:
+        raise not_read(_OTHER_ZIPS[name], "Save it as .xlsx or CSV.")
+    if not any(name.startswith("xl/") for name in names):
+        raise not_read("a zip archive that is no workbook", "Unpack it, or save the table as CSV.")
+    size = sum(member.file_size for member in archive.infolist())  # zipfile gives no more than is stated here
+    limits.check("max_body_bytes", size, "bytes in its workbook once unpacked", SAVE_IT)
+
+
+def _header(top: list[Row], layout: Layout) -> tuple[Fit, Row, int]:
+    """The first row that fits best, or failing that the fullest; and how many rows are then behind."""
+    if layout.options.header is False:
+        header = numbered(max(map(len, top)))
+        return layout.fit(header), header, 0
+    fits = [layout.fit(row) if row else Fit.NOT for row in top]
+    filled = [sum(map(bool, row)) for row in top]
+    position = fits.index(max(fits)) if any(fits) else filled.index(max(filled))
+    return fits[position], top[position], position + 1
+
+
+def _rows(sheet: Any, width: int | None, limits: Limits) -> Iterator[Row]:
+    """A sheet leaves its gaps out and holds a repeated text once, so its size as text is limited too."""
+    cells, size, rows_read = sheet.iter_rows(max_col=width, values_only=True), 0, 0
+    while True:
+        with _reading():
+            rows = [list(map(_text, row)) for row in islice(cells, MOST_TITLE_LINES)]
+        if not rows:
+            return
+        size, rows_read = size + sum(sum(map(len, row)) + len(row) for row in rows), rows_read + len(rows)
+        limits.check("max_body_bytes", size, "characters in its sheet")
+        if rows_read > _MOST_ROWS:
+            raise unreadable(f"A sheet has over {_MOST_ROWS:,} rows, which is more than Excel allows.")
+        yield from rows
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return "" if value in _ERRORS else value
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime):
+        return (value.date() if value.time() == time() else value).isoformat()
+    return "" if value is None else str(value)
+
+
+def _trimmed(row: Row) -> Row:
+    return row[: max((position + 1 for position, cell in enumerate(row) if cell.strip()), default=0)]
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which are not needed
+            yield
+    except (ClassmetricsError, MemoryError):
+        raise
+    except Exception:  # openpyxl has no error type of its own
+        raise unreadable("This is not a whole .xlsx workbook. It may be cut off or damaged.") from None
