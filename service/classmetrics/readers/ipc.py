@@ -63,7 +63,7 @@ def _stream_messages(whole: pa.Buffer) -> Iterator[pa.Message]:
 def _file_messages(whole: pa.Buffer) -> Iterator[pa.Message]:
     """The dictionaries and batches that the footer lists."""
     data = memoryview(whole).cast("B")
-    if data[-6:] != b"ARROW1":
+    if bytes(data[-6:]) != b"ARROW1":
         raise ValueError("it is cut off")
     footer = data[-10 - struct.unpack("<I", data[-10:-6])[0] : -10]
     for field in (2, 3):
