@@ -79,6 +79,8 @@ def refusal(*request, **others):
         (timed("3/4/2025 9:30 PM", "3/14/2025 9:30 AM"), "window=1d", patterns("%m/%d/%Y %I:%M %p")),
         (timed("03/04/25"), "window=1d", patterns("%d/%m/%y", "%m/%d/%y", "%y/%m/%d")),
         (timed("20250301"), "window=1d", patterns("%Y%m%d")),
+        (timed("20250301103000"), "window=1d", patterns("%Y%m%d%H%M%S")),
+        ({"y_true": [None], "y_pred": [1]}, "", []),
         (timed("1740823200"), "window=1d", [{"timestamp_unit": "s"}]),
         (timed("1740823200000"), "window=1d&timestamp_unit=s", [{"timestamp_unit": "ms"}]),
         (timed("2025-03-01"), "window=1d&timestamp_unit=s", [{"timestamp_unit": None}]),

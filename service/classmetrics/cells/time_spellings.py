@@ -74,6 +74,8 @@ def likely_readings(text: str, others: Sequence[str]) -> list[Reading]:
 
 
 def _patterns(text: str) -> Iterator[tuple[str, str]]:
+    if re.fullmatch(r"(19|20)(\d\d){4,6}", text):  # it could pass for an epoch time
+        yield "If it spells the date and the hour", "%Y%m%d%H%M%S"[: len(text) - 2]
     if start := re.fullmatch(r"(?:\d{1,4}([-/. ])\w{1,3}\1\d{1,4}|\d{8})(?:(,? |T|:)\d.{0,40})?", text):
         for when, dates in _ORDERS.items():
             for date in (date.replace("/", start[1] or "/") for date in dates):

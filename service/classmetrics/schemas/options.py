@@ -280,5 +280,7 @@ def _validated(values: Mapping[str, Any], strict: bool) -> Options:
         place = str(first["loc"][0]) + "".join(f"[{step}]" for step in first["loc"] if isinstance(step, int))
         reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
         cause = f"{place} is {quote(first['input'])}: {reason[0].lower()}{reason[1:]}."
-        is_lone_item = first["type"] == "list_type" and place in values and isinstance(first["input"], str | int)
-        raise invalid(cause, *[Fix("For a list of one", {place: [first["input"]]})] * is_lone_item) from None
+        item = first["input"]
+        is_lone = first["type"] == "list_type" and place in values and isinstance(item, str | int)
+        fixes = [Fix("For a list of one", {place: [item]})] if is_lone and "," not in str(item) else []
+        raise invalid(cause, *fixes) from None

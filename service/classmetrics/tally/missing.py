@@ -101,6 +101,8 @@ def _drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
 def _missing(key: Key, gaps: Bools, resolved: Resolved, remark: str, *fixes: Fix) -> ClassmetricsError:
     rows = resolved.rows
     count, first = int(rows.mass.rows[gaps].sum()), resolved.origin.place(int(rows.number[gaps].min()))
+    if gaps.all():  # nothing would be left
+        fixes = tuple(fix for fix in fixes if "drop" not in fix.options.values())
     return ClassmetricsError(
         "missing_values",
         f"In {resolved.plan.called(key)}, {count:,} {'value is' if count == 1 else 'values are'} missing, "
