@@ -117,7 +117,7 @@ def test_rows_that_are_all_empty():
     [
         (["a"], {}, "invalid_request", "row 1"),
         ([[["a"]]], {}, "invalid_request", "row 1"),
-        ([None], {}, "missing_values", "missing_truth"),
+        ([None], {}, "missing_values", "1 value is missing"),
         ([[1, 0]], {"label_format": "indicator"}, "invalid_request", "labels"),
         ([[1, 0]], {"label_format": "indicator", "labels": ["a"]}, "length_mismatch", "row 1"),
         ([[2]], {"label_format": "indicator", "labels": ["a"]}, "invalid_request", "0 or 1"),

@@ -28,7 +28,7 @@ SETS = {"y_true": np.eye(4)[TRUTH], "multilabel": True, "label_format": "indicat
 @pytest.mark.parametrize(
     ("arguments", "phrase"),
     [
-        (BINARY | {"y_score": 1 - CHANCE}, "pos_label to false"),
+        (BINARY | {"y_score": 1 - CHANCE}, "pos_label=false"),
         (BINARY | {"y_score": np.maximum(CHANCE, 1 - CHANCE)}, "y_confidence"),
         (FOUR | {"y_score": CHANCES.max(axis=1), "pos_label": 1}, "y_confidence"),
         (FOUR | {"y_score": CHANCES, "score_labels": [0, 1, 3, 2]}, "3, 2"),
@@ -36,7 +36,7 @@ SETS = {"y_true": np.eye(4)[TRUTH], "multilabel": True, "label_format": "indicat
         (SETS | {"y_pred": CHANCES >= 0.5, "y_score": 1 - CHANCES}, "negate"),
         (FOUR | {"y_score": LOGITS, "score_labels": CLASSES}, "score_type=logits"),
         (FOUR | {"y_score": CHANCES / 2, "score_labels": CLASSES}, "do not sum to 1"),
-        (FOUR | {"y_score": CHANCES, "score_labels": CLASSES, "score_type": "logits"}, "Remove score_type"),
+        (FOUR | {"y_score": CHANCES, "score_labels": CLASSES, "score_type": "logits"}, "leave score_type out"),
     ],
 )
 def test_scores_that_plainly_mean_something_else(arguments, phrase):

@@ -7,7 +7,7 @@ from classmetrics.core.evidence import Evidence
 from classmetrics.core.results import MOST_LABELS
 from classmetrics.errors import quote
 from classmetrics.labels.answers import Answers
-from classmetrics.schemas.roles import SCORES_OF, Y_BASELINE
+from classmetrics.schemas.roles import SCORES_OF
 from classmetrics.tally.misread_scores import check_scores, refuse_opposite_scores
 from classmetrics.tally.resolve import Resolved
 
@@ -26,7 +26,7 @@ def input_findings(resolved: Resolved, evidence: Evidence) -> Iterator[Found]:
     if len(evidence.scores) > 1 and not SCORES_OF.keys() <= resolved.plan.names.keys():
         refuse_opposite_scores(*evidence.scores)
     doubts = [
-        check_scores(scores, evidence.labels, role in resolved.plan.names, role is Y_BASELINE)
+        check_scores(scores, evidence.labels, role, resolved.plan)
         for role, scores in zip(SCORES_OF, evidence.scores, strict=False)
     ]
     if any(doubts):

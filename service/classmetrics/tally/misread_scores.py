@@ -5,21 +5,30 @@ import numpy as np
 from classmetrics.core.arrays import Bools, Floats, Label
 from classmetrics.core.evidence import LabelSets, Scores
 from classmetrics.core.metrics.ranking import Ranking, Side
-from classmetrics.errors import ClassmetricsError, quote, quote_some
+from classmetrics.errors import ClassmetricsError, Fix, quote, quote_some
+from classmetrics.request.plan import Plan
+from classmetrics.request.ways_out import leaving_out, reading_as
+from classmetrics.schemas.roles import SCORES_OF, Y_BASELINE, Y_CONFIDENCE, Y_SCORE, Role
 
 _CLEAR = 0.05  # the share of agreement under which scores and predictions plainly contradict each other
 _ENOUGH_ROWS = 10
 _MOST_ROWS = 10_000  # that a correlation is taken from
-_OR_IGNORE = "If they come from another model, leave one of the two out (in a table: y_score_column=)."
 
 
-def check_scores(scores: Scores, labels: list[Label], has_predictions: bool, is_baseline: bool) -> str | None:
+def check_scores(scores: Scores, labels: list[Label], model: Role, plan: Plan) -> str | None:
     """Raises, or says what is doubtful."""
+    is_baseline = model is Y_BASELINE
     whose = "This is about the baseline, so read y_score as y_baseline_score and y_pred as y_baseline. " * is_baseline
     try:
-        doubt = _doubt(scores, labels, has_predictions) if scores.classes else None
+        doubt = _doubt(scores, labels, model in plan.names, plan) if scores.classes else None
     except ClassmetricsError as error:
-        raise ClassmetricsError(error.code, whose + error.detail) from None
+        # The options apply to both models, so one that suited the baseline would not suit the other.
+        fixes = [] if is_baseline else error.fixes
+        ignore = leaving_out("If they come from another model", SCORES_OF[model], plan)
+        cause = (
+            whose + error.cause + " If they come from another model, leave one of the two out." * (not fixes + ignore)
+        )
+        raise ClassmetricsError(error.code, cause, fixes=fixes + ignore) from None
     return doubt and whose + doubt
 
 
@@ -38,12 +47,12 @@ def refuse_opposite_scores(ours: Scores, theirs: Scores) -> None:
         )
 
 
-def _doubt(scores: Scores, labels: list[Label], has_predictions: bool) -> str | None:
+def _doubt(scores: Scores, labels: list[Label], has_predictions: bool, plan: Plan) -> str | None:
     doubt = None
     if has_predictions and isinstance(scores.prediction, LabelSets):
         doubt = _against_sets(scores, scores.prediction, labels)
     elif has_predictions:
-        doubt = (_against_one_score if len(scores.classes) == 1 else _against_lists)(scores, labels)
+        doubt = (_against_one_score if len(scores.classes) == 1 else _against_lists)(scores, labels, plan)
     return doubt or _by_themselves(scores, has_predictions)
 
 
@@ -72,7 +81,7 @@ def _is_hard(values: Floats) -> bool:
     return bool(((values == 0) | (values == 1)).all())
 
 
-def _against_one_score(scores: Scores, labels: list[Label]) -> str | None:
+def _against_one_score(scores: Scores, labels: list[Label], plan: Plan) -> str | None:
     assert isinstance(scores.prediction, np.ndarray)
     (positive,), values, answered = scores.classes, scores.values[:, 0], scores.prediction < len(labels)
     chosen = scores.prediction == positive
@@ -90,20 +99,22 @@ def _against_one_score(scores: Scores, labels: list[Label]) -> str | None:
     if not is_confidence and agreement > _CLEAR:
         is_doubtful = agreement < (0.99 if is_binary else 0.9)
         return _disagreement(name, agreement) if is_doubtful else None
-    ways_out = []
+    cause = (
+        f"The scores for {name} are {'higher' if agreement <= _CLEAR else 'high too'} where y_pred is another class."
+    )
+    fixes = []
     if is_confidence:
-        ways_out.append(
-            "If each is the probability of the predicted class, send them as y_confidence (in a table: "
-            "y_confidence_column=<name> and y_score_column=)."
-        )
-    if agreement <= _CLEAR:
-        other = "the right one" if scores.other_class is None else quote(labels[scores.other_class])
-        ways_out.append(f"If they are another class's scores, set pos_label to {other}.")
-    pattern = "higher" if agreement <= _CLEAR else "high too"
-    raise _ambiguous(f"The scores for {name} are {pattern} where y_pred is another class. {' '.join(ways_out)}")
+        when = "If each is the probability of the predicted class"
+        fixes = reading_as(when, Y_SCORE, Y_CONFIDENCE, plan)
+        cause += "" if fixes else f" {when}, send them as y_confidence."
+    if agreement <= _CLEAR and scores.other_class is None:
+        cause += " If they are another class's scores, pos_label must say whose."
+    elif agreement <= _CLEAR and scores.other_class is not None:
+        fixes.append(Fix("If they are the other class's scores", {"pos_label": labels[scores.other_class]}))
+    raise _ambiguous(cause, *fixes)
 
 
-def _against_lists(scores: Scores, labels: list[Label]) -> str | None:
+def _against_lists(scores: Scores, labels: list[Label], plan: Plan) -> str | None:
     assert isinstance(scores.prediction, np.ndarray)
     values, width = scores.values, len(scores.classes)
     column = scores.column_of(scores.prediction)
@@ -127,10 +138,20 @@ def _against_lists(scores: Scores, labels: list[Label]) -> str | None:
         names = [labels[label] for label, flag in zip(scores.classes, swapped, strict=True) if flag]
         raise _ambiguous(
             f"Where y_pred is one of {quote_some(names)}, another class has the higher score. Put score_labels in the "
-            "order of the scores; if lower scores are better, negate them."
+            "order of the scores; if lower scores are better, negate them.",
+            *_swapping(swapped.nonzero()[0].tolist(), width, plan),
         )
     share = (rows * ~agrees).sum() / rows.sum()
     return f"In {share:.1%} of rows, y_pred is not the class with the highest score." if share > 0.1 else None
+
+
+def _swapping(columns: list[int], width: int, plan: Plan) -> list[Fix]:
+    order = list(plan.options.score_labels or ())
+    if len(columns) != 2 or len(order) != width or Y_SCORE not in plan.names:  # else the columns name their classes
+        return []
+    one, other = columns
+    order[one], order[other] = order[other], order[one]
+    return [Fix("If these two are swapped", {"score_labels": order})]
 
 
 def _against_sets(scores: Scores, prediction: LabelSets, labels: list[Label]) -> str | None:
@@ -159,5 +180,5 @@ def _disagreement(name: str, agreement: float) -> str:
     )
 
 
-def _ambiguous(detail: str) -> ClassmetricsError:
-    return ClassmetricsError("ambiguous_scores", f"{detail} {_OR_IGNORE}")
+def _ambiguous(cause: str, *fixes: Fix) -> ClassmetricsError:
+    return ClassmetricsError("ambiguous_scores", cause, fixes=fixes)

@@ -7,10 +7,11 @@ import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.core.evidence import LabelSets
-from classmetrics.errors import ClassmetricsError, invalid, quote, quote_some
+from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, quote_some
 from classmetrics.labels.classes import Classes
 from classmetrics.request.plan import Plan
-from classmetrics.schemas.roles import SCORES_OF, Role
+from classmetrics.request.ways_out import leaving_out
+from classmetrics.schemas.roles import SCORES_OF, Y_PRED, Role
 from classmetrics.tally.binding import Binding
 from classmetrics.tally.scales import rows_without_scores
 
@@ -54,7 +55,7 @@ def predict(
 
 
 def refuse_other_rule(
-    sent: Ints | LabelSets, made: Ints | LabelSets, scores: Floats, missing: Bools, classes: Classes
+    sent: Ints | LabelSets, made: Ints | LabelSets, scores: Floats, missing: Bools, classes: Classes, plan: Plan
 ) -> None:
     """A baseline that is cut at another threshold than the model would look better or worse for that alone."""
     has_both = ~(missing | rows_without_scores(scores))
@@ -71,7 +72,8 @@ def refuse_other_rule(
     if differing > _OTHER_RULE * predictions:
         raise invalid(
             "The baseline's predictions would come from y_baseline_score, by a rule that does not give y_pred from "
-            "y_score. Set the threshold that y_pred was made with, send y_baseline, or leave y_pred out."
+            "y_score. Set the threshold that y_pred was made with, send y_baseline, or leave y_pred out.",
+            *leaving_out("To make both models' predictions by one rule", Y_PRED, plan),
         )
 
 
@@ -98,9 +100,11 @@ def _threshold(scores: Floats, plan: Plan) -> float | list[float]:
     if threshold is None and plan.options.score_type == "logits":
         return 0.0
     if threshold is None and _leave_0_to_1(scores):
+        fixes = [Fix("If they are logits", {"score_type": "logits"})]
+        if not ((scores < 0).any() or (scores > 100).any()):
+            fixes.insert(0, Fix("If they are percentages", {"threshold": 50}))
         raise invalid(
-            "Some scores lie outside [0, 1], so 0.5 is no natural cut. If they are logits, set score_type=logits. "
-            "Otherwise set threshold, or send y_pred."
+            "Some scores lie outside [0, 1], so 0.5 is no natural cut. Set threshold, or send y_pred.", *fixes
         )
     if isinstance(threshold, float) and threshold < 0 and not (scores < 0).any() and (scores == -threshold).any():
         raise invalid(

@@ -83,7 +83,7 @@ def resolve(tally: Tally, plan: Plan) -> Resolved:
         order_varies = len(tally.origin.score_orders) > 1
         predicted, threshold = predict(rows.scores, binding, classes, plan, order_varies)
         if Y_PRED in columns:
-            refuse_other_rule(columns[Y_PRED], predicted[Y_PRED], rows.scores[Y_SCORE], missing[Y_PRED], classes)
+            refuse_other_rule(columns[Y_PRED], predicted[Y_PRED], rows.scores[Y_SCORE], missing[Y_PRED], classes, plan)
         columns |= {role: predicted[role] for role in lacking}
     categories = find_categories(tally, rows, plan)
     groups, group_ids = find_groups(categories, len(rows), plan)

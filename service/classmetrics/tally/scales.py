@@ -10,10 +10,11 @@ from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints
 from classmetrics.core.evidence import Scores
 from classmetrics.core.logits import log_odds
 from classmetrics.core.sample import Sample
-from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.labels.classes import Classes
 from classmetrics.request.plan import Plan
-from classmetrics.schemas.roles import Y_CONFIDENCE, Role
+from classmetrics.request.ways_out import leaving_out
+from classmetrics.schemas.roles import Y_CONFIDENCE, Y_SCORE, Role
 from classmetrics.tally.binding import Binding
 
 _SUM_TOLERANCE = 0.01 + ROUNDING
@@ -38,7 +39,8 @@ def to_scores(
         if are_logits and len(values) >= _ENOUGH_ROWS and _are_distributions(values):
             raise ClassmetricsError(
                 "ambiguous_scores",
-                "The scores lie in [0, 1] and sum to 1, so they are probabilities. Remove score_type.",
+                "The scores lie in [0, 1] and sum to 1, so they are probabilities.",
+                fixes=[Fix("To read them so", {"score_type": None})],
             )
         values = log_odds(values) if are_logits else values
     return Scores(
@@ -59,7 +61,10 @@ def merged_scores(
 ) -> Mapping[Role, Floats]:
     """Where `label_map` merges classes, their probabilities add. `predicted` are the raw values of y_pred."""
     if Y_CONFIDENCE in scores and _merges_predictions(predicted, classes):
-        raise invalid("label_map merges predicted classes, so y_confidence is not their probability. Leave it out.")
+        raise invalid(
+            "label_map merges predicted classes, so y_confidence is not their probability.",
+            *leaving_out("To do without it", Y_CONFIDENCE, plan),
+        )
     return (
         {role: _added(own, classes, plan) for role, own in scores.items()} if "score_labels" in classes.ids else scores
     )
@@ -75,7 +80,8 @@ def _added(scores: Floats, classes: Classes, plan: Plan) -> Floats:
     if plan.multilabel or len(merged) < 2 or not (are_logits or are_probabilities(complete, plan)):
         raise invalid(
             "label_map merges classes that each have a score. Only probabilities that sum to 1, or their logits, can "
-            "be added up, into two classes or more. Merge the scores yourself, or leave them out."
+            "be added up, into two classes or more. Merge the scores yourself, or leave them out.",
+            *leaving_out("To do without scores", Y_SCORE, plan),
         )
     with np.errstate(invalid="ignore"):  # a missing score stays missing
         sums = [(np.logaddexp if are_logits else np.add).reduce(scores[:, ids == label], axis=1) for label in merged]
@@ -109,14 +115,16 @@ def _are_distributions(scores: Floats) -> bool:
 def _needs_score_type(scores: Floats) -> ClassmetricsError:
     """Adding a number to a row's scores leaves its prediction as it is, but changes how each class ranks the rows."""
     low, high = scores.min(), scores.max()
+    logits = Fix("If they are logits or log-probabilities", {"score_type": "logits"})
+    raw = Fix("To rank each class by its scores as they are", {"score_type": "raw"})
     if low < 0 or high > 1:
-        cause, other = f"they run from {low:.4g} to {high:.4g}", "If they are percentages, divide them by 100."
+        cause = f"they run from {low:.4g} to {high:.4g}. If they are percentages, divide them by 100."
     else:
-        cause, other = "some rows do not sum to 1", "If a class lacks its score or they were rounded, mend that."
+        cause = "some rows do not sum to 1. If a class lacks its score or they were rounded, mend that."
     return ClassmetricsError(
         "ambiguous_scores",
-        f"The lists of scores are not probabilities: {cause}. {other} If they are logits or log-probabilities, set "
-        "score_type=logits. To rank each class by its scores as they are, set score_type=raw.",
+        f"The lists of scores are not probabilities: {cause}",
+        fixes=[logits, raw] if low < 0 else [raw, logits],
     )
 
 
