@@ -102,7 +102,10 @@ def test_parameters_have_a_description_that_ends_in_an_example_that_fits(path):
     ],
 )
 def test_request_examples_get_a_report_that_fits(http, path, media_type, body):
-    reply = http.post(path, content=body, headers={"content-type": media_type}, params={"include": "counts"})
+    sent = {"content": body, "headers": {"content-type": media_type}}
+    if media_type.startswith("multipart"):
+        sent = {"files": json.loads(body)}
+    reply = http.post(path, **sent, params={"include": "counts"})
     assert reply.status_code == 200, reply.text
     assert not faults(reply.json(), POSTS[path]["responses"]["200"]["content"]["application/json"]["schema"])
 

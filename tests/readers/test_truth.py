@@ -12,8 +12,11 @@ from click.testing import CliRunner
 
 from classmetrics import ClassmetricsError, Client, evaluate, evaluate_files
 from classmetrics.api.work.jobs import Job, run
+from classmetrics.cells.codes import as_list
+from classmetrics.cells.ids import read_ids
 from classmetrics.cli import main
 from classmetrics.readers.source import MULTIPART, Encoding
+from classmetrics.readers.truth.id_codes import code_both
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import from_text
 from tests.helpers import assert_close, finding, parquet, refused, without
@@ -286,3 +289,24 @@ def test_the_parts_share_the_limits_of_one_body():
     for limit in ({"max_body_bytes": 8000}, {"max_rich_values": 3999}):
         with refused("limit_exceeded"):
             upload(both, **limit)
+
+
+@pytest.mark.parametrize("spell", [lambda n: n * 10**12, lambda n: "é" * (n % 40) + str(n), lambda n: f"{n}{'x' * 70}"])
+def test_ids_get_one_code_each_even_where_their_hashes_are_the_same(spell):
+    """A hash does not reach the start of the longest ids."""
+    ids = [spell(n) for n in np.random.default_rng(2).integers(0, 30_000, 70_000).tolist()]
+    pieces = [read_ids(ids[:100]), read_ids(ids[100:40_000])], [read_ids(ids[40_000:])]
+    truth, predictions = code_both(*pieces)
+    assert as_list(truth) + as_list(predictions) == ids
+    assert len({*truth.codes, *predictions.codes}) == len(set(ids))
+
+
+def test_text_ids_in_parquet_match_across_batches(joined, monkeypatch):
+    monkeypatch.setattr("classmetrics.readers.parquet._BATCH_ROWS", 7)
+    ids, labels = [f"question {n}" for n in range(50)], [n % 3 for n in range(50)]
+    truth, predictions = parquet({"id": ids, "y": labels}), parquet({"id": ids[::-1], "y": labels[::-1]})
+    for report in (
+        upload({"truth": truth, "predictions": predictions}),
+        joined({"t.pq": truth}, {"p.pq": predictions}),
+    ):
+        assert (report["rows"], report["overall"]["accuracy"]) == (50, 1)

@@ -57,6 +57,14 @@ def read_parquet(source: Any, layout: Layout, limits: Limits) -> Table:
             values = max(values, sum(chunk.num_values for chunk in chunks))
             limits.check_values(values, is_rich)
             _check_unpacked(sum(chunk.total_uncompressed_size for chunk in chunks), limits)
+        # A dictionary of ids that seldom repeat only grows, and each batch gets a copy. With no limit to hold the
+        # file to, its sizes may tell: codes for a dictionary take under 5 bytes a row.
+        ids = {name for key, name in names.items() if key.role.holds == "ids" and limits.max_rich_values == sys.maxsize}
+        distinct = {
+            leaf
+            for leaf, name in leaves.items()
+            if name in ids and sum(g.column(leaf).total_uncompressed_size for g in groups) >= 5 * footer.num_rows
+        }
         # Spark writes INT96 times in UTC, and Arrow gives them no zone.
         int96 = {name for leaf, name in leaves.items() if footer.schema.column(leaf).physical_type == "INT96"}
         instants = {key for key, name in names.items() if name in int96}
@@ -78,7 +86,8 @@ def read_parquet(source: Any, layout: Layout, limits: Limits) -> Table:
     def record_batches() -> Iterator[pa.RecordBatch]:
         rows_given = 0
         try:
-            for batch in read(leaves, _BATCH_VALUES):  # as dictionaries, a long text that repeats is held once
+            # As dictionaries, a long text that repeats is held once.
+            for batch in read(leaves.keys() - distinct, _BATCH_VALUES):
                 rows_given += len(batch)
                 yield batch
         except OSError as error:

@@ -47,7 +47,7 @@ class JoinSide:
                 for batch in table.batches:
                     if size := len(next(iter(batch.values()))):
                         limits.check_values(values := values + size * len(batch), is_rich=True)
-                        own.batches.append(batch)
+                        own.batches.append(batch | {ID: _compact(batch[ID])} if ID in batch else batch)
                         own.sizes.append(size)
                 held.append(own)
                 if odd := table.names.keys() ^ (names := held[0].table.names).keys():
@@ -98,6 +98,14 @@ class JoinSide:
                 raise invalid(
                     f"In {self.called}, the column {quote(self.names[ID])} holds no text or numbers."
                 ) from None
+
+
+def _compact(ids: Column) -> Column:
+    """From Parquet, a batch's dictionary may hold all the ids before it too."""
+    if not isinstance(ids, pa.DictionaryArray) or len(ids.dictionary) <= len(ids):
+        return ids
+    used = ids.indices.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(used.indices, ids.dictionary.take(used.dictionary))
 
 
 def _called(label: Role) -> str:
