@@ -13,7 +13,7 @@ from classmetrics.errors import invalid, quote, unreadable
 from classmetrics.readers.arrow_types import in_utc, types_at
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.nested import Steps, column_at, columns_of
-from classmetrics.readers.preview import MOST_COLUMNS, preview_of_batches
+from classmetrics.readers.preview import MOST_BYTES, MOST_COLUMNS, preview_of_batches
 from classmetrics.readers.table import Batch, Table
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.roles import TIMESTAMP, score_keys
@@ -81,7 +81,11 @@ def read_parquet(source: Any, layout: Layout, limits: Limits) -> Table:
             pre_buffer=False,
         )
         rows = min(_BATCH_ROWS, max(batch_values * footer.num_rows // max(values, 1), 1))
-        yield from file.reader.iter_batches(rows, range(footer.num_row_groups), list(leaves))
+        numbers = range(footer.num_row_groups)
+        # Older Arrow cannot join the dictionaries of two row groups inside a nested column.
+        is_nested = any(schema.field(own[0]).type.num_fields for own in steps.values())
+        for some in ([number] for number in numbers) if is_nested else [numbers]:
+            yield from file.reader.iter_batches(rows, some, list(leaves))
 
     def record_batches() -> Iterator[pa.RecordBatch]:
         rows_given = 0
@@ -136,7 +140,9 @@ def _first_batches(file: pq.ParquetFile, limits: Limits) -> Iterator[pa.RecordBa
                 if not footer.schema.column(leaf).max_repetition_level
                 or group.column(leaf).num_values <= min(_PREVIEW_ITEMS * group.num_rows, limits.max_rich_values)
             ]
-        yield from file.reader.iter_batches(_PREVIEW_BATCH_ROWS, [number], leaves)
+        # Each row may unpack to a copy of one long text, which only the group's size bounds.
+        rows = _PREVIEW_BATCH_ROWS if group.total_byte_size < 2 * MOST_BYTES else 1
+        yield from file.reader.iter_batches(rows, [number], leaves)
 
 
 def _check_unpacked(size: int, limits: Limits) -> None:

@@ -52,7 +52,7 @@ def _check_archive(archive: zipfile.ZipFile, limits: Limits) -> None:
     names = archive.namelist()
     for name in _OTHER_ZIPS.keys() & names:
         raise not_read(_OTHER_ZIPS[name], "Save it as .xlsx or CSV.")
-    if not any(name.startswith("xl/") for name in names):
+    if not any(name.endswith("workbook.xml") for name in names):
         raise not_read("a zip archive that is no workbook", "Unpack it, or save the table as CSV.")
     size = sum(member.file_size for member in archive.infolist())  # zipfile gives no more than is stated here
     limits.check("max_body_bytes", size, "bytes in its workbook once unpacked", SAVE_IT)
