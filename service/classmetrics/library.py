@@ -1,6 +1,7 @@
 """The service's work, in process."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from os.path import realpath
 from typing import Any
 
@@ -9,6 +10,7 @@ from classmetrics.errors import invalid
 from classmetrics.readers.files import STDIN, Files, Paths
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.python_data import read_arguments, read_options
+from classmetrics.readers.source import INPUT_FORMATS
 from classmetrics.readers.table import Table
 from classmetrics.readers.truth.join import tables_to_score
 from classmetrics.readers.truth.sides import Inputs
@@ -54,9 +56,16 @@ def read_files(
 ) -> Resolved:
     _refuse_format(options)
     limits = local_limits()
-    files, truth_files = Files.find(paths, input_format), None if truth is None else Files.find(truth, input_format)
+    files, truth_files = Files.find(paths, input_format), None if truth is None else find_truth(truth, input_format)
     tables = tables_in(files, truth_files, Layout(read_options(options), multilabel), limits)
     return pipeline.read(tables, multilabel, limits)
+
+
+def find_truth(patterns: Paths, input_format: str | None) -> Files:
+    """`input_format` is for the predictions, and for truth whose name does not tell its own."""
+    files = Files.find(patterns, input_format)
+    is_told = all(INPUT_FORMATS.keys() & path.lower().split(".")[1:][-2:] for path in files.paths)
+    return replace(files, input_format=None) if is_told else files
 
 
 def tables_in(files: Files, truth: Files | None, layout: Layout, limits: Limits) -> Iterable[Table]:

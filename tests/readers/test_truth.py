@@ -51,6 +51,8 @@ def lines(*records):
     ("truth", "predictions", "options"),
     [
         (TRUTH, PREDICTIONS, {}),
+        ("sep=,\n" + TRUTH.replace("label", "y"), "Run 3, March\n\n" + PREDICTIONS.replace("label", "y"), {}),
+        (TRUTH, {"p.log": lines(*({"id": n, "y": y} for n, y in enumerate("abbb", 1)))}, {"input_format": "jsonl"}),
         ("Id,Species,Usage\n1,a,Public\n2,b,Private\n3,b,Public\n4,a,Private\n", PREDICTIONS.replace("label", "x"), {}),
         (TRUTH.replace("label", "Prediction"), PREDICTIONS.replace("label", "Prediction"), {}),
         (TRUTH, "id,y_true,label,pred\n3,a,a,b\n2,a,a,b\n4,a,a,b\n1,b,b,a\n", {}),
@@ -159,7 +161,7 @@ def test_many_to_many_gives_a_row_for_each_prediction(joined):
             "swapped",
             [{"y_true_column": "pred", "y_pred_column": "actual"}],
         ),
-        ("1,a\n2,b\n", "1,b\n2,a\n", "look like ids", [{"header": False}]),
+        ("1,a\n2,b\n", "1,b\n2,a\n", "look like ids", [{"header": False}, {"header": True}]),
         ({"t.txt": "0\n1\n1\n"}, {"p.txt": "0\n1\n"}, "truth has 3 rows, but the predictions have 2", []),
         (
             "id,label,sample_weight\n1,a,1\n",
@@ -168,6 +170,9 @@ def test_many_to_many_gives_a_row_for_each_prediction(joined):
             [],
         ),
         ({"t.csv": TRUTH, "t.jsonl": lines({"id": 5, "label": "a"})}, PREDICTIONS, "several formats", []),
+        ("y,id\na,1\nb,2\n", "id,y\n2,b\n1,a\n", "not clear", [{"id_column": "id"}]),
+        ("x.jpg,a\ny.jpg,b\n", "x.jpg,a\ny.jpg,b\n", "look like ids", [{"header": False}, {"header": True}]),
+        ({"t1.txt": "a\n", "t2.txt": "b\nb\n"}, {"p1.txt": "b\nb\n", "p2.txt": "a\n"}, "in the same order", []),
         ("id,label\n", PREDICTIONS, "no rows in the truth", []),
     ],
 )
@@ -185,6 +190,9 @@ def test_refusals_say_where_and_their_fixes_work(joined, truth, predictions, phr
     [
         ("id,age,survived\n1,9,0\n2,8,1\n", "id,survived\n2,1\n1,0\n", "y_true_column"),
         ("id,target\n1,0\n2,1\n", "id,target\n2,0.9\n1,0.2\n", "y_score_column"),
+        ("id,species\n1,a\n2,b\n", "id,a,b\n2,0.3,0.7\n1,0.9,0.1\n", "score_labels"),
+        ("id,target\n1,0\n2,1\n", "id,0,1\n2,0.3,0.7\n1,0.9,0.1\n", "score_labels"),
+        ("id,kind,size\n1,a,3.5\n2,b,4.5\n", "id,out,ms\n2,b,1.5\n1,a,2.5\n", "y_pred_column"),
     ],
 )
 def test_the_first_fix_scores_a_competition(joined, truth, predictions, column):
@@ -192,7 +200,7 @@ def test_the_first_fix_scores_a_competition(joined, truth, predictions, column):
         joined(truth, predictions)
     report = joined(truth, predictions, **caught.value.fixes[0].options)
     assert report["overall"]["accuracy"] == 1
-    assert report["options"][column] in ("survived", "target")
+    assert column in caught.value.fixes[0].options
 
 
 def test_a_column_may_be_in_either_table_or_agree_in_both(joined):

@@ -18,7 +18,7 @@ from classmetrics.cli.pushgateway import push
 from classmetrics.client import Client
 from classmetrics.client.payloads import Payload
 from classmetrics.errors import invalid
-from classmetrics.library import tables_in
+from classmetrics.library import find_truth, tables_in
 from classmetrics.outputs import render
 from classmetrics.readers.files import STDIN, Files
 from classmetrics.readers.layout import Layout
@@ -90,7 +90,7 @@ def evaluate(
         format = options.format or _EXTENSIONS.get(output.suffix.lower() if output else "", "text")
         if bool(push_gateway) != bool(job):
             raise invalid("--push-gateway and --job go together.")
-        files, truth_files = Files.find(paths, input_format), Files.find(truth, input_format) if truth else None
+        files, truth_files = Files.find(paths, input_format), find_truth(truth, input_format) if truth else None
         if output and any(own.includes(output) for own in (files, truth_files) if own):
             raise invalid(f"--output would overwrite {output}, which is being scored.")
         if output and not output.parent.is_dir():  # said now, not after the work

@@ -86,4 +86,6 @@ def _hashes(ids: pa.Array) -> NDArray[np.uint64]:
 
 def _mixed(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     product = words * _GOLDEN_RATIO
-    return (product ^ product >> np.uint64(32)) * _GOLDEN_RATIO
+    product ^= product >> np.uint64(32)
+    product *= _GOLDEN_RATIO
+    return product

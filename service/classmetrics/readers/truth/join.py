@@ -16,11 +16,10 @@ from classmetrics.readers.table import Batch, Skipped, Table
 from classmetrics.readers.truth.keys import find_id
 from classmetrics.readers.truth.matching import Matches, id_at, id_cells, match_by_id, match_by_position
 from classmetrics.readers.truth.side_layout import ID, is_shared
-from classmetrics.readers.truth.sides import HeldTable, Inputs, JoinSide
+from classmetrics.readers.truth.sides import HeldTable, Inputs, JoinSide, read_sides
 from classmetrics.readers.truth.whole_columns import WholeColumn, cells_at, first_difference, stacked
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import Options
-from classmetrics.schemas.roles import CLUSTER, GROUP, TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key
+from classmetrics.schemas.roles import CLUSTER, GROUP, TIMESTAMP, Y_SCORE, Y_TRUE, Key
 
 _BATCH_ROWS = 1 << 18
 
@@ -37,11 +36,7 @@ def tables_to_score(predictions: Inputs, truth: Inputs | None, layout: Layout, l
 
 def _joined(prediction_inputs: Inputs, truth_inputs: Inputs, layout: Layout, limits: Limits) -> Iterator[Table]:
     options = layout.options
-    predictions = JoinSide.read(prediction_inputs, Y_PRED, layout, limits)
-    try:
-        truth = JoinSide.read(truth_inputs, Y_TRUE, layout, limits, predictions.rows * len(predictions.names))
-    except ClassmetricsError as error:
-        raise _with_twin(error, predictions, options) from None
+    truth, predictions = read_sides(truth_inputs, prediction_inputs, layout, limits)
     _check_columns(truth, predictions, layout)
     name = find_id(truth, predictions, options)
     if name is None and options.repeated_truth:
@@ -61,16 +56,6 @@ def _joined(prediction_inputs: Inputs, truth_inputs: Inputs, layout: Layout, lim
     join.refuse_disagreement()
     join.refuse_unmatched()
     yield from join.tables()
-
-
-def _with_twin(error: ClassmetricsError, predictions: JoinSide, options: Options) -> ClassmetricsError:
-    """A submission often calls its column as the training data calls the truth."""
-    twin = predictions.names.get(Y_PRED)
-    if twin not in (error.columns or ()) or options.column(Y_TRUE) or quote(Y_TRUE.name) not in error.cause:
-        return error
-    first = Fix(f"If {quote(twin)} holds the truth", {"y_true_column": twin})
-    fixes = [first, *(fix for fix in error.fixes if fix.options != first.options)]
-    return ClassmetricsError(error.code, error.cause, error.columns, fixes=fixes)
 
 
 def _check_columns(truth: JoinSide, predictions: JoinSide, layout: Layout) -> None:

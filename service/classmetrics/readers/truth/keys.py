@@ -1,12 +1,15 @@
 """Decides what the rows match by, and refuses wherever that would be a guess."""
 
-from classmetrics.cells.spellings import spelled_value
+import re
+
 from classmetrics.errors import ClassmetricsError, Fix, quote, quote_some
 from classmetrics.readers.truth.side_layout import ID, INDEX_NAMES, is_id_name
 from classmetrics.readers.truth.sides import JoinSide
 from classmetrics.readers.usual_names import column_key, usual_columns
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE
+
+_ID_VALUE = re.compile(r"^[0-9]|[_-][0-9]+$|\.(?:jpe?g|png|wav|txt)$")  # 17, test_0, a.jpg
 
 
 def by_position(truth: JoinSide, predictions: JoinSide) -> list[Fix]:
@@ -25,14 +28,17 @@ def find_id(truth: JoinSide, predictions: JoinSide, options: Options) -> str | N
         return None
     if all(ID in side.names for side in sides):
         name, other = truth.names[ID], predictions.names[ID]
-        if options.header is None and all(spelled_value(own) is not None for own in (name, other)):
+        if options.header is None and all(_ID_VALUE.search(own) for own in (name, other)):
             cause = f"The tables start with {quote(name)} and {quote(other)}, which look like ids, not like names."
-            raise ClassmetricsError("ambiguous_column", cause, fixes=[Fix("If they have no header", {"header": False})])
+            fixes = [Fix("If they have no header", {"header": False}), Fix("If they have one", {"header": True})]
+            raise ClassmetricsError("ambiguous_column", cause, fixes=fixes[: 1 + (name == other)])
         if column_key(name) == column_key(other) or {column_key(name), column_key(other)} <= {*INDEX_NAMES}:
             return name
-    labels = {column_key(side.names.get(side.layout.label, "")) for side in sides}
+    named = [side for side in sides if side.layout.has_named_label(side.layout.header)]
+    labels = {column_key(side.names[side.layout.label]) for side in named}
     theirs = set(map(column_key, predictions.columns)) - labels
-    common = sorted((name for name in truth.columns if column_key(name) in theirs), key=is_id_name, reverse=True)
+    common = [name for name in truth.columns if column_key(name) in theirs]
+    common = list(filter(is_id_name, common)) or common
     fixes = [Fix(f"To match them by {quote(name)}", {"id_column": name}) for name in common[:2]]
     # Where both have ids, under whatever names, their order may be another, and matching by position would hide that.
     if not all(any(map(is_id_name, side.columns)) for side in sides):

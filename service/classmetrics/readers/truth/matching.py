@@ -44,6 +44,14 @@ def match_by_position(truth: JoinSide, predictions: JoinSide) -> Matches:
             f"The truth has {truth.rows:,} rows, but the predictions have {predictions.rows:,}. To match by position "
             "they must be equally long. Otherwise, give both a column of ids.",
         )
+    ours, theirs = ([sum(own.sizes) for own in side.held] for side in (truth, predictions))
+    if ours != theirs and len(ours) == len(theirs):
+        one = next(number for number, rows in enumerate(ours) if rows != theirs[number])
+        raise ClassmetricsError(
+            "length_mismatch",
+            f"{truth.held[one].table.source} has {ours[one]:,} rows, but {predictions.held[one].table.source} has "
+            f"{theirs[one]:,}. To match by position, name the files of both sides in the same order.",
+        )
     rows = np.arange(truth.rows)
     numbers = Coded(range(1, len(rows) + 1), rows)
     return Matches(rows, rows[:0], numbers, numbers)

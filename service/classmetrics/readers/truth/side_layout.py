@@ -1,11 +1,12 @@
 """Which columns to take from the truth's table, and which from the predictions'."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from classmetrics.cells.spellings import spelled_value
+from classmetrics.errors import ClassmetricsError, Fix, quote, quote_some
 from classmetrics.readers.layout import Fit, Layout, Places
 from classmetrics.readers.likely import Preview
 from classmetrics.readers.usual_names import column_key, usual_columns
@@ -44,12 +45,13 @@ class SideLayout(Layout):
         return own | ({ID: self.options.id_column} if self.options.id_column else {})
 
     def fit(self, header: Sequence[str]) -> Fit:
-        """A table of two columns needs no known name, so a row must not pass for its header."""
+        """A table of two columns needs no known name, so a row or a title must not pass for its header."""
         fit = super().fit(header)
-        if self.options.header is False:
+        if self.options.header is False or (len(header) == 2 and column_key(header[0]) in INDEX_NAMES):
             return fit
         is_row = any(spelled_value(name.strip()) is not None for name in header)
-        if fit is not Fit.EXACTLY and (is_row or (len(header) == 1 and not self.has_named_label(header))):
+        is_title = len(named_columns(header)) < 2 or (header[1].startswith(" ") and not is_id_name(header[0]))
+        if fit is not Fit.EXACTLY and (is_row or (is_title and not self.has_named_label(header))):
             return Fit.NOT
         return fit
 
@@ -61,6 +63,21 @@ class SideLayout(Layout):
     def has_named_label(self, header: Sequence[str]) -> bool:
         named = self._named(header)
         return self.label in named or bool(self._by_usual_name(header, named))
+
+    def _not_found(
+        self, lacking: Mapping[Key, str], places: Places, header: Sequence[str], preview: Preview
+    ) -> ClassmetricsError:
+        """Competitions often ask for a column of probabilities for each class, called after it."""
+        error, classes = super()._not_found(lacking, places, header, preview), named_columns(header)[1:]
+        if [*lacking] != [Y_PRED] or len(classes) < 2 or self.options.column(Y_PRED):
+            return error
+        cells = [spelled_value(str(cell).strip()) for name in classes for cell in preview.get(name, [None])]
+        if not all(cell is not None and 0 <= cell <= 1 for cell in cells) or {*cells} <= {0, 1}:
+            return error
+        labels = [own if isinstance(own := spelled_value(name), int) else name for name in classes]
+        fix = Fix("If each column beside the first holds a class's scores", {"score_labels": labels})
+        cause = f"There is no column {quote(Y_PRED.name)}. The columns are: {quote_some(error.columns or (), most=20)}."
+        return ClassmetricsError(error.code, cause, error.columns, fixes=[fix, *error.fixes])
 
     def _owns(self, key: Key) -> bool:
         return not is_shared(key) and (key is Y_TRUE) == (self.label is Y_TRUE)

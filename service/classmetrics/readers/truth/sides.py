@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from classmetrics.cells.codes import BadCell, Column, as_list
 from classmetrics.cells.ids import read_ids
-from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.table import Batch, Table
 from classmetrics.readers.truth.side_layout import ID, SideLayout, named_columns
 from classmetrics.readers.usual_names import usual_columns
 from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key, Role
 
 
@@ -98,6 +99,42 @@ class JoinSide:
                 raise invalid(
                     f"In {self.called}, the column {quote(self.names[ID])} holds no text or numbers."
                 ) from None
+
+
+def read_sides(truth: Inputs, predictions: Inputs, layout: Layout, limits: Limits) -> tuple[JoinSide, JoinSide]:
+    try:
+        theirs = JoinSide.read(predictions, Y_PRED, layout, limits)
+    except ClassmetricsError as error:
+        if error.code == "column_not_found" and error.fixes:  # one refusal settles the columns of both
+            try:
+                next(iter(truth.tables(_layout_for(truth, Y_TRUE, layout, limits), limits)))
+            except ClassmetricsError as other:
+                if other.code == error.code and other.fixes:
+                    raise _as_one(error, other.within("In the truth")) from None
+        raise
+    try:
+        return JoinSide.read(truth, Y_TRUE, layout, limits, theirs.rows * len(theirs.names)), theirs
+    except ClassmetricsError as error:
+        raise _with_twin(error, theirs, layout.options) from None
+
+
+def _as_one(first: ClassmetricsError, second: ClassmetricsError) -> ClassmetricsError:
+    fixes = [
+        Fix(f"{one.description}, and {other.description.removeprefix('If ')}", {**one.options, **other.options})
+        for one, other in product(first.fixes[:2], second.fixes[:2])
+    ]
+    columns = list(dict.fromkeys([*(first.columns or ()), *(second.columns or ())]))[:1000]
+    return ClassmetricsError(first.code, f"{first.cause} {second.cause}", columns, fixes=fixes)
+
+
+def _with_twin(error: ClassmetricsError, predictions: JoinSide, options: Options) -> ClassmetricsError:
+    """A submission often calls its column as the training data calls the truth."""
+    twin = predictions.names.get(Y_PRED)
+    if twin not in (error.columns or ()) or options.column(Y_TRUE) or quote(Y_TRUE.name) not in error.cause:
+        return error
+    first = Fix(f"If {quote(twin)} holds the truth", {"y_true_column": twin})
+    fixes = [first, *(fix for fix in error.fixes if fix.options != first.options)]
+    return ClassmetricsError(error.code, error.cause, error.columns, fixes=fixes)
 
 
 def _compact(ids: Column) -> Column:
