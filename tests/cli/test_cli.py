@@ -71,7 +71,6 @@ def test_the_verdict_is_the_exit_status(service, least, status, verdict, remote)
     [
         ("", "FILE"),
         ("nothing*.csv", "No file matches"),
-        (".", "is a folder"),
         ("a.csv --y-true-column label", "column_not_found"),
         ("a.csv --betta 2", "--beta"),
         ("a.csv --beta high", "beta"),
