@@ -127,7 +127,11 @@ def _named(options: Options) -> list[str]:
 def _column(role: str, header: Sequence[str], options: Options) -> str | None:
     """The header's name for a role. As on the command line, a column named for one role is not found as another."""
     wanted = options.get(f"{role}_column", "" if role in _named(options) else role)
-    return next((name for name in header if wanted and _key(name) == _key(wanted)), None)
+    found = [name for name in header if wanted and _key(name) == _key(wanted)]
+    if wanted and f"{role}_column" not in options:  # such as "Sample Weight"
+        free = (name for name in header if _key(name) not in _named(options))
+        found += [name for name in free if re.sub(r"[\s_.-]", "", _key(name)) == role.replace("_", "")]
+    return next(iter(found), None)
 
 
 def _text_columns(header: Sequence[str], options: Options) -> list[str]:
@@ -330,6 +334,8 @@ def _evaluate_typed(rows: DataFrame, url: str, options: Options, api_key: str | 
     naming = {name: value for name, value in options.items() if name.endswith(("_column", "group_by"))}
     _check_header(url, rows.columns, naming | {f"{role}_column": "" for role in SCORES}, api_key)
     columns = {role: options.get(f"{role}_column") or _column(role, rows.columns, options) for role in FLAGGED}
+    for role in (role for role in FLAGGED[:2] if not columns[role]):
+        raise Refusal(f"There is no column {role}. Name it with --{role.replace('_', '-')}-column.")
     columns["cluster"] = options.get("cluster_column")
     applied = {"group_by", *(f"{role}_column" for role in columns)}
     others = {name: value for name, value in options.items() if name not in applied and value != ""}

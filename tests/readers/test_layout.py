@@ -52,6 +52,11 @@ def test_our_own_names_come_first():
     assert (column(report, "support"), column(report, "predicted")) == ([3, 4, 1], [2, 4, 2])
 
 
+def test_our_own_names_may_be_spelled_with_spaces():
+    report = answer("Y True,Y Pred,Sample Weight,Y-Score\n1,1,3,.9\n0,1,1,.6\n")
+    assert (report["overall"]["accuracy"], report["macro"]["roc_auc"]) == (0.75, 1)
+
+
 def test_scores_weights_and_clusters_are_never_guessed():
     numbers = [0.5] * len(TRUTH)
     report = answer(table({"actual": TRUTH, "pred": GUESS, "score": numbers, "weight": numbers, "id": TRUTH}))

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, quote_some
 from classmetrics.readers.likely import Preview, fix_to_use, likely_columns, likely_pairs
-from classmetrics.readers.usual_names import column_key, usual_columns
+from classmetrics.readers.usual_names import column_key, plain_name, usual_columns
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import COUNT, GROUP, TABLE_ROLES, TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Member, Role
 
@@ -86,6 +86,16 @@ class Layout:
         for position, name in enumerate(header):
             positions.setdefault(column_key(name), []).append(position)
         places = {key: own for key, name in self.wanted.items() if (own := positions.get(column_key(name)))}
+        # "Sample Weight" is no guess, but our own name as a spreadsheet would spell it.
+        unasked = {
+            plain_name(name): key
+            for key, name in self.wanted.items()
+            if key is key.role and key not in (*places, Y_TRUE, Y_PRED) and self.options.column(key) is None
+        }
+        taken = _taken(places)
+        for position, name in enumerate(header):
+            if position not in taken and (key := unasked.get(plain_name(name))):
+                places.setdefault(key, []).append(position)
         patterns = {role: pattern for role in TABLE_ROLES if (pattern := self.options.pattern(role))}
         for role in sorted(patterns, key=lambda role: -len("".join(patterns[role]))):  # "p_old_" chooses before "p_"
             places |= _by_pattern(role, *patterns[role], header, _taken(places))
@@ -140,8 +150,8 @@ class Layout:
 def _refuse_doubt(places: Places, header: Sequence[str], preview: Callable[[], Preview]) -> None:
     names = {key: [header[place].strip() for place in own] for key, own in places.items()}
     doubts = {key: own for key, own in names.items() if len(own) > 1}
-    for own in doubts.values():
-        if len(set(map(column_key, own))) < len(own):
+    for key, own in doubts.items():
+        if len(set(map(column_key, own))) < len(own) or key not in (Y_TRUE, Y_PRED):
             cause = f"The column name {quote(own[0])} stands {len(own)} times. Rename or remove all but one."
             raise ClassmetricsError("ambiguous_column", cause)
     if doubts:

@@ -46,7 +46,7 @@ class _Column:
         ours, theirs = (any(map(_HINTS[own].fullmatch, self.words)) for own in (role, *_HINTS.keys() - {role}))
         typo = 4 * SequenceMatcher(None, asked_as[:100], self.name[:100]).ratio() ** 2 if asked_as else 0
         is_id = len(self.values) == len(self.texts) >= 20
-        return 2 * ours - 2 * theirs + 0.5 * bool(self.words & _LABEL_WORDS) + typo - is_id - (len(self.values) == 1)
+        return 2 * ours - 2 * theirs + 0.5 * bool(self.words & _LABEL_WORDS) + typo - is_id - (len(self.values) < 2)
 
 
 def _kinship(truth: _Column, prediction: _Column) -> float:

@@ -24,9 +24,13 @@ def column_key(name: str) -> str:
     return name.strip().casefold()
 
 
+def plain_name(name: str) -> str:
+    return re.sub(r"[\s_.-]", "", name).casefold()
+
+
 def usual_columns(free: Mapping[int, str], roles: Sequence[Role], has_scores: bool) -> dict[Role, list[int]]:
     """The candidates for each of these roles, among the columns that have none yet."""
-    plain = {position: re.sub(r"[\s_.-]", "", name).casefold() for position, name in free.items()}
+    plain = {position: plain_name(name) for position, name in free.items()}
     found = {role: [position for position, name in plain.items() if _ROLE_OF.get(name) is role] for role in roles}
     # "label" takes the one role that is left. Scores leave none for a prediction, which they can make themselves.
     left = [role for role in roles if not found[role] and not (role is Y_PRED and has_scores)]

@@ -14,7 +14,7 @@ from openpyxl.cell.cell import ERROR_CODES
 
 from classmetrics.errors import ClassmetricsError, unreadable
 from classmetrics.readers.csv.lines import Row
-from classmetrics.readers.csv.rows import MOST_TITLE_LINES, numbered, table_of_rows
+from classmetrics.readers.csv.ready_rows import MOST_TITLE_LINES, numbered, table_of_rows
 from classmetrics.readers.foreign import SAVE_IT, not_read
 from classmetrics.readers.layout import Fit, Layout
 from classmetrics.readers.table import Table

@@ -24,7 +24,7 @@ from classmetrics.readers.csv.quotes import (
     split_plainly,
     split_row,
 )
-from classmetrics.readers.csv.rows import Columns, columns_of
+from classmetrics.readers.csv.ready_rows import Columns, columns_of
 
 _LONGEST_ROW = 1 << 24  # characters; past this, a quote was surely left open
 _ARROW_FROM = 1 << 12  # characters; below this, setting Arrow up costs more than it saves

@@ -11,7 +11,7 @@ from classmetrics.errors import ClassmetricsError, Fix, quote, unreadable
 from classmetrics.readers.csv.blocks import BlockReader
 from classmetrics.readers.csv.lines import Row
 from classmetrics.readers.csv.quotes import line_start, split_plainly, split_row
-from classmetrics.readers.csv.rows import (
+from classmetrics.readers.csv.ready_rows import (
     MOST_TITLE_LINES,
     Columns,
     lines_under,
