@@ -318,3 +318,12 @@ def test_text_ids_in_parquet_match_across_batches(joined, monkeypatch):
         joined({"t.pq": truth}, {"p.pq": predictions}),
     ):
         assert (report["rows"], report["overall"]["accuracy"]) == (50, 1)
+
+
+def test_each_side_may_be_a_folder_of_partitions(joined):
+    rows = {"id": [1, 2, 3, 4], "label": list("abba"), "site": list("xxyy")}
+    pd.DataFrame(rows).to_parquet("truth", partition_cols=["site"])
+    pd.DataFrame(rows | {"label": list("abbb")}).to_parquet("log", partition_cols=["label"])
+    assert without(evaluate_files("log", truth="truth").to_dict(), "options") == EXPECTED
+    groups = evaluate_files("log", truth="truth", group_by=["site"]).groups
+    assert [(group.key, group.overall.accuracy) for group in groups] == [({"site": "x"}, 1), ({"site": "y"}, 0.5)]

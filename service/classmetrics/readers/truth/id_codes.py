@@ -4,26 +4,41 @@ Arrow's hash tables, in its join as elsewhere, wait on memory for each of millio
 several times faster. A hash only proposes which ids are the same: the ids themselves are then compared.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from classmetrics.cells.codes import Coded
-from classmetrics.cells.ids import _as_numbers, code_ids
+from classmetrics.cells.codes import Coded, Column
+from classmetrics.cells.ids import _as_numbers, code_ids, read_ids
+from classmetrics.core.arrays import Ints
 
 _AT_ONCE = 1 << 16  # ids, so that each step stays in the cache
 _HASHED_BYTES = 64  # at an id's end, where paths and addresses differ
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # Knuth's multiplicative hash
+_Done = TypeVar("_Done")
 
 
-def code_both(truth: Iterable[pa.Array], predictions: Iterable[pa.Array]) -> tuple[Coded, Coded]:
-    pieces = list(truth)
-    size = sum(map(len, pieces))
-    pieces += predictions
+def in_threads(work: Callable[..., _Done], *arguments: Iterable[Any]) -> list[_Done]:
+    """Arrow's and NumPy's kernels let go of the interpreter."""
+    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
+        return list(pool.map(work, *arguments))
+
+
+def read_join_ids(column: Column, na_values: list[str] | None) -> pa.Array:
+    """Text of digits alone needs no tidying, and takes less room as numbers."""
+    numbers = _as_numbers(column) if isinstance(column, pa.StringArray) and not na_values else None
+    return read_ids(column if numbers is None else numbers, na_values)
+
+
+def code_both(truth: list[pa.Array], predictions: list[pa.Array]) -> tuple[Coded, Coded]:
+    size, pieces = sum(map(len, truth)), truth + predictions
+    del truth, predictions
     if any(pa.types.is_dictionary(piece.type) for piece in pieces):
         coded = code_ids(pieces)
     else:
@@ -39,24 +54,34 @@ def _coded(ids: pa.Array) -> Coded:
         least, most = pc.min_max(ids).as_py().values()
         if most - least <= 2 * len(ids):
             return Coded(range(least, most + 1), ids.to_numpy() - least)
-    first, strays = _first_with_same_hash(ids), []
-    for start in range(0, len(ids), _AT_ONCE):
+    first = _first_with_same_hash(ids)
+
+    def strays(start: int) -> Ints:
         differs = pc.not_equal(ids[start : start + _AT_ONCE], ids.take(first[start : start + _AT_ONCE]))
-        strays.append(start + np.asarray(differs).nonzero()[0])
-    rows = np.concatenate(strays)  # these share a hash with another id, and are few
+        return start + np.asarray(differs).nonzero()[0]
+
+    rows = np.concatenate(in_threads(strays, range(0, len(ids), _AT_ONCE)))  # a few share another id's hash
     codes = ids.take(rows).dictionary_encode().indices.to_numpy()
     first[rows] = rows[np.unique(codes, return_index=True)[1]][codes]
     return Coded(ids, first)
 
 
-def _first_with_same_hash(ids: pa.Array) -> NDArray[np.int32]:
+def _sorted_keys(ids: pa.Array, bits: int) -> NDArray[np.uint64]:
     """Each row's number takes the place of its hash's low bits, since a sort is much faster than an argsort."""
-    bits = len(ids).bit_length()
     keys = np.empty(len(ids), np.uint64)
-    for start in range(0, len(ids), _AT_ONCE):
+
+    def fill(start: int) -> None:
         hashes = _hashes(ids[start : start + _AT_ONCE])
         keys[start : start + _AT_ONCE] = hashes >> bits << bits | np.arange(start, start + len(hashes), dtype=np.uint64)
+
+    in_threads(fill, range(0, len(ids), _AT_ONCE))
     keys.sort()
+    return keys
+
+
+def _first_with_same_hash(ids: pa.Array) -> NDArray[np.int32]:
+    bits = len(ids).bit_length()
+    keys = _sorted_keys(ids, bits)
     rows = keys.astype(np.int32)
     rows &= (1 << bits) - 1
     keys >>= bits

@@ -80,7 +80,7 @@ class SideLayout(Layout):
         return ClassmetricsError(error.code, cause, error.columns, fixes=[fix, *error.fixes])
 
     def _owns(self, key: Key) -> bool:
-        return not is_shared(key) and (key is Y_TRUE) == (self.label is Y_TRUE)
+        return key.role.holds in ("labels", "scores") and (key is Y_TRUE) == (self.label is Y_TRUE)
 
     def _named(self, header: Sequence[str]) -> Places:
         named = super()._named(header)

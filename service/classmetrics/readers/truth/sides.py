@@ -8,10 +8,10 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from classmetrics.cells.codes import BadCell, Column, as_list
-from classmetrics.cells.ids import read_ids
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.table import Batch, Table
+from classmetrics.readers.truth.id_codes import in_threads, read_join_ids
 from classmetrics.readers.truth.side_layout import ID, SideLayout, named_columns
 from classmetrics.readers.usual_names import usual_columns
 from classmetrics.schemas.limits import Limits
@@ -87,18 +87,19 @@ class JoinSide:
     def pieces(self, key: Key) -> Iterator[Column]:
         return (batch[key] for own in self.held for batch in own.batches)
 
-    def take_ids(self) -> Iterator[pa.Array]:
+    def take_ids(self) -> list[pa.Array]:
         """Each batch gives its raw ids up, since they can be most of its memory."""
-        starts = accumulate((size for own in self.held for size in own.sizes), initial=0)
-        for batch, start in zip((batch for own in self.held for batch in own.batches), starts, strict=False):
+
+        def take(batch: Batch, start: int) -> pa.Array:
             try:
-                yield read_ids(batch.pop(ID), self.layout.options.na_values)
+                return read_join_ids(batch.pop(ID), self.layout.options.na_values)
             except BadCell as cell:
                 raise cell.at(f"In the column {quote(self.names[ID])}, {self.place(start + cell.row)}") from None
             except pa.ArrowException:
-                raise invalid(
-                    f"In {self.called}, the column {quote(self.names[ID])} holds no text or numbers."
-                ) from None
+                raise invalid(f"In {self.called}, {quote(self.names[ID])} holds neither text nor numbers.") from None
+
+        starts = accumulate((size for own in self.held for size in own.sizes), initial=0)
+        return in_threads(take, (batch for own in self.held for batch in own.batches), starts)
 
 
 def read_sides(truth: Inputs, predictions: Inputs, layout: Layout, limits: Limits) -> tuple[JoinSide, JoinSide]:
