@@ -78,6 +78,23 @@ def test_the_path_may_hold_the_labels(writer, keys):
     assert_close(figures(evaluate_files("out", missing_prediction="wrong")), figures(expected))
 
 
+@pytest.mark.parametrize(
+    "text", ["y_pred\na\n\nb\n\n\n", "y_pred\r\n\r\na\r\nb\r\n\r\n\r\n", "y_pred,x\na,\n,\nb,\n,\n,\n\n"]
+)
+def test_an_empty_line_is_a_row_where_its_truth_is_in_the_path(text):
+    write({"out/y_true=a/0.csv.gz": gzip.compress(text.encode())})
+    report = evaluate_files("out", missing_prediction="wrong")
+    assert (report.rows, report.rows_unanswered) == (5, 3)
+    assert "lines_skipped" not in [finding.code for finding in report.findings]
+
+
+def test_truth_and_predictions_may_both_be_folders():
+    write({"truth/label=1/0.csv": "id\n1\n2\n", "truth/label=0/0.csv": "id\n3\n"})
+    write({"out/region=EU/0.csv": "id,prediction\n3,0\n1,1\n", "out/region=US/0.csv": "id,prediction\n2,0\n"})
+    report = evaluate_files("out", truth="truth", group_by=["region"])
+    assert [group.overall.accuracy for group in report.groups] == [1, 0]
+
+
 def test_partitions_give_times_counts_and_clusters_to_json():
     write({f"out/day=2025-03-0{n}/n={n}/user={n}/0.jsonl": '{"y_true": 1, "y_pred": 1}' for n in (1, 2)})
     report = evaluate_files("out", timestamp_column="day", window="1d", count_column="n", cluster_column="user")

@@ -74,7 +74,7 @@ class Files:
                 try:
                     if file.is_part and not (table or stream.peek(1)):
                         continue
-                    table = table or read_partition(read, layout, file.path, varying)
+                    table = table or read_partition(read, layout, file.path, varying, partial(_last_blanks, file))
                 except ClassmetricsError as error:
                     if file.is_part and error.code == "no_rows":
                         continue
@@ -94,13 +94,22 @@ class Files:
 def _opened(file: Stored) -> Iterator[io.BufferedReader]:
     with ExitStack() as stack:
         stream = sys.stdin.buffer if file.path == STDIN else stack.enter_context(file.store.open(file.path))
-        yield stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)
+        yield stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(cast(io.RawIOBase, stream))
 
 
 def _unpacked(stream: io.BufferedReader, path: str, input_format: str | None) -> tuple[io.BufferedReader, Encoding]:
     encoding = encoding_of(path, stream.peek(FIRST_BYTES), input_format)
     inner = cast(io.BufferedReader, unpacking(stream, encoding.compression)) if encoding.compression else stream
     return inner, replace(encoding, compression=None)
+
+
+def _last_blanks(file: Stored) -> int:
+    end = b""
+    with _opened(file) as packed:
+        stream, _ = _unpacked(packed, file.path, None)
+        while block := stream.read(1 << 20):
+            end = (end + block)[len((end + block).rstrip()) :]
+    return max(end.count(b"\n") - 1, 0)
 
 
 def _as_report(stream: io.BufferedReader, reports: Reports) -> tuple[Table | None, io.BufferedReader]:

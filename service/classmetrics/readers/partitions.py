@@ -1,8 +1,9 @@
 """Hive partitions: a folder called `region=EU` gives each file below it the column `region`."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from urllib.parse import unquote
 
 import numpy as np
@@ -12,7 +13,7 @@ from classmetrics.cells.codes import Coded, Column
 from classmetrics.cells.spellings import spelled_value
 from classmetrics.readers.layout import Fit, Layout
 from classmetrics.readers.likely import Preview
-from classmetrics.readers.table import Batch, Table
+from classmetrics.readers.table import Batch, Skipped, Table
 from classmetrics.readers.usual_names import column_key
 from classmetrics.schemas.fields import Spelling
 from classmetrics.schemas.roles import GROUP, Key, Member
@@ -25,8 +26,10 @@ def partition_of(path: str) -> dict[str, str]:
     return {unquote(name): unquote(value, errors="surrogateescape") for name, sign, value in pairs if name and sign}
 
 
-def read_partition(read: Callable[[Layout], Table], layout: Layout, path: str, varying: Collection[str]) -> Table:
-    """`varying` names the partitions in which the files differ."""
+def read_partition(
+    read: Callable[[Layout], Table], layout: Layout, path: str, varying: Collection[str], last_blanks: Callable[[], int]
+) -> Table:
+    """`varying` names the partitions in which files differ. `last_blanks` counts the blank lines at the file's end."""
     if not (partition := partition_of(path)):
         return read(layout)
     nulls = {"__HIVE_DEFAULT_PARTITION__", *["NULL"] * (layout.options.na_values is None)}  # the second is DuckDB's
@@ -41,7 +44,14 @@ def read_partition(read: Callable[[Layout], Table], layout: Layout, path: str, v
         rows, is_text = len(next(iter(batch.values()))), table.separator is not None
         return {key: _column(key, constants[key], rows, is_text) if key in constants else batch[key] for key in names}
 
-    return replace(table, names=names, batches=map(widen, table.batches))
+    def empty_rows() -> Iterator[Batch]:
+        """Where a label stands in the path, a line of CSV with only empty cells is a row all the same."""
+        if table.separator and any(key.role.holds == "labels" for key in constants):
+            rows = table.skipped.pop(Skipped.EMPTY, 0) + (last_blanks() if len(widened.header) == 1 else 0)
+            if rows:
+                yield {key: _column(key, "", rows, is_text=True) for key in table.names}
+
+    return replace(table, names=names, batches=map(widen, chain(table.batches, empty_rows())))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +63,7 @@ class _Widened(Layout):
     varying: Collection[str]
     found: dict[Key, str] = field(default_factory=dict)  # the partitions that are used
     order: list[Key] = field(default_factory=list)
+    header: list[str] = field(default_factory=list)
 
     @cached_property
     def wanted(self) -> dict[Key, str]:
@@ -67,7 +78,7 @@ class _Widened(Layout):
     def find(self, header: Sequence[str], preview: Callable[[], Preview] = dict) -> dict[Key, int]:
         whole = self._whole(header)
         used = self.inner.find(whole, preview)
-        self.order[:] = used
+        self.order[:], self.header[:] = used, header
         self.found.update({key: whole[place] for key, place in used.items() if place >= len(header)})
         return {key: place for key, place in used.items() if place < len(header)} or {_ANY_COLUMN: 0}
 
