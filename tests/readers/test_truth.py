@@ -327,3 +327,15 @@ def test_each_side_may_be_a_folder_of_partitions(joined):
     assert without(evaluate_files("log", truth="truth").to_dict(), "options") == EXPECTED
     groups = evaluate_files("log", truth="truth", group_by=["site"]).groups
     assert [(group.key, group.overall.accuracy) for group in groups] == [({"site": "x"}, 1), ({"site": "y"}, 0.5)]
+
+
+def test_the_one_name_that_both_tables_have_is_offered_as_the_label(joined):
+    tables = "age,job,Churn\n30,x,1\n40,y,0\n", "Churn,p0,p1\n1,.2,.8\n1,.4,.6\n"
+    with pytest.raises(ClassmetricsError) as caught:
+        joined(*tables)
+    assert joined(*tables, **caught.value.fixes[0].options)["overall"]["accuracy"] == 0.5
+
+
+def test_a_long_table_of_nothing_but_ids_and_scores(joined):
+    truth, scores = ("".join(f"{row},{row % 2 * scale}\n" for row in range(2000)) for scale in (1, 0.9))
+    assert joined(f"id,label\n{truth}", f"id,p\n{scores}", y_score_column="p")["overall"]["accuracy"] == 1

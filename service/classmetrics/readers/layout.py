@@ -138,6 +138,7 @@ class Layout:
             found,
             dict.fromkeys(listed, ()) | {name.strip(): own for name, own in preview.items() if name.strip()},
             self.options,
+            self.multilabel,
         )[:_MOST_FIXES]
         cause = f"There is no column {' or '.join(map(quote, lacking.values()))}."
         if not fixes:

@@ -18,7 +18,7 @@ _HINTS = {
     Y_TRUE: re.compile(r"true|truth|actual|gt|gold|real|target|obs|observed|ref|reference|expected|ytrue|ytest"),
     Y_PRED: re.compile(r"y?pred.*|y?hat|output|resp.*|guess|model|estimate.*|inferred|completion|reply"),
 }
-_LABEL_WORDS = {"label", "labels", "class", "y", "category", "outcome", "answer"}
+_LABEL_WORDS = {"label", "labels", "class", "y", "category", "outcome", "answer", "final", "filtered"}
 _TIME = re.compile(r"time|date|created|\bts\b|day", re.IGNORECASE)
 _MOST_CANDIDATES = 20  # for each role, where both are open
 _CLOSE = 1.0  # a pair that scores this much less than the best is not offered
@@ -36,6 +36,14 @@ class _Column:
     @cached_property
     def values(self) -> Counter[str]:
         return Counter(text for text in self.texts if text not in ("", "none", "nan"))
+
+    @property
+    def is_nested(self) -> bool:
+        return any(isinstance(cell, list | dict) for cell in self._cells) or not self.values
+
+    @property
+    def is_prose(self) -> bool:
+        return any(isinstance(cell, str) and len(cell) > 100 and " " in cell for cell in self._cells)
 
     @cached_property
     def has_fractions(self) -> bool:
@@ -69,11 +77,14 @@ def likely_pairs(truths: Iterable[str], predictions: Iterable[str], preview: Pre
 
 
 def likely_columns(
-    lacking: Mapping[Key, str], found: Mapping[Key, str], preview: Preview, options: Options
+    lacking: Mapping[Key, str], found: Mapping[Key, str], preview: Preview, options: Options, is_multilabel: bool
 ) -> list[Fix]:
     """Each fix names all the lacking columns that can be guessed."""
     columns = {name: _Column(name, cells) for name, cells in preview.items()}
-    free = [column for name, column in columns.items() if name not in found.values()]
+    parents = set() if is_multilabel else {name.rpartition(".")[0] for name in preview}
+    free = [
+        own for name, own in columns.items() if name not in found.values() and not (name in parents and own.is_nested)
+    ]
     others = _by_name(lacking, free, options)
     known = {role: columns[found[role]] for role in _HINTS if found.get(role) in columns}
     choices = _labels([role for role in _HINTS if role in lacking], known, free, options) or [{}]
@@ -82,10 +93,9 @@ def likely_columns(
 
 def fix_to_use(choice: Mapping[str, object]) -> Fix:
     roles = {"y_true_column": "the truth", "y_pred_column": "the prediction", "y_score_column": "the score"}
-    claims = [
-        f"{quote(name)} is {roles.get(option, 'meant')}" for option, name in choice.items() if option != "group_by"
-    ]
-    return Fix(f"If {' and '.join(claims) or 'you meant another name'}", choice)
+    named = {option: name for option, name in choice.items() if option.endswith("_column")}
+    claims = " and ".join(f"{quote(name)} is {roles.get(option, 'meant')}" for option, name in named.items())
+    return Fix(f"If {claims or 'you meant another name'}" + ", in free text" * ("unknown_prediction" in choice), choice)
 
 
 def _labels(roles: list[Role], known: dict[Role, _Column], free: list[_Column], options: Options) -> list[Choice]:
@@ -101,8 +111,13 @@ def _labels(roles: list[Role], known: dict[Role, _Column], free: list[_Column], 
         named: Choice = {"y_true_column": truth.name} if truth and Y_TRUE in roles else {}
         for hint, prediction in predictions:
             kinship = _kinship(truth, prediction) if truth and prediction else 0.1
+            # Logs often repeat the truth, and taken for the prediction that would score a perfect model.
+            if truth and prediction and Y_PRED in roles and hint <= 1 and prediction.texts == truth.texts:
+                continue
             if prediction is not truth and (kinship or hint > 1):
                 own: Choice = {"y_pred_column": prediction.name} if prediction and Y_PRED in roles else {}
+                if own and prediction and prediction.is_prose:
+                    own["unknown_prediction"] = "wrong"
                 scored.append((truth_hint + hint + kinship, named | own))
         if truth and Y_PRED in roles and not options.column(Y_PRED):
             scored += [(truth_hint + hint, named | scores) for hint, scores in _scores_for(truth, free)]

@@ -133,6 +133,9 @@ class Lines:
                     return True
                 flagged = pa.array(flags).take(column.indices)
                 rows = flagged if rows is None else pc.and_(rows, flagged)
+        if rows is None:  # only scores and ids are used
+            bare = pc.utf8_lower(pc.utf8_trim(next(iter(columns.values())), ' \t"\ufeff'))
+            rows = pc.is_in(bare, pa.array(suspects, pa.string()))
         return not pc.any(rows).as_py()
 
     def admit(self, columns: Mapping[int, pa.Array]) -> None:

@@ -12,7 +12,7 @@ from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.table import Batch, Table
 from classmetrics.readers.truth.id_codes import in_threads, read_join_ids
-from classmetrics.readers.truth.side_layout import ID, SideLayout, named_columns
+from classmetrics.readers.truth.side_layout import ID, SideLayout, is_id_name, named_columns
 from classmetrics.readers.usual_names import usual_columns
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
@@ -124,7 +124,13 @@ def _as_one(first: ClassmetricsError, second: ClassmetricsError) -> Classmetrics
         Fix(f"{one.description}, and {other.description.removeprefix('If ')}", {**one.options, **other.options})
         for one, other in product(first.fixes[:2], second.fixes[:2])
     ]
-    columns = list(dict.fromkeys([*(first.columns or ()), *(second.columns or ())]))[:1000]
+    ours, theirs = first.columns or (), second.columns or ()
+    shared = [name for name in ours if name in theirs and not is_id_name(name)]
+    if len(shared) == 1:  # a model's output is often called after what it predicts
+        in_order = {} if any(map(is_id_name, [*ours, *theirs])) else {"id_column": ""}
+        claim = f"If {quote(shared[0])} is the label in both" + ", and the rows are in the same order" * bool(in_order)
+        fixes.insert(0, Fix(claim, {"y_true_column": shared[0], "y_pred_column": shared[0], **in_order}))
+    columns = list(dict.fromkeys([*ours, *theirs]))[:1000]
     return ClassmetricsError(first.code, f"{first.cause} {second.cause}", columns, fixes=fixes)
 
 
