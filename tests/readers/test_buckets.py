@@ -99,7 +99,8 @@ def test_other_addresses_are_not_fetched(store):
 
 
 def test_a_denial_is_said_without_the_stores_words(monkeypatch):
-    assert "access is denied" in refusal("s3://logs/cut.parquet")  # while it is being read
+    # This one is denied only once it is being read.
+    assert refusal("s3://logs/cut.parquet").startswith("s3://logs/cut.parquet cannot be read: access is denied.")
     assert "access is denied" in refusal("s3://anonymous@logs/one.csv")
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "another")
     assert "AWS_ACCESS_KEY_ID" in refusal("s3://logs/one.csv")

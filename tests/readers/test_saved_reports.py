@@ -84,7 +84,7 @@ def assert_same(merged, whole):
 def test_reports_merge_into_the_report_of_all_rows(columns, then, now):
     merged = evaluate_files(save(columns, then), **now, **ASKED, include=["counts"])
     assert_same(evaluate_files(save(columns, then), **now, **ASKED), evaluate(**columns, **then | now, **ASKED))
-    Path("both").write_text(json.dumps(merged.to_dict()))
+    Path("both").write_text(json.dumps(dict(reversed(merged.to_dict().items()))))
     assert_same(evaluate_files("both", **now, **ASKED, include=["counts"]), merged)
 
 
@@ -163,5 +163,5 @@ def test_the_command_reads_what_it_wrote():
 
 
 def test_rows_that_start_like_a_report_are_rows():
-    Path("a.jsonl").write_text('{"findings": [], "y_true": 1, "y_pred": 1}\n' * 2)
-    assert evaluate_files("a.jsonl").rows == 2
+    Path("a.json").write_text('{"findings": [], "y_true": 1, "y_pred": 1}\n' * 2)
+    assert evaluate_files("a.json").rows == 2

@@ -16,7 +16,7 @@ from classmetrics.readers.folders import Stored, find_files, is_marker, refuse_s
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.partitions import partition_of, read_partition
 from classmetrics.readers.saved_reports import Reports, may_be_report
-from classmetrics.readers.source import FIRST_BYTES, INPUT_FORMATS, Encoding, encoding_of, read_stream
+from classmetrics.readers.source import FIRST_BYTES, INPUT_FORMATS, JSON_LINES, Encoding, encoding_of, read_stream
 from classmetrics.readers.stores import Disk, store_of
 from classmetrics.readers.table import Batch, Table
 from classmetrics.schemas.limits import Limits
@@ -68,7 +68,7 @@ class Files:
             source = file.path if len(self.found) > 1 else ""
             with _opened(file) as packed, naming(source):
                 stream, encoding = _unpacked(packed, file.path, self.input_format)
-                table, stream = _as_report(stream, reports)
+                table, stream = _as_report(stream, reports) if encoding.media_type != JSON_LINES else (None, stream)
                 is_report = table is not None
                 read = partial(read_stream, stream, encoding, limits=limits)
                 try:

@@ -8,16 +8,17 @@ import numpy as np
 
 from classmetrics.cells.times import Clock
 from classmetrics.errors import Fix, invalid, quote
-from classmetrics.readers.json.decoding import JSON_ERRORS
+from classmetrics.readers.json.decoding import JSON_ERRORS, decode
 from classmetrics.readers.json.objects import read_json_object
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.table import Table
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options, from_values
+from classmetrics.schemas.reply import Section
 from classmetrics.schemas.roles import GROUP, TIMESTAMP
 
-# As the command line or Python writes one, or with its keys sorted.
-_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"(rows|macro|baseline|comparison|counts|findings)"\s*:')
+_FIRST_KEY = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"(\w+)"')
+_KEYS = {*Section.model_fields, "groups", "counts", "options"}
 # Those that say what the counts mean. The others either did their work when the rows were read, such as since,
 # or ask a question, such as gates.
 _KEPT = (
@@ -46,7 +47,8 @@ class _Saved(msgspec.Struct):
 
 
 def may_be_report(start: bytes) -> bool:
-    return bool(_START.match(start))
+    key = _FIRST_KEY.match(start)
+    return key is not None and key[1].decode() in _KEYS
 
 
 class Reports:
@@ -59,7 +61,7 @@ class Reports:
     def read(self, data: bytes) -> Table | None:
         """None if it is no report."""
         try:
-            report = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=_Saved)
+            report = decode(data.removeprefix(b"\xef\xbb\xbf"), _Saved)
         except JSON_ERRORS:
             return None
         if (counts := report.counts) is None:
