@@ -88,7 +88,10 @@ def test_of_several_candidates_the_pair_that_shares_its_values_comes_first():
         ({"y_true": TRUTH, "site": list("xyxyxyxy"), "y_pred_lr": GUESS}, {"y_pred_column": "y_pred_lr"}),
         ({"site": list("xyxyxyxy"), "PCR": TRUTH, "prediction": GUESS}, {"y_true_column": "PCR"}),
         ({"answer": TRUTH, "target": TRUTH, "resps": list("stuvwxyz")}, {"y_pred_column": "resps"}),
-        ({"gold": ["a"], "reply": ["Well " * 300]}, {"y_pred_column": "reply", "unknown_prediction": "wrong"}),
+        (
+            {"gold": ["a", "b"], "reply": ["Well " * 300, "No"]},
+            {"y_pred_column": "reply", "unknown_prediction": "wrong"},
+        ),
         ({"y_true": [0, 1], "age": [1.5, 2.5], "proba": [0.2, 0.7]}, {"y_score_column": "proba"}),
         ({"y_true": ["cat", "dog"], "P(dog)": [0.2, 0.7], "P(cat)": [0.8, 0.3]}, {"y_score_column": "P({label})"}),
     ],

@@ -339,3 +339,10 @@ def test_the_one_name_that_both_tables_have_is_offered_as_the_label(joined):
 def test_a_long_table_of_nothing_but_ids_and_scores(joined):
     truth, scores = ("".join(f"{row},{row % 2 * scale}\n" for row in range(2000)) for scale in (1, 0.9))
     assert joined(f"id,label\n{truth}", f"id,p\n{scores}", y_score_column="p")["overall"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize("table", ["fox\ncat\ndog\n", "ann,fox\nbob,cat\neve,dog\n"])
+def test_a_first_row_of_words_is_not_taken_for_names(joined, table):
+    with refused("ambiguous_column", "names or a row"):
+        joined(table, table)
+    assert [joined(table, table, header=header)["rows"] for header in (True, False)] == [2, 3]

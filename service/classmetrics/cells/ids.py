@@ -78,7 +78,7 @@ def _is_missing(ids: pa.Array, spellings: Sequence[str]) -> pa.Array:
 def code_ids(pieces: Sequence[pa.Array]) -> Coded:
     """The ids of all batches as one column, in which 7 and "7" are the same."""
     values = [piece.dictionary if pa.types.is_dictionary(piece.type) else piece for piece in pieces]
-    numbers = list(takewhile(lambda own: own is not None, map(_as_numbers, values)))
+    numbers = list(takewhile(lambda own: own is not None, map(as_numbers, values)))
     joined = pa.concat_arrays(
         numbers if len(numbers) == len(values) else [own.cast(pa.large_string()) for own in values]
     )
@@ -95,7 +95,7 @@ def code_ids(pieces: Sequence[pa.Array]) -> Coded:
     return Coded(coded.values, np.concatenate(codes))
 
 
-def _as_numbers(ids: pa.Array) -> pa.Array | None:
+def as_numbers(ids: pa.Array) -> pa.Array | None:
     """Numbers are coded several times faster than their text. "007" is not 7."""
     if pa.types.is_integer(ids.type):
         return ids

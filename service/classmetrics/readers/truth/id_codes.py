@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from classmetrics.cells.codes import Coded, Column
-from classmetrics.cells.ids import _as_numbers, code_ids, read_ids
+from classmetrics.cells.ids import as_numbers, code_ids, read_ids
 from classmetrics.core.arrays import Ints
 
 _AT_ONCE = 1 << 16  # ids, so that each step stays in the cache
@@ -32,7 +32,7 @@ def in_threads(work: Callable[..., _Done], *arguments: Iterable[Any]) -> list[_D
 
 def read_join_ids(column: Column, na_values: list[str] | None) -> pa.Array:
     """Text of digits alone needs no tidying, and takes less room as numbers."""
-    numbers = _as_numbers(column) if isinstance(column, pa.StringArray) and not na_values else None
+    numbers = as_numbers(column) if isinstance(column, pa.StringArray) and not na_values else None
     return read_ids(column if numbers is None else numbers, na_values)
 
 
@@ -42,7 +42,7 @@ def code_both(truth: list[pa.Array], predictions: list[pa.Array]) -> tuple[Coded
     if any(pa.types.is_dictionary(piece.type) for piece in pieces):
         coded = code_ids(pieces)
     else:
-        numbers = list(takewhile(lambda own: own is not None, map(_as_numbers, pieces)))
+        numbers = list(takewhile(lambda own: own is not None, map(as_numbers, pieces)))
         ids = pa.concat_arrays(numbers if len(numbers) == len(pieces) else [p.cast(pa.large_string()) for p in pieces])
         del pieces, numbers
         coded = _coded(ids)

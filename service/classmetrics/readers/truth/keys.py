@@ -2,6 +2,8 @@
 
 import re
 
+from classmetrics.cells.codes import as_list
+from classmetrics.cells.spellings import spelled_value
 from classmetrics.errors import ClassmetricsError, Fix, quote, quote_some
 from classmetrics.readers.truth.side_layout import ID, INDEX_NAMES, is_id_name
 from classmetrics.readers.truth.sides import JoinSide
@@ -9,6 +11,7 @@ from classmetrics.readers.usual_names import column_key, usual_columns
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE
 
+_ITEM = re.compile(r"(?i)^(?:file|image|img|sample|doc|text|user)?[\s_]?(?:name|path)?$")  # what a row is about
 _ID_VALUE = re.compile(r"^[0-9]|[_-][0-9]+$|\.(?:jpe?g|png|wav|txt)$")  # 17, test_0, a.jpg
 
 
@@ -20,6 +23,8 @@ def find_id(truth: JoinSide, predictions: JoinSide, options: Options) -> str | N
     """The name of the column that rows match by, or None to match them by position."""
     sides = truth, predictions
     _refuse_swapped(truth, predictions, options)
+    for side in sides:
+        _refuse_unsure_header(side)
     if options.id_column is not None:
         return truth.names.get(ID)
     if any(len(side.columns) == 1 and ID not in side.names for side in sides):
@@ -51,6 +56,23 @@ def find_id(truth: JoinSide, predictions: JoinSide, options: Options) -> str | N
         list(dict.fromkeys([*truth.columns, *predictions.columns]))[:1000],
         fixes=fixes,
     )
+
+
+def _refuse_unsure_header(side: JoinSide) -> None:
+    """Where no name is one that we know, and the labels are words too, the first line may as well be a row."""
+    layout, first = side.layout, side.held[0]
+    if layout.options.header is not None or first.table.separator is None or layout.label not in side.names:
+        return
+    if layout.has_named_label(layout.header) or len(side.columns) < len(layout.header) or layout.options.id_column:
+        return
+    if any(is_id_name(name) or _ITEM.search(name) for name in side.columns):
+        return
+    if any(spelled_value(str(cell).strip()) is None for cell in as_list(next(side.pieces(layout.label))[:100]) if cell):
+        raise ClassmetricsError(
+            "ambiguous_column",
+            f"The first line of {side.called}, {quote_some(side.columns)}, could be names or a row.",
+            fixes=[Fix("If it is names", {"header": True}), Fix("If no table has a header", {"header": False})],
+        )
 
 
 def _refuse_label_beside_no_id(side: JoinSide) -> None:
