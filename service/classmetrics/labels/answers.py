@@ -71,7 +71,8 @@ class Answers:
             )
 
     def _other_names(self, is_free_text: bool) -> list[Value]:
-        rows, commonest = self.matched.total() + self.unmatched.total(), self.commonest(max(len(self.truth), 2))
+        rows = self.matched.total() + self.unmatched.total()
+        commonest = [name for name in self.commonest(max(len(self.truth), 2)) if name not in self.truth]
         stock_words = set(YES_OR_NO) if self.truth.keys() <= {0, 1} else set()
         stock = [name for name in commonest if is_numbered(name) or folded(str(name)) in stock_words]
         is_left_over = any(map(is_numbered, stock)) and self.truth.keys() - self.matched.keys()  # by half a label_map
@@ -90,7 +91,9 @@ class Answers:
             answer: label
             for answer in self.commonest(_FEW_CLASSES * bool(unpredicted))
             for label in unpredicted
-            if 2 * self.unmatched[answer] >= self.truth[label] > 0 and _is_variant(str(answer), label, is_free_text)
+            if answer not in self.truth  # which `labels` may leave out
+            and 2 * self.unmatched[answer] >= self.truth[label] > 0
+            and _is_variant(str(answer), label, is_free_text)
         }
 
     def _rows(self, answers: list[Value]) -> int:

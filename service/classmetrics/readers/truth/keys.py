@@ -21,10 +21,19 @@ def by_position(truth: JoinSide, predictions: JoinSide) -> list[Fix]:
 
 def find_id(truth: JoinSide, predictions: JoinSide, options: Options) -> str | None:
     """The name of the column that rows match by, or None to match them by position."""
-    sides = truth, predictions
     _refuse_swapped(truth, predictions, options)
-    for side in sides:
-        _refuse_unsure_header(side)
+    name = _id_name(truth, predictions, options)
+    if _may_lack_header(truth) and _may_lack_header(predictions):  # one alone would leave a row without its match
+        raise ClassmetricsError(
+            "ambiguous_column",
+            f"The first lines, {quote_some(truth.columns)} and {quote_some(predictions.columns)}, could be names or a row.",
+            fixes=[Fix("If they are names", {"header": True}), Fix("If the tables have no header", {"header": False})],
+        )
+    return name
+
+
+def _id_name(truth: JoinSide, predictions: JoinSide, options: Options) -> str | None:
+    sides = truth, predictions
     if options.id_column is not None:
         return truth.names.get(ID)
     if any(len(side.columns) == 1 and ID not in side.names for side in sides):
@@ -58,21 +67,17 @@ def find_id(truth: JoinSide, predictions: JoinSide, options: Options) -> str | N
     )
 
 
-def _refuse_unsure_header(side: JoinSide) -> None:
+def _may_lack_header(side: JoinSide) -> bool:
     """Where no name is one that we know, and the labels are words too, the first line may as well be a row."""
     layout, first = side.layout, side.held[0]
     if layout.options.header is not None or first.table.separator is None or layout.label not in side.names:
-        return
+        return False
     if layout.has_named_label(layout.header) or len(side.columns) < len(layout.header) or layout.options.id_column:
-        return
+        return False
     if any(is_id_name(name) or _ITEM.search(name) for name in side.columns):
-        return
-    if any(spelled_value(str(cell).strip()) is None for cell in as_list(next(side.pieces(layout.label))[:100]) if cell):
-        raise ClassmetricsError(
-            "ambiguous_column",
-            f"The first line of {side.called}, {quote_some(side.columns)}, could be names or a row.",
-            fixes=[Fix("If it is names", {"header": True}), Fix("If no table has a header", {"header": False})],
-        )
+        return False
+    cells = as_list(next(side.pieces(layout.label))[:100])
+    return any(spelled_value(str(cell).strip()) is None for cell in cells if cell)
 
 
 def _refuse_label_beside_no_id(side: JoinSide) -> None:
