@@ -67,24 +67,43 @@ def against_polars(ports: dict[str, int]) -> None:
             )
 
 
+def _scored(share: float, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    truth = (random.random(10**6) < share).astype(int)
+    return truth, 1 / (1 + np.exp(0.75 - 1.5 * truth - random.normal(size=len(truth))))
+
+
 def features(ports: dict[str, int]) -> None:
     table("Feature", "Without", "With", "Ratio")
     post = Connection(ports["ours"]).post
     small = predictions(100_000, 10)
-    regions = pl.Series("region", np.random.default_rng(1).integers(0, 1000, 10**6))
-    for name, frame, media_type, query in (
-        ("Intervals: JSON, 100,000 rows, 10 classes", small, JSON, "confidence_level=0.95"),
+    random, large, level = np.random.default_rng(1), predictions(10**6, 10), "confidence_level=0.95"
+    truth, chance = _scored(0.5, random)
+    ids = large.with_columns(id=random.permutation(10**6))
+    for name, frame, media_type, queries in (
+        ("Intervals: JSON, 100,000 rows, 10 classes", small, JSON, ("", level)),
+        ("Intervals: CSV, 1M scores", pl.DataFrame({"y_true": truth, "y_score": chance}), CSV, ("", level)),
+        ("1M clusters: CSV, numbers as ids", ids, CSV, (level, f"{level}&cluster_column=id")),
+        (
+            "1M clusters: CSV, text ids",
+            ids.with_columns(id=pl.format("q-{}", "id")),
+            CSV,
+            (level, f"{level}&cluster_column=id"),
+        ),
         (
             "1,000 groups: CSV, 1M rows, 10 classes",
-            predictions(10**6, 10).with_columns(regions),
+            large.with_columns(region=random.integers(0, 1000, 10**6)),
             CSV,
-            "group_by=region",
+            ("", "group_by=region"),
         ),
     ):
         body = encoded(frame, media_type)
-        took = medians({path: partial(post, path, body, media_type) for path in (OURS, f"{OURS}?{query}")})
+        took = medians({query: partial(post, f"{OURS}?{query}", body, media_type) for query in queries})
         without, with_it = took.values()
         row(name, ms(without), ms(with_it), f"{with_it / without:.2f}x")
+    without, with_it = medians(
+        {str(level): partial(evaluate, truth, y_score=chance, confidence_level=level) for level in (None, 0.95)}
+    ).values()
+    row("Intervals: 1M scores, in process", ms(without), ms(with_it), f"{with_it / without:.2f}x")
 
     truth, predicted = small.to_numpy().T
     random, start = np.random.default_rng(0), time.perf_counter()
@@ -102,8 +121,7 @@ def scores(ports: dict[str, int]) -> None:
     table("1M scores, in process", "classmetrics", "scikit-learn", "rapidstats")
     random = np.random.default_rng(0)
     for name, share in (("half positive", 0.5), ("5% positive", 0.05)):
-        truth = (random.random(10**6) < share).astype(int)
-        chance = 1 / (1 + np.exp(0.75 - 1.5 * truth - random.normal(size=len(truth))))
+        truth, chance = _scored(share, random)
 
         def ranking(truth=truth, chance=chance):
             ranked = Ranking(Side.of(chance, None, truth == 1), Side.of(chance, None, truth == 0))
