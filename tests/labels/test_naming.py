@@ -180,3 +180,8 @@ def test_series_with_the_same_keys_in_another_order_are_refused():
             evaluate(truth, **columns)
     assert evaluate(truth, truth[::-1].reindex(truth.index)).overall.accuracy == 1
     assert evaluate(truth, truth.reset_index(drop=True)).overall.accuracy == 1
+
+
+def test_a_class_that_labels_leaves_out_is_no_other_naming():
+    rows = list("ab" + "cd" * 20)
+    assert score(rows, rows, labels=["a", "b"], unknown_prediction="wrong")["macro"]["f1"] == 1
