@@ -75,6 +75,21 @@ def test_label_alone_could_be_either():
         answer(table({"label": TRUTH, "other": GUESS}))
 
 
+@pytest.mark.parametrize("name", ["predicted_label_bert", "model_output"])
+def test_label_is_not_the_prediction_beside_a_column_that_may_be(name):
+    assert fixes(table({"true_label": TRUTH, "label": TRUTH, name: GUESS})) == [{"y_pred_column": name}]
+
+
+def test_a_usual_name_is_doubted_where_another_column_has_the_values():
+    offered = fixes(table({"target": ["Ann", "Bob"] * 4, "stance": TRUTH, "prediction": GUESS}))
+    assert offered == [{"y_true_column": "stance"}, {"y_true_column": "target"}]
+
+
+def test_a_list_of_objects_is_no_set_of_labels():
+    with refused("invalid_request", '".0.label"'):
+        answer('{"label": "a", "prediction": [{"label": "a", "score": 0.5}]}', JSON_LINES)
+
+
 def test_of_several_candidates_the_pair_that_shares_its_values_comes_first():
     codes = [ord(label) for label in TRUTH]
     offered = fixes(table({"target": codes, "true_label": TRUTH, "prediction": GUESS}))

@@ -147,7 +147,7 @@ def test_many_to_many_gives_a_row_for_each_prediction(joined):
         ("text,id,label\nx,1,a\ny,2,b\n", "id,label\n2,b\n1,a\n", "not clear", [{"id_column": "id"}]),
         ("label,text\na,x\nb,y\n", "label,p\nb,1\na,2\n", "not clear", [{"id_column": ""}]),
         ("site,label\nx,a\nx,a\n", "site,label\nx,a\nx,b\n", "no id", [{"id_column": ""}, {"id_column": "site"}]),
-        (",y\n1,a\n0,b\n", ",y\n0,a\n1,b\n", "index with no name", [{"id_column": ""}]),
+        (",y\n7,a\n0,b\n", ",y\n0,a\n1,b\n", "index with no name", [{"id_column": ""}]),
         ("kind,text\na,a\nb,b\n", "pred\na\nb\n", "could be", [{"y_true_column": "text"}, {"y_true_column": "kind"}]),
         (
             "id,target,label\n1,a,a\n",
@@ -343,6 +343,31 @@ def test_a_long_table_of_nothing_but_ids_and_scores(joined):
 
 @pytest.mark.parametrize("table", ["fox\ncat\ndog\n", "ann,fox\nbob,cat\neve,dog\n"])
 def test_a_first_row_of_words_is_not_taken_for_names(joined, table):
-    with refused("ambiguous_column", "names or a row"):
+    with refused("ambiguous_column", "may be rows"):
         joined(table, table)
     assert [joined(table, table, header=header)["rows"] for header in (True, False)] == [2, 3]
+
+
+def test_lines_of_an_id_and_a_label_are_not_scored_whole(joined):
+    lines = [f"img{row}.jpg {'cat' if row < 3 else 'dog'}\n" for row in range(8)]
+    tables = {"t.txt": "".join(lines)}, {"p.txt": "".join(reversed(lines))}
+    with pytest.raises(ClassmetricsError) as caught:
+        joined(*tables)
+    assert joined(*tables, **caught.value.fixes[0].options)["overall"]["accuracy"] == 1
+
+
+def test_a_word_above_numbers_is_a_name(joined):
+    assert joined({"t.txt": "Survived\n1\n0\n1\n"}, {"p.txt": "Survived\n0\n0\n1\n"})["rows"] == 3
+
+
+def test_numbered_parts_are_not_matched_in_the_order_of_their_text(joined):
+    truth, parts = {"t.txt": "".join(f"{n}\n" for n in range(11))}, {f"p{n}.txt": f"{n}\n" for n in range(11)}
+    assert joined(truth, parts)["overall"]["accuracy"] == 1
+    with refused("invalid_request", "10 is before 2"):
+        joined(truth, dict(sorted(parts.items())))
+
+
+def test_a_reordered_index_is_not_offered_a_match_by_position(joined):
+    with pytest.raises(ClassmetricsError) as caught:
+        joined(",label\n0,a\n1,b\n", ",label\n1,b\n0,a\n")
+    assert caught.value.fixes == []

@@ -63,4 +63,9 @@ def _plain(value: Any, codes: Ints, own: int) -> Value:
         if isinstance(value, kind):
             return kind(value)
     complaint = f"holds {quote(value)}. A label is text, an integer or a boolean."
-    raise (ListAsLabel if isinstance(value, list) else BadCell)((codes == own).argmax(), complaint)
+    first = value[0] if isinstance(value, list) and value else value
+    if isinstance(first, dict):
+        path = ".0" * (first is not value) + f".{next(iter(first), 'label')}"
+        complaint += f" To use a field inside it, add its path to the column's name, such as {quote(path)}."
+    is_set = isinstance(value, list) and not isinstance(first, dict)
+    raise (ListAsLabel if is_set else BadCell)((codes == own).argmax(), complaint)

@@ -36,7 +36,10 @@ class Files:
     def find(cls, patterns: Paths, input_format: str | None = None) -> "Files":
         if input_format not in (None, *INPUT_FORMATS):
             raise invalid(f"input_format should be one of: {', '.join(INPUT_FORMATS)}.")
-        texts = [fspath(patterns)] if isinstance(patterns, str | PathLike) else [fspath(p) for p in patterns]
+        given = [patterns] if isinstance(patterns, str | PathLike) or hasattr(patterns, "columns") else list(patterns)
+        if not all(isinstance(own, str | PathLike) for own in given):
+            raise invalid("Files are named by their paths. To score columns that you hold, call evaluate.")
+        texts = [fspath(cast(str, own)) for own in given]
         if not texts:
             raise invalid("Name at least one file.")
         distinct: dict[str, Stored] = {}

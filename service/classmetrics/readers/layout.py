@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, quote_some
-from classmetrics.readers.likely import Preview, fix_to_use, likely_columns, likely_pairs
+from classmetrics.readers.likely import Preview, better_column, fix_to_use, likely_columns, likely_pairs
 from classmetrics.readers.usual_names import column_key, plain_name, usual_columns
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import COUNT, GROUP, TABLE_ROLES, TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Member, Role
@@ -72,9 +72,27 @@ class Layout:
         if Y_TRUE in used and used[Y_TRUE] == used.get(Y_PRED):
             name = quote(header[used[Y_TRUE]])
             raise invalid(f"The column {name} would be both y_true and y_pred. Name each one's own.")
+        if Y_TRUE in used and Y_PRED in used and len(header) > len(used):
+            self._refuse_unlike(used, header, preview)
         if self.options.column(COUNT) is None:
             _refuse_unnamed_count(header, set(used.values()))
         return used
+
+    def _refuse_unlike(self, used: Mapping[Key, int], header: Sequence[str], preview: Callable[[], Preview]) -> None:
+        """A usual name can mean something else: `Obs` may number the rows, and `target` be a stance's subject."""
+        names = {role: header[used[role]].strip() for role in (Y_TRUE, Y_PRED)}
+        guessed = [role for role, name in names.items() if column_key(name) != column_key(self.wanted.get(role, ""))]
+        first_rows = {name.strip(): cells for name, cells in preview().items()} if guessed else {}
+        free = [name.strip() for position, name in enumerate(header) if position not in used.values()]
+        for role in guessed:
+            name, other = names[role], names[Y_PRED if role is Y_TRUE else Y_TRUE]
+            if better := better_column(name, other, free, first_rows):
+                raise ClassmetricsError(
+                    "ambiguous_column",
+                    f"By its name, {quote(name)} is {role.name}. But it hardly shares a value with {quote(other)}, "
+                    f"and {quote(better)} does.",
+                    fixes=[fix_to_use({f"{role.name}_column": own}) for own in (better, name)],
+                )
 
     def _places(self, header: Sequence[str]) -> Places:
         named = self._named(header)

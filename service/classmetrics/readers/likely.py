@@ -7,6 +7,7 @@ from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
 
 from classmetrics.errors import Fix, quote
+from classmetrics.readers.usual_names import HINTS, words_of
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import GROUP, TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
 
@@ -14,10 +15,6 @@ PREVIEW_ROWS = 200
 Preview = Mapping[str, Sequence[object]]  # the first rows of every column; a nested field stands under its path
 Choice = dict[str, object]  # options that name columns
 
-_HINTS = {
-    Y_TRUE: re.compile(r"true|truth|actual|gt|gold|real|target|obs|observed|ref|reference|expected|ytrue|ytest"),
-    Y_PRED: re.compile(r"y?pred.*|y?hat|output|resp.*|guess|model|estimate.*|inferred|completion|reply"),
-}
 _LABEL_WORDS = {"label", "labels", "class", "y", "category", "outcome", "answer", "final", "filtered"}
 _TIME = re.compile(r"time|date|created|\bts\b|day", re.IGNORECASE)
 _MOST_CANDIDATES = 20  # for each role, where both are open
@@ -27,7 +24,7 @@ _CLOSE = 1.0  # a pair that scores this much less than the best is not offered
 class _Column:
     def __init__(self, name: str, cells: Sequence[object]) -> None:
         self.name, self._cells = name, cells
-        self.words = set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold()))
+        self.words = words_of(name)
 
     @cached_property
     def texts(self) -> list[str]:
@@ -51,7 +48,7 @@ class _Column:
 
     def hint(self, role: Role, asked_as: str | None) -> float:
         """How much its name and its own values speak for the role."""
-        ours, theirs = (any(map(_HINTS[own].fullmatch, self.words)) for own in (role, *_HINTS.keys() - {role}))
+        ours, theirs = (any(map(HINTS[own].fullmatch, self.words)) for own in (role, *HINTS.keys() - {role}))
         typo = 4 * SequenceMatcher(None, asked_as[:100], self.name[:100]).ratio() ** 2 if asked_as else 0
         is_id = len(self.values) == len(self.texts) >= 20
         return 2 * ours - 2 * theirs + 0.5 * bool(self.words & _LABEL_WORDS) + typo - is_id - (len(self.values) < 2)
@@ -76,18 +73,33 @@ def likely_pairs(truths: Iterable[str], predictions: Iterable[str], preview: Pre
     return sorted(pairs, key=lambda pair: -_kinship(*(columns.get(name, _Column(name, ())) for name in pair)))
 
 
+def better_column(suspect: str, other: str, free: Iterable[str], preview: Preview) -> str | None:
+    """If the suspect hardly shares a value with the other column of labels: a free column that does."""
+    theirs = _Column(other, preview.get(other, ()))
+
+    def share(ours: _Column) -> float:
+        common = ours.values.keys() & theirs.values.keys()
+        return min(sum(own.values[value] for value in common) / max(own.values.total(), 1) for own in (ours, theirs))
+
+    if share(_Column(suspect, preview.get(suspect, ()))) > 0.3:
+        return None
+    columns = (_Column(name, preview.get(name, ())) for name in free)
+    kin = [own for own in columns if share(own) > 0.8 and own.texts != theirs.texts]
+    return max(kin, key=lambda own: _kinship(own, theirs)).name if kin else None
+
+
 def likely_columns(
     lacking: Mapping[Key, str], found: Mapping[Key, str], preview: Preview, options: Options, is_multilabel: bool
 ) -> list[Fix]:
     """Each fix names all the lacking columns that can be guessed."""
     columns = {name: _Column(name, cells) for name, cells in preview.items()}
-    parents = set() if is_multilabel else {name.rpartition(".")[0] for name in preview}
+    parents = set() if is_multilabel else {name[: dot.start()] for name in preview for dot in re.finditer(r"\.", name)}
     free = [
         own for name, own in columns.items() if name not in found.values() and not (name in parents and own.is_nested)
     ]
     others = _by_name(lacking, free, options)
-    known = {role: columns[found[role]] for role in _HINTS if found.get(role) in columns}
-    choices = _labels([role for role in _HINTS if role in lacking], known, free, options) or [{}]
+    known = {role: columns[found[role]] for role in HINTS if found.get(role) in columns}
+    choices = _labels([role for role in HINTS if role in lacking], known, free, options) or [{}]
     return [fix_to_use(choice | others) for choice in choices if choice or others]
 
 
@@ -153,6 +165,6 @@ def _by_name(lacking: Mapping[Key, str], free: list[_Column], options: Options) 
             near = dated or list(filter(_TIME.search, names))
         if near and key.role is GROUP and near[0] not in groups:
             choice["group_by"] = groups = [near[0] if own == name else own for own in groups]
-        elif near and key not in _HINTS and key is key.role and not options.pattern(key.role):
+        elif near and key not in HINTS and key is key.role and not options.pattern(key.role):
             choice[f"{key.name}_column"] = near[0]
     return choice

@@ -40,6 +40,11 @@ def test_a_few_misses_get_the_limit_of_a_poisson_count(misses):
     assert least_rate < 1 - wilson(1000 - misses, 1000)["high"]
 
 
+def test_a_class_that_one_wrong_row_brought_in_may_be_as_rare_as_any():
+    stray = score(["a", "a"], ["a", "b"], count=[49, 1], confidence_level=0.95)["per_class"][1]["intervals"]
+    assert stray["specificity"]["high"] == stray["accuracy"]["high"] == 1
+
+
 def test_weights_count_by_their_effective_size():
     # Ten times (1 + 1 + 1 + 3)^2 / (1 + 1 + 1 + 9) is 30 rows, of which a third are right.
     report = score([1] * 4, [1, 1, 0, 0], sample_weight=[1, 1, 1, 3], count=[10] * 4, confidence_level=0.95)

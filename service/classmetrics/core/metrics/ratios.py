@@ -13,7 +13,7 @@ from classmetrics.core.inference.influence import StateInfluence
 from classmetrics.core.inference.intervals import binomial_size, wilson
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, pseudo_count
 from classmetrics.core.metrics.averages import ClassEstimator
-from classmetrics.core.outcomes import FN, FP, KINDS, TP, Model
+from classmetrics.core.outcomes import FN, FP, KINDS, TN, TP, Model
 from classmetrics.core.sample import effective_size
 
 _DISAGREEING_STATES = [0b010, 0b011, 0b100, 0b101]
@@ -100,7 +100,9 @@ class ClassRatios(ClassEstimator):
             size = binomial_size(proportion, self.variance / slope**2, step)
             limits = wilson(proportion, size, student(z, self.degrees_of_freedom))
             low, high = (weight * limit / (1 + (weight - 1) * limit) for limit in limits)
-            self._intervals[z] = low, high
+            # A class is only shown once it has a row, so its one row cannot show that such rows are common.
+            has_one_row = self.model.counts[FN:].sum(axis=0) < 1.5 * self._unit_weight
+            self._intervals[z] = low, np.where(has_one_row & (self.table.hits[:, TN, None] > 0) & (high > 0), 1, high)
         return self._intervals[z]
 
     @cached_property

@@ -227,7 +227,7 @@ class Lines:
                     "ambiguous_column",
                     f"A line above the header holds the labels {quote_some(labels)}, and so looks like a row. Move the "
                     "header to the top.",
-                    fixes=self._header_choice()[1:] if self._options.header is None else (),
+                    fixes=[self._no_header()] if self._options.header is None else (),
                 )
         if self._options.header is None:
             names = self._labels_in(self.header)
@@ -242,14 +242,16 @@ class Lines:
                 )
 
     def _header_choice(self) -> list[Fix]:
+        fixes = [Fix("If only the first such line is names", {"header": True}), self._no_header()]
+        is_from_pandas = [name.strip() for name in self.header] == list(map(str, range(max(len(self.header), 2))))
+        return fixes if is_from_pandas else fixes[::-1]
+
+    def _no_header(self) -> Fix:
         numbers = {key: str(position + 1) for key, position in self.positions.items()}
         by_number: dict[str, object] = {f"{key.name}_column": own for key, own in numbers.items() if key is key.role}
         if groups := [own for key, own in numbers.items() if key.role is GROUP]:
             by_number["group_by"] = groups
-        return [
-            Fix("If only the first such line is names", {"header": True}),
-            Fix("If the table has no header", {"header": False} | by_number),
-        ]
+        return Fix("If the table has no header", {"header": False} | by_number)
 
     def _labels_in(self, row: Row) -> Row:
         return [row[position].strip() if position < len(row) else "" for position in self._label_columns]

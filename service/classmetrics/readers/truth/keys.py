@@ -26,7 +26,7 @@ def find_id(truth: JoinSide, predictions: JoinSide, options: Options) -> str | N
     if _may_lack_header(truth) and _may_lack_header(predictions):  # one alone would leave a row without its match
         raise ClassmetricsError(
             "ambiguous_column",
-            f"The first lines, {quote_some(truth.columns)} and {quote_some(predictions.columns)}, could be names or a row.",
+            f"The first lines, {quote_some(truth.columns)} and {quote_some(predictions.columns)}, may be rows.",
             fixes=[Fix("If they are names", {"header": True}), Fix("If the tables have no header", {"header": False})],
         )
     return name

@@ -1,5 +1,6 @@
 """Finds each prediction's truth. An id has one truth, so the join never has more rows than its two sides."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 
 from classmetrics.cells.codes import Coded, as_list
 from classmetrics.core.arrays import Ints
-from classmetrics.errors import ClassmetricsError, Fix, quote
+from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.readers.truth.id_codes import code_both
 from classmetrics.readers.truth.keys import by_position
 from classmetrics.readers.truth.side_layout import INDEX_NAMES, is_id_name
@@ -52,6 +53,13 @@ def match_by_position(truth: JoinSide, predictions: JoinSide) -> Matches:
             f"{truth.held[one].table.source} has {ours[one]:,} rows, but {predictions.held[one].table.source} has "
             f"{theirs[one]:,}. To match by position, name the files of both sides in the same order.",
         )
+    for side in (truth, predictions) if len(ours) != len(theirs) else ():
+        names = [own.table.source for own in side.held]
+        if names == sorted(names) != sorted(names, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name)):
+            raise invalid(
+                f"The files of {side.called} come in the order of their text, in which 10 is before 2. To match by "
+                "position, name them one by one in their true order."
+            )
     rows = np.arange(truth.rows)
     numbers = Coded(range(1, len(rows) + 1), rows)
     return Matches(rows, rows[:0], numbers, numbers)
@@ -67,10 +75,11 @@ def match_by_id(
         if in_step:
             return match_by_position(truth, predictions)
         # After a shuffled split, one index holds the rows' old numbers and the other counts from 0.
+        is_reordered = np.array_equal(np.sort(ours.codes), np.sort(theirs.codes))
         raise ClassmetricsError(
             "ambiguous_column",
             "Both tables have an index with no name, and the two differ. If it is an id, give it a name in both.",
-            fixes=by_position(truth, predictions),
+            fixes=[] if is_reordered else by_position(truth, predictions),
         )
     rows = np.arange(size, dtype=np.int32)
     last = np.full(len(ours.values), -1, np.int32)

@@ -8,8 +8,10 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from classmetrics.cells.codes import BadCell, Column, as_list
+from classmetrics.cells.spellings import NA_SPELLINGS, spelled_value
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.readers.layout import Layout
+from classmetrics.readers.likely import PREVIEW_ROWS
 from classmetrics.readers.table import Batch, Table
 from classmetrics.readers.truth.id_codes import in_threads, read_join_ids
 from classmetrics.readers.truth.side_layout import ID, SideLayout, is_id_name, named_columns
@@ -166,11 +168,33 @@ def _layout_for(inputs: Inputs, label: Role, whole: Layout, limits: Limits) -> S
             batch = next(next(tables).batches)
         except (ClassmetricsError, StopIteration):  # to be refused, or read, as a table with a header
             batch = {}
-        if bare.header == ["1"] and batch and not _is_name(as_list(next(iter(batch.values()))[:1])[0]):
+        lines = [line.strip() for line in as_list(next(iter(batch.values()))[:PREVIEW_ROWS])] if batch else []
+        if bare.header == ["1"] and lines and not _starts_with_name(lines):
+            if options.id_column is None:
+                _refuse_ids_in_lines(lines, label)
             return bare
     return SideLayout(options, whole.multilabel, label)
 
 
-def _is_name(line: str) -> bool:
-    is_usual = any(usual_columns({0: line}, [role], has_scores=False) for role in (Y_TRUE, Y_PRED))
-    return is_usual and line.strip().casefold() not in ("true", "target", "gold")  # which are labels too
+def _starts_with_name(lines: list[str]) -> bool:
+    first, *rest = lines
+    is_usual = any(usual_columns({0: first}, [role], has_scores=False) for role in (Y_TRUE, Y_PRED))
+    is_word_over_numbers = len(rest) > 1 and [spelled_value(line) is None for line in lines] == [True] + [False] * len(
+        rest
+    )
+    is_label_too = first.casefold() in ("true", "target", "gold") or first in ("", *NA_SPELLINGS)
+    return (is_usual or is_word_over_numbers) and not is_label_too
+
+
+def _refuse_ids_in_lines(lines: list[str], label: Role) -> None:
+    """A label may hold spaces, but its first word is not new in every line."""
+    starts, _, rests = zip(*(line.partition(" ") for line in lines), strict=True)
+    if all(rests) and len(set(starts)) == len(lines) > len(set(rests)):
+        raise ClassmetricsError(
+            "ambiguous_column",
+            f"In {_called(label)}, a line such as {quote(lines[0])} could be an id and a label, or one label.",
+            fixes=[
+                Fix("If it is an id and a label", {"header": False, "id_column": "1"}),
+                Fix("If it is one label", {"id_column": ""}),
+            ],
+        )
