@@ -16,7 +16,7 @@ from classmetrics.cells.codes import as_list
 from classmetrics.cells.ids import read_ids
 from classmetrics.cli import main
 from classmetrics.readers.source import MULTIPART, Encoding
-from classmetrics.readers.truth.id_codes import code_both
+from classmetrics.readers.truth.both_ids import code_both
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import from_text
 from tests.helpers import assert_close, finding, parquet, refused, without

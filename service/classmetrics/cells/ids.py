@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from classmetrics.cells.codes import LIST_TYPES, BadCell, Coded, Column, as_list, is_absent, plain_text
+from classmetrics.cells.id_codes import code_plain_ids
 from classmetrics.cells.spellings import NA_SPELLINGS
 from classmetrics.errors import quote
 
-_DENSE = 4  # whole numbers that span at most this many times their count are their own codes
 _NO_ID = sorted(NA_SPELLINGS - {"NA"})  # which may be a place or a person's initials
 
 
@@ -78,21 +78,20 @@ def _is_missing(ids: pa.Array, spellings: Sequence[str]) -> pa.Array:
 def code_ids(pieces: Sequence[pa.Array]) -> Coded:
     """The ids of all batches as one column, in which 7 and "7" are the same."""
     values = [piece.dictionary if pa.types.is_dictionary(piece.type) else piece for piece in pieces]
-    numbers = list(takewhile(lambda own: own is not None, map(as_numbers, values)))
-    joined = pa.concat_arrays(
-        numbers if len(numbers) == len(values) else [own.cast(pa.large_string()) for own in values]
-    )
-    least, most = pc.min_max(joined).as_py().values() if pa.types.is_integer(joined.type) else (0, 2**64)
-    if most - least <= _DENSE * len(joined):
-        coded = Coded(range(least, most + 1), joined.fill_null(least).to_numpy() - least)
-    else:
-        encoded = joined.dictionary_encode(null_encoding="encode")
-        coded = Coded(encoded.dictionary, encoded.indices.to_numpy())
+    joined = joined_ids(values)
+    if joined.null_count:  # in a dictionary, where no row uses it
+        joined = joined.fill_null(joined.drop_null()[0])
+    coded = code_plain_ids(joined)
     if all(own is piece for own, piece in zip(values, pieces, strict=True)):
         return coded
     parts = zip(np.split(coded.codes, list(accumulate(map(len, values)))), values, pieces, strict=False)
     codes = [codes if own is piece else codes[piece.indices.to_numpy()] for codes, own, piece in parts]
     return Coded(coded.values, np.concatenate(codes))
+
+
+def joined_ids(pieces: Sequence[pa.Array]) -> pa.Array:
+    numbers = list(takewhile(lambda own: own is not None, map(as_numbers, pieces)))
+    return pa.concat_arrays(numbers if len(numbers) == len(pieces) else [own.cast(pa.large_string()) for own in pieces])
 
 
 def as_numbers(ids: pa.Array) -> pa.Array | None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from classmetrics.cells.codes import Coded, as_list
 from classmetrics.core.arrays import Ints
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
-from classmetrics.readers.truth.id_codes import code_both
+from classmetrics.readers.truth.both_ids import code_both
 from classmetrics.readers.truth.keys import by_position
 from classmetrics.readers.truth.side_layout import INDEX_NAMES, is_id_name
 from classmetrics.readers.truth.sides import JoinSide

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from classmetrics.cells.codes import BadCell, Column, as_list
+from classmetrics.cells.id_codes import in_threads
 from classmetrics.cells.spellings import NA_SPELLINGS, spelled_value
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.likely import PREVIEW_ROWS
 from classmetrics.readers.table import Batch, Table
-from classmetrics.readers.truth.id_codes import in_threads, read_join_ids
+from classmetrics.readers.truth.both_ids import read_join_ids
 from classmetrics.readers.truth.side_layout import ID, SideLayout, is_id_name, named_columns
 from classmetrics.readers.usual_names import usual_columns
 from classmetrics.schemas.limits import Limits

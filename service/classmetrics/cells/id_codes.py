@@ -1,4 +1,4 @@
-"""Gives the ids of both sides the same codes.
+"""Gives equal ids the same code.
 
 Arrow's hash tables, in its join as elsewhere, wait on memory for each of millions of ids. Sorting their hashes is
 several times faster. A hash only proposes which ids are the same: the ids themselves are then compared.
@@ -6,7 +6,6 @@ several times faster. A hash only proposes which ids are the same: the ids thems
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import takewhile
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,8 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from classmetrics.cells.codes import Coded, Column
-from classmetrics.cells.ids import as_numbers, code_ids, read_ids
+from classmetrics.cells.codes import Coded
 from classmetrics.core.arrays import Ints
 
 _AT_ONCE = 1 << 16  # ids, so that each step stays in the cache
@@ -30,26 +28,8 @@ def in_threads(work: Callable[..., _Done], *arguments: Iterable[Any]) -> list[_D
         return list(pool.map(work, *arguments))
 
 
-def read_join_ids(column: Column, na_values: list[str] | None) -> pa.Array:
-    """Text of digits alone needs no tidying, and takes less room as numbers."""
-    numbers = as_numbers(column) if isinstance(column, pa.StringArray) and not na_values else None
-    return read_ids(column if numbers is None else numbers, na_values)
-
-
-def code_both(truth: list[pa.Array], predictions: list[pa.Array]) -> tuple[Coded, Coded]:
-    size, pieces = sum(map(len, truth)), truth + predictions
-    del truth, predictions
-    if any(pa.types.is_dictionary(piece.type) for piece in pieces):
-        coded = code_ids(pieces)
-    else:
-        numbers = list(takewhile(lambda own: own is not None, map(as_numbers, pieces)))
-        ids = pa.concat_arrays(numbers if len(numbers) == len(pieces) else [p.cast(pa.large_string()) for p in pieces])
-        del pieces, numbers
-        coded = _coded(ids)
-    return coded[:size], coded[size:]
-
-
-def _coded(ids: pa.Array) -> Coded:
+def code_plain_ids(ids: pa.Array) -> Coded:
+    """Whole numbers or large text, none missing. Numbers that lie close together are their own codes."""
     if pa.types.is_integer(ids.type):
         least, most = pc.min_max(ids).as_py().values()
         if most - least <= 2 * len(ids):
