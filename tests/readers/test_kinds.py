@@ -334,3 +334,14 @@ def test_no_later_key_takes_a_role_over(monkeypatch):
     with refused("ambiguous_column", "y_true_column=actual", "y_true_column=y_true"):
         answer(text, JSON_LINES)
     assert answer(text, JSON_LINES, "y_true_column=actual")["overall"]["accuracy"] == 1
+
+
+def test_formulas_that_were_never_calculated_are_not_offered_as_misses():
+    with pytest.raises(ClassmetricsError, match="values saved") as caught:
+        answer(workbook([["y_true", "y_pred"], ["a", "=A2"], ["b", "=A3"]]), XLSX)
+    assert caught.value.fixes == []
+
+
+def test_a_refusal_lists_the_columns_of_the_table_and_not_of_a_sheet_of_notes():
+    with refused("column_not_found", '"real_x", "predicted_x"'):
+        answer(workbook([["hello"]], [["real_x", "predicted_x"], ["a", "a"]]), XLSX)

@@ -72,7 +72,7 @@ def evaluate(
     job: str | None,
     **flags: Any,
 ) -> None:
-    """Score CSV, TSV, JSON, JSON Lines or Parquet files, gzipped or not, as one table.
+    """Score CSV, Excel, JSON, JSON Lines, Parquet or Arrow files, packed or not, as one table.
 
     FILE is a path, a glob, or - for standard input. The exit status is 0 if all is well or the gates pass, 1 if a
     gate fails, 2 for bad input or no service, and 3 if a gate is inconclusive.

@@ -8,6 +8,7 @@ from classmetrics.core.metrics.registry import METRICS
 from classmetrics.core.results import AVERAGES
 from classmetrics.errors import printable
 from classmetrics.schemas.reply import Document
+from classmetrics.schemas.roles import ROLE_NAMED
 
 MAIN_RATIOS = ("precision", "recall", "f1", "fbeta")
 MAIN_COLUMNS = (*MAIN_RATIOS, "support", "predicted", "roc_auc", "average_precision")
@@ -35,9 +36,7 @@ def figure(part: Document, name: str, is_change: bool = False) -> Figure | None:
 
 def columns_used(report: Document) -> dict[str, str]:
     """Each role that a table's column of another name has."""
-    named = {
-        name.removesuffix("_column"): value for name, value in report["options"].items() if name.endswith("_column")
-    }
+    named = {role: report["options"].get(f"{role}_column") for role in (*ROLE_NAMED, "id")}
     return {role: name for role, name in named.items() if name and name != role}
 
 

@@ -37,7 +37,7 @@ def read_workbook(data: bytes, layout: Layout, limits: Limits) -> Table:
         top = [_trimmed(row) for row in islice(_rows(sheet, None, limits), MOST_TITLE_LINES)]
         if any(top):
             fit, header, start = _header(top, layout)
-            if fit or not chosen:
+            if fit or not chosen or len(chosen[1]) < 2:  # a sheet of notes is not the one to list in a refusal
                 chosen = sheet, header, top[:start]
             if fit:
                 break

@@ -101,7 +101,9 @@ def _drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
 def _missing(key: Key, gaps: Bools, resolved: Resolved, remark: str, *fixes: Fix) -> ClassmetricsError:
     rows = resolved.rows
     count, first = int(rows.mass.rows[gaps].sum()), resolved.origin.place(int(rows.number[gaps].min()))
-    if gaps.all():  # nothing would be left
+    if gaps.all() and resolved.plan.has_header:  # to count them as misses would hide the likely cause
+        remark, fixes = "That is every row. Is it the right column, and were its values saved?", ()
+    elif gaps.all():  # nothing would be left
         fixes = tuple(fix for fix in fixes if "drop" not in fix.options.values())
     return ClassmetricsError(
         "missing_values",
