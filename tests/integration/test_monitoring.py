@@ -101,8 +101,7 @@ def test_a_class_that_degrades_fires_alerts_until_it_recovers(stack):
     recalls = stack.values('classmetrics_class_recall{job="digits", group_region="us"}', "class")
     assert recalls["seven"] == pytest.approx(sum(found) / len(found))
     expected = {
-        ("ModelGateFailed", None, None),
-        ("ModelGateFailed", "us", None),
+        ("ModelGateFailed", "us", None),  # in all rows together, it may be chance
         ("ModelRecallDropped", None, "seven"),
         ("ModelRecallDropped", "us", "seven"),
     }

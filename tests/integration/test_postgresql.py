@@ -121,12 +121,11 @@ def test_booleans_are_the_labels_t_and_f(post_tally):
 
 
 @pytest.mark.parametrize("columns", ["y_true boolean, y_pred integer", "y_true integer, y_pred boolean"])
-def test_booleans_beside_integers_are_refused(post_tally, columns):
-    assert post_tally("tally.sql", columns, {"y_true": [1, 0], "y_pred": [1, 0]})["code"] == "mixed_label_types"
+def test_booleans_beside_integers_are_the_same_classes(post_tally, columns):
+    assert post_tally("tally.sql", columns, {"y_true": [1, 0], "y_pred": [1, 0]})["overall"]["accuracy"] == 1
 
 
 def test_scores_for_booleans_need_the_label_t(post_tally):
     tally = "tally_scores.sql", "y_true boolean, y_score real", {"y_true": [1, 0], "y_score": [0.9, 0.2]}
     assert "pos_label" in post_tally(*tally)["detail"]
-    assert post_tally(*tally, pos_label="true")["status"] == 422
-    assert post_tally(*tally, pos_label="t")["macro"]["roc_auc"] == 1
+    assert [post_tally(*tally, pos_label=label)["macro"]["roc_auc"] for label in ("t", "true")] == [1, 1]

@@ -48,11 +48,18 @@ _PARTS = {
 }
 _UPLOAD = {
     "schema": {
-        "type": "object",
-        "properties": {
-            name: {"type": "string", "format": "binary", "description": description, "examples": [example]}
-            for name, (description, example) in _PARTS.items()
-        },
+        "oneOf": [
+            {
+                "type": "object",
+                "required": names,
+                "properties": {
+                    name: {"type": "string", "format": "binary", "description": description, "examples": [example]}
+                    for name, (description, example) in _PARTS.items()
+                    if name in names
+                },
+            }
+            for names in (["truth", "predictions"], ["file"])
+        ]
     },
     "example": {name: _PARTS[name][1] for name in ("truth", "predictions")},
 }
