@@ -9,6 +9,7 @@ import numpy as np
 from classmetrics.core.arrays import Floats, Ints, Segments, divide
 from classmetrics.core.mass import Mass, merge, pack
 
+TWO_UNITS = 1.5  # and more, as an effective size
 _HASH_TABLE_BITS = 20
 
 
@@ -109,7 +110,7 @@ class Sample:
 
     def degrees_of_freedom(self, units: Floats) -> Floats | None:
         """A variance from a few clusters is itself unsure. Among rows, the score intervals allow for that."""
-        return np.where(units > 1.5, units - 1, np.nan) if self.membership else None
+        return np.where(units > TWO_UNITS, units - 1, np.nan) if self.membership else None
 
 
 def effective_size(weight: Floats, square: Floats) -> Floats:

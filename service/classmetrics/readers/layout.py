@@ -63,7 +63,7 @@ class Layout:
         return Fit.NOT if self._lacking(named | self._usual(header, named)) else Fit.BY_USUAL_NAMES
 
     def find(self, header: Sequence[str], preview: Callable[[], Preview] = dict) -> dict[Key, int]:
-        """The position of each column that is used. `preview` is only called to suggest a fix."""
+        """The position of each column that is used. `preview` is called to check a usual name, or suggest a fix."""
         places = self._places(header)
         if lacking := self._lacking(places):
             raise self._not_found(lacking, places, header, preview())

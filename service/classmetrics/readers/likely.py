@@ -1,4 +1,4 @@
-"""Which columns a caller probably means, judged by names and by shared values. It only ever suggests."""
+"""Which columns a caller probably means, judged by names and by shared values. It never chooses one."""
 
 import re
 from collections import Counter

@@ -1,6 +1,7 @@
 """Reports that hold `counts`, read as the rows that they stand for."""
 
 import re
+from codecs import BOM_UTF8
 from typing import Any
 
 import msgspec
@@ -61,7 +62,7 @@ class Reports:
     def read(self, data: bytes) -> Table | None:
         """None if it is no report."""
         try:
-            report = decode(data.removeprefix(b"\xef\xbb\xbf"), _Saved)
+            report = decode(data.removeprefix(BOM_UTF8), _Saved)
         except JSON_ERRORS:
             return None
         if (counts := report.counts) is None:

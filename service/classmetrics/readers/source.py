@@ -2,6 +2,7 @@
 
 import io
 import re
+from codecs import BOM_UTF8
 from dataclasses import dataclass, replace
 from email.message import Message
 from pathlib import PurePath
@@ -49,7 +50,6 @@ INPUT_FORMATS = {
     "xlsx": XLSX,
 }
 FIRST_BYTES = 264  # enough to tell a file's kind
-_BOM = b"\xef\xbb\xbf"
 _JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 TOO_LARGE = "Send a tally instead (y_true, y_pred and count), or score the file with the command line."
 
@@ -146,9 +146,9 @@ def _read(stream: IO[bytes], start: bytes, encoding: Encoding, layout: Layout, l
     if encoding.media_type != JSON:
         return read_json_lines(stream, layout)
     first = stream.read(PIECE) + stream.readline() + stream.readline() if encoding.is_file else b""
-    if are_lines(first.removeprefix(_BOM)):
+    if are_lines(first.removeprefix(BOM_UTF8)):
         return read_json_lines(stream, layout, first)
-    data = (first + stream.read()).removeprefix(_BOM)
+    data = (first + stream.read()).removeprefix(BOM_UTF8)
     if first_byte(data) == ord("{"):
         return read_json_object(data, layout.options, limits)
     if first_byte(data) == ord("["):

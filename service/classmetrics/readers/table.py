@@ -1,11 +1,12 @@
 """What every reader gives: named columns, a batch of rows at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
 from classmetrics.cells.codes import Column
+from classmetrics.errors import invalid, quote
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import Key
 
@@ -42,3 +43,10 @@ class Table:
 
     def separator_of(self, key: Key) -> str | None:
         return self.other_separators.get(key, self.separator)
+
+
+def refuse_other_columns(first: Mapping[Key, str], further: Mapping[Key, str]) -> None:
+    """Tables that are read as one must use the same columns."""
+    if odd := first.keys() ^ further.keys():
+        name = min({**further, **first}[key] for key in odd)
+        raise invalid(f"Only some of the tables have the column {quote(name)}. Each needs the same ones.")

@@ -7,7 +7,7 @@ from classmetrics.cells.times import Clock
 from classmetrics.core.checks.gates import Gate
 from classmetrics.core.evidence import Conventions
 from classmetrics.errors import invalid, quote
-from classmetrics.readers.table import Table
+from classmetrics.readers.table import Table, refuse_other_columns
 from classmetrics.request.conflicts import check_request
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
@@ -53,9 +53,7 @@ class Plan:
     def check_further(self, table: Table) -> None:
         """Each table is checked as the first was, so that their order cannot decide a refusal."""
         check_request(table, self.multilabel, self.limits)
-        if odd := table.names.keys() ^ self.names.keys():
-            name = min({**table.names, **self.names}[key] for key in odd)
-            raise invalid(f"Only some of the tables have the column {quote(name)}. Each needs the same ones.")
+        refuse_other_columns(self.names, table.names)
         if table.options != self.sent_options:
             raise invalid(f"{table.source} holds other options than the first file. Each needs the same ones.")
 

@@ -9,9 +9,9 @@ from classmetrics.errors import ClassmetricsError, Fix, quote, quote_some
 from classmetrics.request.plan import Plan
 from classmetrics.request.ways_out import leaving_out, reading_as
 from classmetrics.schemas.roles import SCORES_OF, Y_BASELINE, Y_CONFIDENCE, Y_SCORE, Role
+from classmetrics.tally.scales import ENOUGH_ROWS
 
 _CLEAR = 0.05  # the share of agreement under which scores and predictions plainly contradict each other
-_ENOUGH_ROWS = 10
 _MOST_ROWS = 10_000  # that a correlation is taken from
 
 
@@ -63,7 +63,7 @@ def _by_themselves(scores: Scores, has_predictions: bool) -> str | None:
             "Every score is 0 or 1, so these may be predictions. AUC, average precision and log loss need the "
             "probabilities from before the threshold."
         )
-    if scores.are_distributions or scores.mass.rows.sum() < _ENOUGH_ROWS:
+    if scores.are_distributions or scores.mass.rows.sum() < ENOUGH_ROWS:
         return None
     low, high = values.min(), values.max()
     if scores.are_logits:
@@ -133,7 +133,7 @@ def _against_lists(scores: Scores, labels: list[Label], plan: Plan) -> str | Non
         predicted, both = (np.bincount(column.clip(0), weights, width) for weights in (rows, rows * agrees))
         on_top = np.bincount(top, rows, width)
         least = np.minimum(predicted, on_top)
-        swapped = (least >= (_ENOUGH_ROWS if (rows * agrees).any() else 1)) & (both <= _CLEAR * least)
+        swapped = (least >= (ENOUGH_ROWS if (rows * agrees).any() else 1)) & (both <= _CLEAR * least)
     if swapped.sum() > 1:
         names = [labels[label] for label, flag in zip(scores.classes, swapped, strict=True) if flag]
         raise _ambiguous(

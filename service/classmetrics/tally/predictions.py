@@ -13,9 +13,8 @@ from classmetrics.request.plan import Plan
 from classmetrics.request.ways_out import leaving_out
 from classmetrics.schemas.roles import SCORES_OF, Y_PRED, Role
 from classmetrics.tally.binding import Binding
-from classmetrics.tally.scales import rows_without_scores
+from classmetrics.tally.scales import ENOUGH_ROWS, rows_without_scores
 
-_ENOUGH_ROWS = 10
 _OTHER_RULE = 0.01  # of the predictions; fewer may come from rounded scores
 
 
@@ -78,7 +77,7 @@ def refuse_other_rule(
 
 
 def _refuse_two_scales(scores: list[Floats]) -> None:
-    if len(scores) > 1 and len(scores[0]) >= _ENOUGH_ROWS and _leave_0_to_1(scores[0]) != _leave_0_to_1(scores[1]):
+    if len(scores) > 1 and len(scores[0]) >= ENOUGH_ROWS and _leave_0_to_1(scores[0]) != _leave_0_to_1(scores[1]):
         raise ClassmetricsError(
             "ambiguous_scores",
             "Only one of y_score and y_baseline_score lies in [0, 1], so no threshold suits both. Put them on one "

@@ -18,7 +18,7 @@ from classmetrics.schemas.roles import Y_CONFIDENCE, Y_SCORE, Role
 from classmetrics.tally.binding import Binding
 
 _SUM_TOLERANCE = 0.01 + ROUNDING
-_ENOUGH_ROWS = 10
+ENOUGH_ROWS = 10  # for a pattern in the scores to be no accident
 
 
 def to_scores(
@@ -36,7 +36,7 @@ def to_scores(
         _refuse_unscored_truth(truth, binding, classes)
         if not (probabilities or plan.options.score_type):
             raise _needs_score_type(values)
-        if are_logits and len(values) >= _ENOUGH_ROWS and _are_distributions(values):
+        if are_logits and len(values) >= ENOUGH_ROWS and _are_distributions(values):
             raise ClassmetricsError(
                 "ambiguous_scores",
                 "The scores lie in [0, 1] and sum to 1, so they are probabilities.",

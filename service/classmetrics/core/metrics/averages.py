@@ -12,8 +12,8 @@ from classmetrics.core.inference.influence import ClassInfluence, RowInfluence
 from classmetrics.core.inference.intervals import mover, of_one_unit
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator
 from classmetrics.core.outcomes import Model
+from classmetrics.core.sample import TWO_UNITS
 
-_TWO_UNITS = 1.5  # and more, as an effective size
 _MOST_BIAS = 3 - 8**0.5  # the widest gap between F1 and Jaccard, which a class of one row cannot tell apart
 
 
@@ -63,11 +63,6 @@ class ClassEstimator(Estimator):
         """A mean by support reads high if the classes that happen to be large also happen to do well."""
         return 0.0
 
-    @cached_property
-    def spare_units(self) -> Floats:
-        """A variance from n units falls short by one part in n - 1."""
-        return np.asarray(np.maximum(self.units - 1, 1))
-
 
 class ClassMean(Estimator):
     """The mean over the member classes, plain or by support."""
@@ -78,9 +73,8 @@ class ClassMean(Estimator):
         self._slots = slots = classes.model.outcomes.slots
         self._mass = members * classes.model.support if by_support else members
         value, self.bounds = mean_with_bounds(classes.certain[0], self._mass, slots, zero_division)
-        if by_support and np.count_nonzero(
-            np.isnan(value)
-        ):  # where no class has any weight, scikit-learn takes the plain mean
+        # Where no class has any weight, scikit-learn takes the plain mean.
+        if by_support and np.count_nonzero(np.isnan(value)):
             value = fill(value, mean_with_bounds(classes.certain[0], members, slots, zero_division)[0])
         super().__init__(value)
 
@@ -106,7 +100,7 @@ class ClassMean(Estimator):
         bias = slots.sum(weights * classes.bias)
         if self._by_support:
             bias = bias + slots.sum(fill(divide(self._members * classes.support_covariance, self._total), 0))
-        is_lonely = (classes.units < _TWO_UNITS) & ~np.isnan(classes.certain[0])
+        is_lonely = (classes.units < TWO_UNITS) & ~np.isnan(classes.certain[0])
         unknown_bias = _MOST_BIAS * classes.are_linked * slots.sum(weights * is_lonely)
         return self.plausible[0] - bias - below - unknown_bias, self.plausible[1] - bias + above + unknown_bias
 
@@ -137,7 +131,7 @@ class ClassMean(Estimator):
         slots, weights = self._slots, self._weights * ~np.isnan(values)
         mean = divide(slots.sum(weights * fill(values, 0)), slots.sum(weights))
         lonely = fill(weights * (values - mean[:, slots.index]), 0) ** 2
-        return slots.sum(np.where(units < _TWO_UNITS, lonely, own / np.maximum(units - 1, 1)))
+        return slots.sum(np.where(units < TWO_UNITS, lonely, own / np.maximum(units - 1, 1)))
 
     @cached_property
     def _total(self) -> Floats:

@@ -14,7 +14,7 @@ from classmetrics.core.inference.intervals import binomial_size, wilson
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, pseudo_count
 from classmetrics.core.metrics.averages import ClassEstimator
 from classmetrics.core.outcomes import FN, FP, KINDS, TN, TP, Model
-from classmetrics.core.sample import effective_size
+from classmetrics.core.sample import TWO_UNITS, effective_size
 
 _DISAGREEING_STATES = [0b010, 0b011, 0b100, 0b101]
 
@@ -101,7 +101,7 @@ class ClassRatios(ClassEstimator):
             limits = wilson(proportion, size, student(z, self.degrees_of_freedom))
             low, high = (weight * limit / (1 + (weight - 1) * limit) for limit in limits)
             # A class is only shown once it has a row, so its one row cannot show that such rows are common.
-            has_one_row = self.model.counts[FN:].sum(axis=0) < 1.5 * self._unit_weight
+            has_one_row = self.model.counts[FN:].sum(axis=0) < TWO_UNITS * self._unit_weight
             self._intervals[z] = low, np.where(has_one_row & (self.table.hits[:, TN, None] > 0) & (high > 0), 1, high)
         return self._intervals[z]
 
@@ -109,12 +109,12 @@ class ClassRatios(ClassEstimator):
     def bias(self) -> Floats:
         """A ratio reads low by its covariance with its denominator (Cochran, 1977). A proportion has none."""
         covariance = self.influence.covariance(self.table.trials[:, self.model.kind, None])
-        return -fill(divide(covariance, self._denominator) * self.units / self.spare_units, 0)
+        return -fill(divide(covariance, self._denominator) * self.units / self._spare_units, 0)
 
     @property
     def support_covariance(self) -> Floats:
         is_true = (self.model.kind & 1)[None, :, None]
-        return np.asarray(self.influence.covariance(is_true) * self.units / self.spare_units)
+        return np.asarray(self.influence.covariance(is_true) * self.units / self._spare_units)
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         """The squared moves of each class's difference, if one more unit disagreed in each possible way."""
@@ -127,6 +127,11 @@ class ClassRatios(ClassEstimator):
         hits, trials = self.table.hits[:, kinds, None], self.table.trials[:, kinds, None]
         moved = unit_weight * (hits - self.certain[0][:, None] * trials)
         return fill(divide(moved, self._denominator[:, None] + unit_weight * trials), 0)
+
+    @cached_property
+    def _spare_units(self) -> Floats:
+        """A variance from n units falls short by one part in n - 1."""
+        return np.asarray(np.maximum(self.units - 1, 1))
 
     @cached_property
     def _intervals(self) -> dict[float, Range]:

@@ -1,5 +1,6 @@
 """One JSON object a row: JSON Lines, or an array of objects."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Set
 from itertools import chain, islice
 from typing import IO, Any
@@ -19,7 +20,6 @@ from classmetrics.schemas.roles import Key, Member
 
 Record = dict[str, Any]
 _Piece = tuple[bytes, list[Any]]  # some text, and the values in it
-_BOM = b"\xef\xbb\xbf"
 _MOST_KEYS = 100_000
 _LINES = msgspec.json.Decoder()
 
@@ -53,11 +53,11 @@ def read_json_lines(stream: IO[bytes], layout: Layout, start: bytes = b"") -> Ta
     def pieces() -> Iterator[_Piece]:
         lines_read = 0
         for block in chain([start], iter(lambda: stream.read(decoding.PIECE) + stream.readline(), b"")):
-            block = block.removeprefix(_BOM)
+            block = block.removeprefix(BOM_UTF8)
             try:
                 values = _LINES.decode_lines(block)
             except decoding.JSON_ERRORS:  # go line by line, to name it
-                lines = (line.removeprefix(_BOM) for line in block.splitlines())  # joined files have one each
+                lines = (line.removeprefix(BOM_UTF8) for line in block.splitlines())  # joined files have one each
                 values = [_line(line, number) for number, line in enumerate(lines, lines_read + 1) if line.strip()]
             yield block, values
             lines_read += block.count(b"\n")

@@ -13,7 +13,7 @@ from classmetrics.cells.spellings import NA_SPELLINGS, spelled_value
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.readers.layout import Layout
 from classmetrics.readers.likely import PREVIEW_ROWS
-from classmetrics.readers.table import Batch, Table
+from classmetrics.readers.table import Batch, Table, refuse_other_columns
 from classmetrics.readers.truth.both_ids import read_join_ids
 from classmetrics.readers.truth.side_layout import ID, SideLayout, is_id_name, named_columns
 from classmetrics.readers.usual_names import usual_columns
@@ -54,9 +54,7 @@ class JoinSide:
                         own.batches.append(batch | {ID: _compact(batch[ID])} if ID in batch else batch)
                         own.sizes.append(size)
                 held.append(own)
-                if odd := table.names.keys() ^ (names := held[0].table.names).keys():
-                    name = min((table.names | names)[key] for key in odd)
-                    raise invalid(f"Only some of the tables have the column {quote(name)}. Each needs the same ones.")
+                refuse_other_columns(held[0].table.names, table.names)
         except ClassmetricsError as error:
             raise error.within(f"In {_called(label)}") from None
         side = cls(layout, held)
