@@ -81,8 +81,10 @@ def test_label_is_not_the_prediction_beside_a_column_that_may_be(name):
 
 
 def test_a_usual_name_is_doubted_where_another_column_has_the_values():
-    offered = fixes(table({"target": ["Ann", "Bob"] * 4, "stance": TRUTH, "prediction": GUESS}))
+    columns = {"target": ["Ann", "Bob"] * 4, "stance": TRUTH, "prediction": GUESS}
+    offered = fixes(table(columns))
     assert offered == [{"y_true_column": "stance"}, {"y_true_column": "target"}]
+    assert fixes(records(columns), JSON_LINES) == fixes(parquet(columns), PARQUET) == offered
 
 
 def test_a_list_of_objects_is_no_set_of_labels():

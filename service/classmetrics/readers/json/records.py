@@ -97,7 +97,7 @@ def _table(pieces: Iterator[_Piece], layout: Layout) -> Table:
                 )
             with decoding.reading("A row"):
                 repeated = decoding.repeated_keys(text, records)
-            names = _names([*header, *new, *repeated], layout)
+            names = _names([*header, *new, *repeated], layout, [] if names else records[:PREVIEW_ROWS])
             yield records, names
 
     rest = laid_out()
@@ -164,7 +164,8 @@ def _check_objects(records: list[Any], rows_read: int) -> None:
         )
 
 
-def _names(header: list[str], layout: Layout) -> dict[Key, str]:
+def _names(header: list[str], layout: Layout, first_rows: list[Record]) -> dict[Key, str]:
     """The key of each column that is used. One that is needed but not yet seen goes by the name it is awaited under."""
     header = [*header, *{column_key(name): name for name in layout.lacking(header).values()}.values()]
-    return {key: header[position] for key, position in layout.find(header).items()}
+    positions = layout.find(header, lambda: preview_of_records(first_rows))
+    return {key: header[position] for key, position in positions.items()}
