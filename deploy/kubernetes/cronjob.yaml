@@ -48,8 +48,9 @@ spec:
                 - --group-by=region
                 - --min-group-rows=50
                 - --missing-truth=estimate
-                # The truth may go back further than the predictions that are kept.
-                - --missing-prediction=drop
+                # A request that got no answer is a miss. A truth whose prediction was deleted from the log is not.
+                - --missing-prediction=wrong
+                - --unmatched-truth=drop
                 - --confidence-level=0.95
                 - --gate=per_class.recall >= 0.8
                 - --gate=estimated.overall.accuracy >= 0.85

@@ -101,6 +101,7 @@ class FileKeywords(OptionKeywords, total=False):
     charset: str | None
     id_column: str | None
     repeated_truth: Literal["error", "last"] | None
+    unmatched_truth: Literal["error", "wrong", "drop"] | None
 
 
 def spelled_out(function: _Function) -> _Function:

@@ -142,3 +142,11 @@ def test_the_job_pushes_when_the_period_has_no_truth(run_job):
 
 def test_the_job_fails_when_there_is_nothing_to_score(run_job):
     assert run_job(*tables_at(END), END + 40 * DAY)[0] == 2
+
+
+def test_a_model_that_leaves_requests_unanswered_does_not_pass(run_job):
+    predictions, truth = tables_at(END - DAY)
+    is_unanswered = (predictions.region == "us") & (predictions.id % 5 < 2)
+    log = predictions.assign(y_pred=predictions.y_pred.mask(is_unanswered))
+    status, samples = run_job(log[log.timestamp >= END - 20 * DAY], truth, END - DAY)
+    assert (status, pushed(samples, "verdict", scope="all", verdict="fail")) == (0, [1])

@@ -412,6 +412,18 @@ def test_the_last_truth_counts_and_answers_that_share_an_id_are_a_cluster(report
 
 
 @pytest.mark.parametrize(
+    ("kind", "missing", "unmatched"),
+    [("parquet", "wrong", "drop"), ("parquet", "drop", "wrong"), ("csv", "drop", "wrong")],
+)
+def test_an_unmatched_truth_is_kept_apart_from_an_empty_prediction(reports, kind, missing, unmatched):
+    answers = {"id": [1, 2, 3], "y_pred": [0, 1, None], "y_baseline": [1, 1, 0]}
+    truth = {"id": [1, 2, 3, 4, 5, 6], "y_true": [0, 1, 1, 0, 0, 1], "timestamp": ["2025-03-02"] * 5 + ["2025-01-01"]}
+    options = {"missing_prediction": missing, "unmatched_truth": unmatched, "since": "2025-03-01"}
+    ours, theirs = reports([kind], answers, [truth], **options)
+    assert_close(ours(), theirs())
+
+
+@pytest.mark.parametrize(
     ("rows", "truth", "options", "cause"),
     [
         (ANSWERS, {"id": [7, 8, 9, 9], "y_true": [*"abab"]}, {}, "two different truths.*'9'"),
@@ -420,6 +432,7 @@ def test_the_last_truth_counts_and_answers_that_share_an_id_are_a_cluster(report
         (ANSWERS, TRUTHS | {"id": [7, 8, 1]}, {"missing_prediction": "drop"}, "has no truth"),
         (ANSWERS | {"sample_weight": [1] * 4}, TRUTHS | {"id": [7, 8, 1]}, DROP, "a miss would need"),
         (ANSWERS | {"g": [1, 1, 1, 1]}, TRUTHS | {"g": [1, 1, 2]}, {"group_by": ["g"]}, "they differ"),
+        (ANSWERS, TRUTHS | {"id": [7, 8, 1]}, DROP | {"unmatched_truth": "error"}, "Set unmatched_truth"),
         (ANSWERS, {"key": [7], "y_true": ["a"]}, {}, "Name the id"),
     ],
 )

@@ -137,7 +137,7 @@ def test_many_to_many_gives_a_row_for_each_prediction(joined):
             TRUTH + "5,a\n",
             PREDICTIONS,
             "1 of the 5 truths has no prediction, first the id 5 in row 5 of t.csv",
-            [{"missing_prediction": "wrong"}, {"missing_prediction": "drop"}],
+            [{"unmatched_truth": "wrong"}, {"unmatched_truth": "drop"}],
         ),
         (
             TRUTH,
@@ -272,7 +272,9 @@ def test_an_absent_set_is_missing_and_an_empty_one_is_not(joined, is_text):
     assert without(report, "options") == without(expected, "options")
 
 
-@pytest.mark.parametrize("option", [{"id_column": "id"}, {"id_column": ""}, {"repeated_truth": "last"}])
+@pytest.mark.parametrize(
+    "option", [{"id_column": "id"}, {"id_column": ""}, {"repeated_truth": "last"}, {"unmatched_truth": "drop"}]
+)
 def test_without_a_truth_table_its_options_are_refused(option):
     with refused("invalid_request", "cannot apply"):
         evaluate_files("examples/digits.csv", **option)

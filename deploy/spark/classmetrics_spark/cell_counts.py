@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from .column_names import group_names
 from .score_rounding import with_rounded_scores
-from .terms import HEAVIEST, LIGHTEST, SCORES, Names, Options, Refusal
+from .terms import HEAVIEST, LIGHTEST, SCORES, UNMATCHED, Names, Options, Refusal
 from .time_windows import is_in_period, spelled_times, window_key
 
 MOST_CELLS = 2_000_000  # the service's default limit; it also keeps an id column from filling the driver
@@ -45,6 +45,9 @@ def count_cells(rows: DataFrame, names: Names, options: Options) -> dict[str, li
         raise Refusal(f"In {names['sample_weight']}, {bad:,} of the weights are missing, negative or out of range.")
     if "timestamp" in names:
         cells["timestamp"] = spelled_times(*(cells.pop(key) for key in ("timestamp", "window", "first", "last")))
+    if unmatched := cells.pop("unmatched", None):
+        for key in cells.keys() & {"y_pred", "y_baseline"}:
+            cells[key] = [UNMATCHED if lacks else cell for cell, lacks in zip(cells[key], unmatched, strict=True)]
     return cells
 
 

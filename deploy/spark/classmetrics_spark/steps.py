@@ -15,6 +15,12 @@ from .posting import as_text, post, post_table
 from .terms import ROLES, SCORES, SHARED, Names, Options, Refusal, SparkTable
 from .truth_join import join_truth
 
+# The rows of a join that are not sent, in the service's words.
+LEFT_OUT = {
+    "untimed": "no match in the table that has the times",
+    "unmatched": "an id that is not among the predictions",
+}
+
 
 def tally(
     rows: DataFrame,
@@ -58,7 +64,8 @@ def evaluate(
         labels = read_table(spark, truth, truth_format or input_format, "truth", options)
         table = join_truth(table, labels, options)
         names = table.names | {key: labels.names[key] for key in ("y_true", "id")}
-        options = _without(options, "id_column", "repeated_truth") | {"y_true_column": table.names["y_true"]}
+        options = _without(options, "id_column", "repeated_truth", "unmatched_truth")
+        options |= {"y_true_column": table.names["y_true"]}
     if options.get("header") is False:  # the tally has one, whether or not the files do
         options = _without(options, "header")
     for header in table.headers:
@@ -72,12 +79,15 @@ def evaluate(
     # The service has named the tally's columns, which the caller never saw.
     applied = {name: value for name, value in report["options"].items() if not name.endswith("_column")}
     report["options"] = given | applied | {f"{key}_column": names[key] for key in ("id", *ROLES) if key in names}
-    if lines := table.skipped["unmatched"]:  # they have no time, so they could not be sent
-        message = f"{lines:,} {'line was' if lines == 1 else 'lines were'} skipped as no data: {lines:,} with no match "
+    if lines := sum(table.skipped[kind] for kind in LEFT_OUT):
+        kinds = ", ".join(
+            f"{table.skipped[kind]:,} with {why}" for kind, why in LEFT_OUT.items() if table.skipped[kind]
+        )
+        message = f"{lines:,} {'line was' if lines == 1 else 'lines were'} skipped as no data: {kinds}."
         if not any(found["code"] == "lines_skipped" for found in report["findings"][:1]):
             report["findings"].insert(0, {"code": "lines_skipped", "labels": [], "message": ""})
         first = report["findings"][0]
-        first["message"] = f"{first['message']} {message}in the table that has the times.".lstrip()
+        first["message"] = f"{first['message']} {message}".lstrip()
     return report
 
 

@@ -14,6 +14,7 @@ SCORES = ("y_score", "y_baseline_score", "y_confidence")
 SHARED = ("sample_weight", "cluster", "timestamp")  # like groups, these may be in either table of a join
 ROLES = ("y_true", "y_pred", "y_baseline", *SCORES, *SHARED)
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+UNMATCHED = "classmetrics:unmatched"  # to the service, this prediction is a miss whatever it does with nulls
 Options = dict[str, Any]
 Names = dict[str, str]  # the table's name for each key: a role, or group_0, class_0 and so on
 

@@ -51,16 +51,22 @@ def join_truth(predictions: SparkTable, truth: SparkTable, options: Options) -> 
     is_scored = is_in_period(names, options)
     if options.get("missing_truth") not in ("drop", "estimate"):
         faults["A prediction has no truth. To leave such rows out, set missing_truth to drop."] = is_scored & ~is_known
-    policy = options.get("missing_prediction", "wrong" if options.get("unknown_prediction") == "wrong" else "error")
+    for_nulls = options.get("missing_prediction", "wrong" if options.get("unknown_prediction") == "wrong" else "error")
+    policy = options.get("unmatched_truth", for_nulls)
+    if "unmatched_truth" in options and policy not in ("error", "wrong", "drop"):  # the service never sees it
+        raise Refusal(f"unmatched_truth is {policy!r}. It should be error, wrong or drop.")
     needed = [ours[key] for key in ours if key not in theirs and key.startswith((*SHARED, "y_score", "class_"))]
     if policy == "error" or (policy == "wrong" and needed):
         way_out = f"drop: a miss would need a value in the column {needed[0]!r}" if needed else "wrong or drop"
-        faults[f"A truth has no prediction. Set missing_prediction to {way_out}."] = is_scored & ~is_answered
-    truths, matches, most_answers, untimed, *examples = rows.agg(
+        faults[f"A truth has no prediction. Set unmatched_truth to {way_out}."] = is_scored & ~is_answered
+    # As nulls, these truths would not be dropped.
+    is_left_out = ~is_answered & F.lit(policy == "drop" and for_nulls != "drop")
+    truths, matches, most_answers, untimed, left_out, *examples = rows.agg(
         F.count_if(is_known),
         F.count_if(is_answered & is_known),
         F.max("answers"),
         F.count_if(~is_timed),
+        F.count_if(is_left_out & is_timed & is_scored),
         *(F.min(F.when(is_faulty, F.coalesce("id", F.lit("")))) for is_faulty in faults.values()),
     ).collect()[0]
     if truths and not matches:  # a truth with no rows has yet to come
@@ -74,6 +80,8 @@ def join_truth(predictions: SparkTable, truth: SparkTable, options: Options) -> 
         rows = rows.withColumn(key, F.when(is_answered if key in ours else is_known, F.col(key)).otherwise(filler))
     if (most_answers or 0) > 1 and "cluster_column" not in options:
         rows, names = rows.withColumn("cluster", F.col("id")), names | {"cluster": id_name}
+    if policy == "wrong" and for_nulls != "wrong":  # a column of numbers could not hold the mark itself
+        rows, names = rows.withColumn("unmatched", ~is_answered), names | {"unmatched": id_name}
     # To the service, the two are one table. Their labels may have one name.
     label = f"{theirs['y_true']} (truth)"
     groups = [name for key, name in theirs.items() if key.startswith("group_")]
@@ -82,6 +90,6 @@ def join_truth(predictions: SparkTable, truth: SparkTable, options: Options) -> 
         [*own, label, *(name for name in free if lookup_key(name) not in map(lookup_key, own))]
         for own in predictions.headers
     ]
-    skipped = predictions.skipped + truth.skipped + Counter(unmatched=untimed)
+    skipped = predictions.skipped + truth.skipped + Counter(untimed=untimed, unmatched=left_out)
     separators = predictions.separators | truth.separators
-    return SparkTable(rows.where(is_timed), names | {"y_true": label}, headers, separators, skipped)
+    return SparkTable(rows.where(is_timed & ~is_left_out), names | {"y_true": label}, headers, separators, skipped)

@@ -15,10 +15,11 @@ from classmetrics.cells.codes import BadCell, Coded, Column, code, flatten, hold
 from classmetrics.cells.number_marks import NumberMarks
 from classmetrics.cells.numbers import Numbers
 from classmetrics.cells.spellings import LETTER_BITS, NA_SPELLINGS, spelled_value
-from classmetrics.core.arrays import Floats, Ints
+from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.errors import Fix, quote
 from classmetrics.schemas.fields import Spelling
 from classmetrics.schemas.options import Options
+from classmetrics.schemas.roles import UNMATCHED
 
 _LOOKED_AT = 10_000  # cells, for a mark that joins labels
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -36,12 +37,15 @@ def label_sets(column: Column, options: Options, is_text: bool, check: Callable[
     else:
         lengths, flat = _flattened_sets(column)
         items = code(flat)
+    unmatched = np.zeros(len(lengths), bool)
     if options.label_format == "indicator":
+        unmatched, lengths, items = _without_unmatched(lengths, items)
         lengths, items = _indicated(lengths, items, options.labels or [])
     if (missing := lengths < 0).any():
         starts = np.cumsum(np.maximum(lengths, 0))[missing]
-        values = [*items.values_at(np.arange(len(items.values))), None]
-        lengths, items = (np.abs(lengths), Coded(values, np.insert(items.codes.astype(int), starts, len(values) - 1)))
+        values = [*items.values_at(np.arange(len(items.values))), UNMATCHED, None]
+        fillers = np.where(unmatched[missing], len(values) - 2, len(values) - 1)
+        lengths, items = np.abs(lengths), Coded(values, np.insert(items.codes.astype(int), starts, fillers))
     return lengths, items
 
 
@@ -139,6 +143,18 @@ def _unquoted(item: str) -> str:
     except (ValueError, SyntaxError):
         return item[1:-1]
     return text
+
+
+def _without_unmatched(lengths: Ints, items: Coded) -> tuple[Bools, Ints, Coded]:
+    """The rows that hold the mark, which is no indicator; and the column with those rows missing."""
+    values = items.values_at(np.arange(len(items.values)))
+    is_mark = np.array([isinstance(value, str) and value == UNMATCHED for value in values], bool)
+    unmatched = np.zeros(len(lengths), bool)
+    if not is_mark.any():
+        return unmatched, lengths, items
+    row = np.repeat(np.arange(len(lengths)), np.maximum(lengths, 0))
+    unmatched[row[is_mark[items.codes]]] = True
+    return unmatched, np.where(unmatched, -1, lengths), Coded(values, items.codes[~unmatched[row]])
 
 
 def _indicated(lengths: Ints, items: Coded, labels: list[Any]) -> tuple[Ints, Coded]:

@@ -29,6 +29,7 @@ class Skipped(Enum):
     FENCE = "a code fence"
     EMPTY = "only empty cells"
     UNMATCHED = "no match in the table that has the times"
+    NO_PREDICTION = "an id that is not among the predictions"
 
 
 @dataclass(frozen=True)

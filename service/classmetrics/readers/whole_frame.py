@@ -17,7 +17,7 @@ from classmetrics.readers.usual_names import column_key
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import GROUP, TIMESTAMP, Key, keys_of
 
-_FOR_FILES = frozenset({"header", "charset", "id_column", "repeated_truth"})
+_FOR_FILES = frozenset({"header", "charset", "id_column", "repeated_truth", "unmatched_truth"})
 _Named = list[tuple[str, Any]]  # a name may stand twice, which the layout refuses if it is needed
 
 

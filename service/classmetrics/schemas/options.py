@@ -189,6 +189,11 @@ def _table_fields() -> Iterator[tuple[str, Any]]:
     yield "id_column", (str | None, optional(matched_by, "id"))
     repeated = "With truth in a table of its own: `last` takes an id's last truth, where it has several."
     yield "repeated_truth", (Literal["error", "last"] | None, optional(repeated, "last"))
+    unmatched = (
+        "With truth in a table of its own: `wrong` counts a truth whose id is not among the predictions as a miss; "
+        "`drop` leaves it out. By default it follows `missing_prediction`."
+    )
+    yield "unmatched_truth", (Literal["error", "wrong", "drop"] | None, optional(unmatched, "drop"))
 
 
 if TYPE_CHECKING:
@@ -198,6 +203,7 @@ if TYPE_CHECKING:
         charset: str | None = None
         id_column: str | None = None
         repeated_truth: Literal["error", "last"] | None = None
+        unmatched_truth: Literal["error", "wrong", "drop"] | None = None
 
 else:
     TableOptions = create_model("TableOptions", __base__=SomeOptions, **dict(_table_fields()))

@@ -182,6 +182,8 @@ ROLES = (
 ROLE_NAMED = {role.name: role for role in ROLES}
 MATRIX = "confusion_matrix"  # it can stand in place of the columns
 COLUMN_NAMES = (*ROLE_NAMED, MATRIX)
+# The prediction of a truth that had none. It is a miss whatever missing_prediction says of nulls. Counts store it.
+UNMATCHED = "classmetrics:unmatched"
 TABLE_ROLES = tuple(role for role in ROLES if not role.is_family)  # those that `<name>_column` names
 LABEL_ROLES = tuple(role for role in ROLES if role.holds == "labels")
 SCORES_OF = {Y_PRED: Y_SCORE, Y_BASELINE: Y_BASELINE_SCORE}  # each model's columns

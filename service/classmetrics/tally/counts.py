@@ -12,7 +12,18 @@ from classmetrics.core.evidence import LabelSets
 from classmetrics.core.mass import Mass, merge
 from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.request.plan import Plan
-from classmetrics.schemas.roles import COUNT, ROLE_NAMED, SQUARED_WEIGHT, TIMESTAMP, WEIGHT, Key, Member, Role
+from classmetrics.schemas.roles import (
+    COUNT,
+    ROLE_NAMED,
+    SQUARED_WEIGHT,
+    TIMESTAMP,
+    UNMATCHED,
+    WEIGHT,
+    Y_TRUE,
+    Key,
+    Member,
+    Role,
+)
 from classmetrics.tally.grouping import Categories, at, is_point_zero
 from classmetrics.tally.resolve import Resolved
 
@@ -27,6 +38,8 @@ def counts_of(resolved: Resolved, marks_unknown: bool = False) -> dict[str, Any]
     plan, scores = resolved.plan, resolved.rows.scores
     # Predictions that the scores give again are left out.
     labels = {role: _labels(role, resolved, marks_unknown) for role in resolved.columns if role in plan.names}
+    if resolved.unmatched.any():
+        labels |= {role: _with_unmatched(own, resolved) for role, own in labels.items() if role is not Y_TRUE}
     categories = {key: _categories(key, resolved) for key in resolved.categories}
     if plan.clock and not plan.clock.windows:
         categories[TIMESTAMP] = Categories(
@@ -75,6 +88,13 @@ def _labels(role: Role, resolved: Resolved, marks_unknown: bool) -> Categories:
     return Categories(
         values, column if marks_unknown else np.where(column == classes.missing, classes.no_answer, column)
     )
+
+
+def _with_unmatched(predictions: Categories, resolved: Resolved) -> Categories:
+    """As nulls, these misses would be dropped or refused when the counts are read."""
+    values, ids = predictions
+    mark = [UNMATCHED] if resolved.plan.multilabel else UNMATCHED
+    return Categories([*values, mark], np.where(resolved.unmatched, len(values), ids))
 
 
 def _distinct_sets(sets: LabelSets, missing: Bools, labels: list[Label], plan: Plan) -> Categories:

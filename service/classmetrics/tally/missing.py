@@ -80,7 +80,7 @@ def to_evidence(resolved: Resolved) -> Evidence:
 
 def rows_with_predictions(resolved: Resolved) -> Bools:
     """Whether or not they have truth."""
-    options, gaps = resolved.plan.options, resolved.missing[Y_PRED]
+    options, gaps = resolved.plan.options, resolved.gaps(Y_PRED)
     if options.missing_prediction == "error" and options.uses_all_rows and gaps.any():
         raise _missing(Y_PRED, gaps, resolved, *_WAYS_OUT[Y_PRED])
     return np.ones(len(gaps), bool) if options.missing_prediction == "wrong" else ~gaps
@@ -95,7 +95,7 @@ def _drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
         policy = options.missing_truth if role is Y_TRUE else options.missing_prediction
         if role not in resolved.missing or policy == "wrong":
             continue
-        gaps = resolved.missing[role] if kept is None else resolved.missing[role] & kept
+        gaps = resolved.gaps(role) if kept is None else resolved.gaps(role) & kept
         if gaps.any():
             if policy == "error" or role is Y_BASELINE:
                 raise _missing(role, gaps, resolved, *_WAYS_OUT[role])

@@ -24,7 +24,7 @@ from classmetrics.labels.misread_sets import (
     refuse_sets_as_labels,
 )
 from classmetrics.request.plan import Plan
-from classmetrics.schemas.roles import LABEL_ROLES, SCORES_OF, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
+from classmetrics.schemas.roles import LABEL_ROLES, SCORES_OF, UNMATCHED, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
 from classmetrics.tally.binding import Binding, bind, classes_with_scores
 from classmetrics.tally.grouping import Categories, find_categories, find_groups
 from classmetrics.tally.predictions import predict, refuse_other_rule
@@ -46,6 +46,7 @@ class Resolved:
     classes: Classes
     columns: Mapping[Role, LabelColumn]
     missing: Mapping[Role, Bools]
+    unmatched: Bools  # the rows whose predictions are missing because the truth's id had none, and that are misses
     categories: Mapping[Key, Categories]
     tags: Mapping[Role, Coded]
     groups: Segments
@@ -55,11 +56,17 @@ class Resolved:
     answers: Answers | None  # the model's, if some match no class
     vocabularies: Mapping[Key, Vocabulary]  # the raw values, for `rows.ids`
 
+    def gaps(self, role: Role) -> Bools:
+        """The rows that missing_truth or missing_prediction decides about."""
+        return self.missing[role] if role is Y_TRUE else self.missing[role] & ~self.unmatched
+
 
 def resolve(tally: Tally, plan: Plan) -> Resolved:
     rows, options = _rows_to_score(rounded(tally, plan), plan), plan.options
     roles = [role for role in LABEL_ROLES if role in plan.names]
-    values: Values = {role.name: list(tally.vocabularies[role]) for role in roles}
+    values: Values = {
+        role.name: [None if value == UNMATCHED else value for value in tally.vocabularies[role]] for role in roles
+    }
     listed: Values = {"labels": [*options.labels]} if options.labels else {}
     if plan.multilabel:
         refuse_named_indicators(values[Y_TRUE.name], rows.set_sizes[Y_TRUE], options)
@@ -108,6 +115,7 @@ def resolve(tally: Tally, plan: Plan) -> Resolved:
         classes,
         columns,
         missing,
+        _unmatched_rows(rows, tally.vocabularies.get(Y_PRED, ())),
         categories,
         {role: code_ids(pieces) for role, pieces in rows.tags.items()},
         groups,
@@ -129,6 +137,15 @@ def _rows_to_score(tally: Tally, plan: Plan) -> Rows:
             cause = f"None of the {origin.rows:,} rows lies between since and until."
         raise ClassmetricsError("no_rows", f"{cause} At least one is needed.")
     return tally.rows
+
+
+def _unmatched_rows(rows: Rows, predictions: Vocabulary) -> Bools:
+    unmatched = np.zeros(len(rows), bool)
+    if UNMATCHED in predictions:
+        is_mark = np.array([value == UNMATCHED for value in predictions])
+        row = np.arange(len(rows)).repeat(rows.set_sizes.get(Y_PRED, 1))
+        unmatched[row[is_mark[rows.ids[Y_PRED]]]] = True
+    return unmatched
 
 
 def _has_batches_of_two_types(values: Values, rows: Rows, plan: Plan) -> bool:

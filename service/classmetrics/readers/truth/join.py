@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from classmetrics.cells.codes import Column, as_list
+from classmetrics.cells.codes import BadCell, Column, as_list
+from classmetrics.cells.times import Clock
 from classmetrics.core.arrays import Ints
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, quote_some
 from classmetrics.readers.layout import Layout
@@ -20,7 +21,7 @@ from classmetrics.readers.truth.sides import HeldTable, Inputs, JoinSide, read_s
 from classmetrics.readers.truth.whole_columns import WholeColumn, cells_at, first_difference, stacked
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import WITHOUT_TRUTH
-from classmetrics.schemas.roles import CLUSTER, GROUP, TIMESTAMP, Y_SCORE, Y_TRUE, Key
+from classmetrics.schemas.roles import CLUSTER, GROUP, TIMESTAMP, UNMATCHED, Y_SCORE, Y_TRUE, Key
 
 _BATCH_ROWS = 1 << 18
 
@@ -28,7 +29,7 @@ _BATCH_ROWS = 1 << 18
 def tables_to_score(predictions: Inputs, truth: Inputs | None, layout: Layout, limits: Limits) -> Iterable[Table]:
     if truth is not None:
         return _joined(predictions, truth, layout, limits)
-    for name in ("id_column", "repeated_truth"):
+    for name in ("id_column", "repeated_truth", "unmatched_truth"):
         if getattr(layout.options, name) is not None:
             cause = f"{name} cannot apply. It is for truth in a table of its own."
             raise invalid(cause, Fix("If this table holds the truth too", {name: None}))
@@ -40,9 +41,10 @@ def _joined(prediction_inputs: Inputs, truth_inputs: Inputs, layout: Layout, lim
     truth, predictions = read_sides(truth_inputs, prediction_inputs, layout, limits)
     _check_columns(truth, predictions, layout)
     name = find_id(truth, predictions, options)
-    if name is None and options.repeated_truth:
-        cause = "repeated_truth cannot apply, because the rows match by position."
-        raise invalid(cause, Fix("To match them so", {"repeated_truth": None}))
+    for option in ("repeated_truth", "unmatched_truth"):
+        if name is None and getattr(options, option):
+            cause = f"{option} cannot apply, because the rows match by position."
+            raise invalid(cause, Fix("To match them so", {option: None}))
     is_text = truth.held[0].table.separator is not None
     columns = {
         key: stacked(truth.pieces(key), _filler(key, is_text, layout.multilabel))
@@ -101,6 +103,36 @@ class _Join:
     def ids_are_clusters(self) -> bool:
         return self.matches.share_ids and self.layout.options.column(CLUSTER) is None
 
+    @property
+    def null_policy(self) -> str:
+        """What the pipeline does with a prediction that is null."""
+        options = self.layout.options
+        if options.unknown_prediction == "wrong" and "missing_prediction" not in options.model_fields_set:
+            return "wrong"
+        return options.missing_prediction
+
+    @property
+    def unmatched_policy(self) -> str:
+        return self.layout.options.unmatched_truth or self.null_policy
+
+    @cached_property
+    def unmatched(self) -> Ints:
+        """The truth's rows that have no prediction, but for those that it dates outside the period."""
+        rows = self.matches.unanswered
+        if not (len(rows) and self._may_be_out_of_period(self.truth)):
+            return rows
+        clock = Clock(self.layout.options)
+        try:
+            times, _ = clock.read_spans(cells_at(self.columns[TIMESTAMP], rows), None)
+        except BadCell as cell:
+            place = self.truth.place(rows[cell.row])
+            raise cell.at(f"In the column {quote(self.truth.names[TIMESTAMP])}, {place}") from None
+        return rows[clock.within_period(times)]
+
+    def _may_be_out_of_period(self, side: JoinSide) -> bool:
+        options = self.layout.options
+        return TIMESTAMP in side.names and (options.since, options.until) != (None, None)
+
     def refuse_disagreement(self) -> None:
         """Times may differ, since truth comes later. The prediction's is the one that counts."""
         for key in (key for key in self.columns if key not in self.from_truth and key is not TIMESTAMP):
@@ -132,29 +164,22 @@ class _Join:
             )
             return ClassmetricsError("missing_values", cause, fixes=fixes)
 
-        def may_be_out_of_period(side: JoinSide) -> bool:
-            return TIMESTAMP in side.names and (options.since, options.until) != (None, None)
-
         unknown = (matches.truth_row == self.truth.rows).nonzero()[0]
-        if len(unknown) and options.missing_truth == "error" and not may_be_out_of_period(self.predictions):
+        if len(unknown) and options.missing_truth == "error" and not self._may_be_out_of_period(self.predictions):
             raise refusal(self.predictions, unknown, "", *WITHOUT_TRUTH)
-        policy = options.missing_prediction
-        if options.unknown_prediction == "wrong" and "missing_prediction" not in options.model_fields_set:
-            policy = "wrong"
-        if len(matches.unanswered) and policy != "drop":
+        policy = self.unmatched_policy
+        if len(self.unmatched) and policy != "drop":
             own = {key: name for key, name in self.predictions.names.items() if key not in self.truth.names}
             needed = [
                 name for key, name in own.items() if key.role is Y_SCORE or (is_shared(key) and key.role is not GROUP)
             ]
-            drop = Fix("To score only the rows with an answer", {"missing_prediction": "drop"})
-            if may_be_out_of_period(self.truth) and (policy == "error" or not needed):
-                return
+            drop = Fix("To leave such truths out", {"unmatched_truth": "drop"})
             if needed:
                 more = f" A miss would need a value in the column {quote(needed[0])}." * (policy == "wrong")
-                raise refusal(self.truth, matches.unanswered, more, drop)
+                raise refusal(self.truth, self.unmatched, more, drop)
             if policy == "error":
-                wrong = Fix("To count them as misses", {"missing_prediction": "wrong"})
-                raise refusal(self.truth, matches.unanswered, "", wrong, drop)
+                wrong = Fix("To count them as misses", {"unmatched_truth": "wrong"})
+                raise refusal(self.truth, self.unmatched, "", wrong, drop)
 
     def tables(self) -> Iterator[Table]:
         """One for each file of predictions, whose rows keep their numbers, and one of the truths that have none."""
@@ -172,9 +197,11 @@ class _Join:
             )
             start += sum(own.sizes)
         skipped = sum((own.table.skipped for own in self.truth.held), Counter[Skipped]())
-        rows = self.matches.unanswered
+        rows = self.unmatched
         if TIMESTAMP in self.names and TIMESTAMP not in self.columns:
             skipped[Skipped.UNMATCHED], rows = len(rows), rows[:0]
+        elif self.unmatched_policy == "drop" and self.null_policy != "drop":  # as nulls, they would not be dropped
+            skipped[Skipped.NO_PREDICTION], rows = len(rows), rows[:0]
         yield Table(
             options,
             self.names,
@@ -203,6 +230,8 @@ class _Join:
                 return cells_at(self.columns[key], rows)
             if key is CLUSTER and self.ids_are_clusters:
                 return id_cells(self.matches.truth_ids, rows)
+            if key.role.holds == "labels" and self.unmatched_policy == "wrong" and self.null_policy != "wrong":
+                return pa.repeat([UNMATCHED] if self.layout.multilabel else UNMATCHED, len(rows))
             return pa.repeat(pa.scalar(_filler(key, False, False), pa.int64()), len(rows))
 
         return {key: column(key) for key in self.names}
