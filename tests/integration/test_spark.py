@@ -492,3 +492,11 @@ def test_the_driver_needs_only_pyspark():
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     assert {name.partition(".")[0] for name in modules} - sys.stdlib_module_names == {"pyspark"}
+
+
+def test_a_model_is_not_its_own_baseline(frame, reports):
+    with pytest.raises(job.Refusal, match="both y_pred and y_baseline"):
+        job.tally(frame(ANSWERS), y_true="id", y_baseline="y_pred")
+    ours, _ = reports(["parquet"], ANSWERS, [TRUTHS], y_baseline_column="y_pred")
+    with pytest.raises(job.Refusal, match="both y_pred and y_baseline"):
+        ours()

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations, product
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from .cell_counts import as_request, check_size, count_cells
-from .column_names import find_column, group_names
+from .column_names import find_column, group_names, lookup_key
 from .loading import read_table, with_types
 from .posting import as_text, post, post_table
 from .terms import ROLES, SCORES, SHARED, Names, Options, Refusal, SparkTable
@@ -43,8 +44,18 @@ def tally(
     """
     given = (y_true, y_pred, y_baseline, y_score, y_baseline_score, y_confidence, sample_weight, cluster, timestamp)
     names = {role: name for role, name in zip(ROLES, given, strict=True) if name} | group_names(group_by)
+    _refuse_shared(names)
     rows = with_types(rows.select(*(F.col(name).alias(key) for key, name in names.items())), options)
     return as_request(count_cells(rows, names, options), group_by) | options
+
+
+def _refuse_shared(names: Names) -> None:
+    """The service never sees these names, so it could not tell that a column is compared with itself."""
+    sources = (("y_true",), ("y_pred", "y_score", "y_confidence"), ("y_baseline", "y_baseline_score"))
+    for ours, theirs in combinations(sources, 2):
+        for one, other in product(names.keys() & ours, names.keys() & theirs):
+            if lookup_key(names[one]) == lookup_key(names[other]):
+                raise Refusal(f"The column {names[one]!r} would be both {one} and {other}. Name each one's own.")
 
 
 def evaluate(

@@ -14,7 +14,9 @@ from classmetrics.schemas.roles import (
     GROUP,
     TABLE_ROLES,
     TIMESTAMP,
+    Y_BASELINE,
     Y_BASELINE_SCORE,
+    Y_CONFIDENCE,
     Y_PRED,
     Y_SCORE,
     Y_TRUE,
@@ -25,6 +27,15 @@ from classmetrics.schemas.roles import (
 
 _COUNT_NAMES = {"count", "n", "cnt", "freq", "len", "count(*)", "count(1)", "count_star()", "f0_"}
 _MOST_FIXES = 4
+# Whose word each of these columns is. A report compares the three, so no two may share a column.
+_SOURCE = {
+    Y_TRUE: "truth",
+    Y_PRED: "model",
+    Y_SCORE: "model",
+    Y_CONFIDENCE: "model",
+    Y_BASELINE: "baseline",
+    Y_BASELINE_SCORE: "baseline",
+}
 
 Places = dict[Key, list[int]]
 
@@ -65,8 +76,7 @@ class Layout:
             raise invalid("y_true_column is empty, but only drift can do without true labels.")
         ours, theirs = (options.pattern(role) or () for role in (Y_SCORE, Y_BASELINE_SCORE))
         if ours and list(map(str.casefold, ours)) == list(map(str.casefold, theirs)):
-            name = quote("<label>".join(ours))
-            raise invalid(f"The columns {name} would be both y_score and y_baseline_score. Name each one's own.")
+            raise _compared_with_itself("<label>".join(ours), Y_SCORE, Y_BASELINE_SCORE)
         return wanted | {Member(GROUP, name): name for name in options.group_by or ()}
 
     def lacking(self, header: Sequence[str]) -> dict[Key, str]:
@@ -85,9 +95,7 @@ class Layout:
             raise self._not_found(lacking, places, header, preview())
         _refuse_doubt(places, header, preview)
         used = {key: own[0] for key, own in places.items()}
-        if Y_TRUE in used and used[Y_TRUE] == used.get(Y_PRED):
-            name = quote(header[used[Y_TRUE]])
-            raise invalid(f"The column {name} would be both y_true and y_pred. Name each one's own.")
+        _refuse_shared(used, header)
         if Y_TRUE in used and Y_PRED in used and len(header) > len(used):
             self._refuse_unlike(used, header, preview)
         if self.options.column(COUNT) is None:
@@ -200,6 +208,29 @@ def _refuse_doubt(places: Places, header: Sequence[str], preview: Callable[[], P
         ]
         cause = " ".join(f"Each of {quote_some(own)} could be {key.name}." for key, own in doubts.items())
         raise ClassmetricsError("ambiguous_column", cause, fixes=list(map(fix_to_use, choices)))
+
+
+def _refuse_shared(used: Mapping[Key, int], header: Sequence[str]) -> None:
+    first_role: dict[int, Role] = {}
+    for key, position in used.items():
+        if key.role in _SOURCE:
+            first = first_role.setdefault(position, key.role)
+            if _SOURCE[first] != _SOURCE[key.role]:
+                raise _compared_with_itself(header[position].strip(), first, key.role)
+
+
+def _compared_with_itself(name: str, one: Role, other: Role) -> ClassmetricsError:
+    if Y_TRUE in (one, other):
+        advice = "If the truth is in another file, give that file as truth (--truth)."
+    else:
+        advice = (
+            "A baseline is read from the table of predictions, never from the truth's. "
+            "Put both models' columns in that table, under different names."
+        )
+    return invalid(
+        f"The column {quote(name)} would be both {one.name} and {other.name}, and so be compared with itself. "
+        f"Name each one's own. {advice}"
+    )
 
 
 def _taken(places: Places) -> set[int]:
