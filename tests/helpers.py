@@ -80,6 +80,14 @@ def parquet(columns, **options):
     return file.getvalue()
 
 
+def damaged_parquet(**options):
+    """One label has changed since its page's checksum was taken. The page still decodes."""
+    columns = {"id": [1, 2, 3], "y_true": ["cat", "dog", "fox"], "y_pred": ["cat", "dog", "emu"]}
+    whole = parquet(columns, write_page_checksum=True, compression="none", write_statistics=False, **options)
+    assert whole.count(b"emu") == 1
+    return whole.replace(b"emu", b"fox")
+
+
 @contextmanager
 def refused(code, *phrases):
     with pytest.raises(ClassmetricsError) as caught:

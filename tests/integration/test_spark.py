@@ -25,7 +25,7 @@ from classmetrics import ClassmetricsError, evaluate, evaluate_files
 from classmetrics.cli import main
 from deploy.spark import classmetrics_spark as job
 from deploy.spark.classmetrics_spark import cell_counts, posting, score_rounding
-from tests.helpers import assert_close, column
+from tests.helpers import assert_close, column, damaged_parquet
 from tests.serving import EXAMPLES, ROOT, serving
 from tests.test_warehouse_sql import (
     BEYOND,
@@ -500,3 +500,9 @@ def test_a_model_is_not_its_own_baseline(frame, reports):
     ours, _ = reports(["parquet"], ANSWERS, [TRUTHS], y_baseline_column="y_pred")
     with pytest.raises(job.Refusal, match="both y_pred and y_baseline"):
         ours()
+
+
+def test_a_parquet_page_that_fails_its_checksum_stops_the_job(spark, service, tmp_path):
+    (tmp_path / "rows.parquet").write_bytes(damaged_parquet())
+    with pytest.raises(Exception, match="CRC checksum verification failed"):
+        job.evaluate(spark, str(tmp_path / "rows.parquet"), service.url, {})

@@ -17,14 +17,17 @@ from .time_windows import microseconds
 NO_ID = ["N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "None"]
 # Spark starts a new task when the files' sizes and opening costs pass the limit, so each file gets one, unsplit.
 FILE_A_TASK = {"spark.sql.files.maxPartitionBytes": 2**42, "spark.sql.files.openCostInBytes": 2**42}
+CHECK_PAGES = {"parquet.page.verify-checksum.enabled": "true"}
 
 
 def read_table(spark: SparkSession, source: str, input_format: str, side: str, options: Options) -> SparkTable:
     kind = input_format.lower()
     if "csv" in kind or kind == "tsv":  # Spark's reader has long names too
         table = _read_csv(spark, source, side, options)
-    else:  # by default, Spark reads a broken JSON line as a row of nulls
-        rows = spark.table(source) if kind == "table" else spark.read.load(source, input_format, mode="FAILFAST")
+    else:
+        reader = spark.read.options(**CHECK_PAGES)
+        # By default, Spark reads a broken JSON line as a row of nulls.
+        rows = reader.table(source) if kind == "table" else reader.load(source, input_format, mode="FAILFAST")
         if not has_labels(rows.columns, side, options):
             raise Refusal(f"{source} does not have {lacking_labels(side, options)}")
         names, order = find_names(rows.columns, side, options), F.lit(0)

@@ -30,7 +30,7 @@ _WIDEST_FIXED = 32  # bytes in the widest decimal
 
 def read_parquet(source: Any, layout: Layout, limits: Limits) -> Table:
     with _reading():
-        file = pq.ParquetFile(source, buffer_size=1 << 16, pre_buffer=False)
+        file = pq.ParquetFile(source, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True)
         schema, footer = file.schema_arrow, file.metadata
         header, ways = columns_of(schema, layout)
         positions = layout.find(header, lambda: preview_of_batches(_first_batches(file, limits)))
@@ -79,6 +79,7 @@ def read_parquet(source: Any, layout: Layout, limits: Limits) -> Table:
             coerce_int96_timestamp_unit="us",  # in nanoseconds, years past 2262 would wrap around
             buffer_size=1 << 20,
             pre_buffer=False,
+            page_checksum_verification=True,
         )
         rows = min(_BATCH_ROWS, max(batch_values * footer.num_rows // max(values, 1), 1))
         numbers = range(footer.num_row_groups)
