@@ -104,7 +104,8 @@ def test_a_float32_score_meets_the_threshold_that_it_stands_for(kind):
 
 
 def printed_rules(report):
-    text, page = (re.findall(r" ([≤≥]) ([^\s<]+)", html.unescape(report.render(own))) for own in ("text", "html"))
+    text = re.findall(r" ([≤≥]) (\S+)", report.render("text").replace(">=", "≥").replace("<=", "≤"))
+    page = re.findall(r" ([≤≥]) ([^\s<]+)", html.unescape(report.render("html")))
     assert text == page[: len(text)]
     return [(sign, float(number)) for sign, number in text]
 

@@ -146,7 +146,7 @@ def _read(tables: Iterable[Table], multilabel: bool, limits: Limits) -> Resolved
             from rich.console import Console
 
             text = f"{rows:,} rows read in {seconds:.0f} s"
-            status = status or shown.enter_context(Console(stderr=True).status(text))
+            status = status or shown.enter_context(Console(stderr=True).status(text, spinner="line"))  # in ASCII
             status.update(text)
 
     with ExitStack() as shown:

@@ -31,7 +31,7 @@ def label_text(value: object) -> str:
     if cell_len(text) <= _WIDEST_LABEL:
         return text
     half = _WIDEST_LABEL // 2
-    return f"{set_cell_size(text, half).rstrip()}…{set_cell_size(text[::-1], half - 1).rstrip()[::-1]}"
+    return f"{set_cell_size(text, half).rstrip()}...{set_cell_size(text[::-1], half - 3).rstrip()[::-1]}"
 
 
 def group_text(group: Document) -> str:

@@ -153,7 +153,7 @@ def cutoff(report: Document, label: Any, threshold: float) -> Cutoff:
     """With one score a row, the other class is ranked by the negated score."""
     scale = "log-odds" if report["options"].get("score_type") == "logits" else "score"
     is_other_class = positive_class(report) not in (None, label)
-    return Cutoff(scale, "≤", 0.0 - threshold) if is_other_class else Cutoff(scale, "≥", threshold)
+    return Cutoff(scale, "<=", 0.0 - threshold) if is_other_class else Cutoff(scale, ">=", threshold)
 
 
 class Thresholds(NamedTuple):

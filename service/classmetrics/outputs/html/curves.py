@@ -62,7 +62,7 @@ def _line(report: Document, row: Document, plot: _Plot, has_texts: bool) -> Line
 
     def mark(x: float, y: float, threshold: float) -> Point:
         rule = cutoff(report, row["label"], threshold)
-        tip = f"{name} · {rule} · {words.title(plot.x)} {x:.3f} · {words.title(plot.y_metric)} {y:.3f}"
+        tip = f"{name} · {words.typeset(rule)} · {words.title(plot.x)} {x:.3f} · {words.title(plot.y_metric)} {y:.3f}"
         fits = has_texts and 0 <= x + plot.free_side * _TEXTS_APART * 2 / 3 <= 1
         offset = 7 * plot.free_side, 14 if y > _TIPS_APART else -6
         return Point(x, y, tip, text=_rounded(rule) * fits, text_offset=offset)
@@ -91,7 +91,7 @@ def _rounded(rule: Cutoff) -> str:
     """Probabilities crowd near 1, and must not all read 1."""
     least = 2 if abs(rule.value) < 1 else 4
     texts = (f"{rule.value:.{digits}g}" for digits in range(least, 18))
-    return f"{rule.sign} {next(text for text in texts if text != '1' or rule.value == 1)}"
+    return f"{words.typeset(rule.sign)} {next(text for text in texts if text != '1' or rule.value == 1)}"
 
 
 def _steps(curve: Document) -> list[Point]:

@@ -98,7 +98,11 @@ def thresholds(report: Document) -> tuple[str, Grid] | None:
 
     def cells(entry: tuple[str, Entry]) -> list[Cell]:
         rule, own = entry
-        said = Cell(rule, own.value("threshold")) if own.part else Cell("No threshold meets the aim", tone="warning")
+        said = (
+            Cell(words.typeset(rule), own.value("threshold"))
+            if own.part
+            else Cell("No threshold meets the aim", tone="warning")
+        )
         return [name(own.subject), said, *metric_cells(own, metrics)]
 
     columns = [Heading("Class", "name"), Heading("Predict it when", "rule")]

@@ -64,5 +64,10 @@ def key_name(group: Document) -> str:
     return ", ".join(parts)
 
 
+def typeset(rule: object) -> str:
+    """A threshold's rule. Text keeps to ASCII, which any output can encode; a page need not."""
+    return str(rule).replace(">=", "≥").replace("<=", "≤")
+
+
 def group_name(group: Document, separator: str = " · ") -> str:
     return separator.join(filter(None, (key_name(group), window_name(group))))
