@@ -28,13 +28,7 @@ spec:
           containers:
             - name: score
               image: classmetrics
-              # Status 1 (fail) and 3 (inconclusive) are verdicts that have been pushed, and alerts take it from
-              # there. Kubernetes would retry them as crashes.
-              command:
-                - sh
-                - -c
-                - 'classmetrics "$@"; status=$?; case $status in 1|3) exit 0;; *) exit $status;; esac'
-                - score
+              command: [classmetrics]
               args:
                 - evaluate
                 - /logs/predictions
@@ -56,6 +50,8 @@ spec:
                 - --gate=estimated.overall.accuracy >= 0.85
                 - --push-gateway=http://pushgateway:9091
                 - --job=my-model
+                # Once a verdict is pushed, alerts take it from there. Kubernetes would retry a failed gate as a crash.
+                - --exit-zero
               resources:
                 requests: {cpu: 500m, memory: 512Mi}
                 limits: {memory: 2Gi}

@@ -1,7 +1,7 @@
 """Per-class and averaged classification metrics, in process or over HTTP."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+# Nothing is imported here, not even typing: the command line cannot catch a crash until this file has run.
+TYPE_CHECKING = False
 
 # Each name loads at its first use (PEP 562), so the command line starts at once, and only a client loads httpx.
 _MODULE_OF = {
@@ -34,6 +34,8 @@ else:  # hidden from type checkers, which would then accept any name
     __all__ = list(_MODULE_OF)
 
     def __getattr__(name: str) -> object:
+        from importlib import import_module
+
         if name not in _MODULE_OF:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

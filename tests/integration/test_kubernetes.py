@@ -150,3 +150,10 @@ def test_a_model_that_leaves_requests_unanswered_does_not_pass(run_job):
     log = predictions.assign(y_pred=predictions.y_pred.mask(is_unanswered))
     status, samples = run_job(log[log.timestamp >= END - 20 * DAY], truth, END - DAY)
     assert (status, pushed(samples, "verdict", scope="all", verdict="fail")) == (0, [1])
+
+
+def test_the_job_fails_when_a_native_library_ends_the_process(run_job, tmp_path, monkeypatch):
+    (tmp_path / "numpy.py").write_text("import os; os._exit(1)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    status, samples = run_job(*tables_at(END), END)
+    assert (status, pushed(samples, "verdict")) == (1, [])

@@ -18,6 +18,7 @@ from classmetrics.cli.config import load_config
 from classmetrics.cli.destinations import STDOUT, check_writable, for_all, formats_of, fullest, write
 from classmetrics.cli.failure import reported
 from classmetrics.cli.flags import option_flags, read_flags
+from classmetrics.cli.program import Verdict
 from classmetrics.errors import invalid, printable
 from classmetrics.readers.files import STDIN, Files
 from classmetrics.readers.inputs import find_truth, tables_in
@@ -72,6 +73,7 @@ class _Evaluate(click.Command):
 @click.option("--api-key", envvar="CLASSMETRICS_TOKEN", show_envvar=True, help="The key for --url.")
 @click.option("--push-gateway", metavar="URL", help="Also replace the metrics of --job on this Pushgateway.")
 @click.option("--job", help="The Pushgateway job: one for each model.")
+@click.option("--exit-zero", is_flag=True, help="Exit with 0 whatever the verdict, once it is written and pushed.")
 def evaluate(
     paths: tuple[str, ...],
     config: tuple[Path, ...],
@@ -83,12 +85,13 @@ def evaluate(
     api_key: str | None,
     push_gateway: str | None,
     job: str | None,
+    exit_zero: bool,
     **flags: Any,
 ) -> None:
     """Score CSV, Excel, JSON, JSON Lines, Parquet or Arrow files, packed or not, as one table.
 
     FILE is a path, a glob, or - for standard input. The exit status is 0 if all is well or the gates pass, 1 if a
-    gate fails, 2 for bad input or no service, and 3 if a gate is inconclusive.
+    gate fails, 2 for bad input, no service or a crash, and 3 if a gate is inconclusive.
 
     \b
     Examples:
@@ -118,7 +121,7 @@ def evaluate(
             from classmetrics.cli.pushgateway import push
 
             push(report, push_gateway, job)
-    sys.exit(EXIT_STATUS[report.get("verdict")])
+    raise Verdict(0 if exit_zero else EXIT_STATUS[report.get("verdict")])
 
 
 @contextmanager

@@ -7,13 +7,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from classmetrics.version import VERSION
 
 _COMMANDS = ["evaluate", "serve"]
+
+
+class Verdict(SystemExit):
+    """Ends a run whose report has been written and pushed. Nothing else may exit with the status of a gate."""
 
 
 class _WithoutPandas:
@@ -31,8 +35,17 @@ class _Program(click.Group):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         self._owns_process = True
-        sys.meta_path.insert(0, _WithoutPandas())
-        return super().__call__(*args, **kwargs)
+        try:
+            sys.meta_path.insert(0, _WithoutPandas())
+            return super().__call__(*args, **kwargs)
+        except Verdict:
+            raise
+        except KeyboardInterrupt:
+            raise SystemExit(130) from None
+        except BaseException as error:
+            if isinstance(error, SystemExit) and error.code in (None, 0, 130):
+                raise
+            _fail(error)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return _COMMANDS
@@ -43,6 +56,16 @@ class _Program(click.Group):
         with _loading() if self._owns_process else nullcontext():
             command: click.Command = getattr(import_module(f"{__package__}.{cmd_name}"), cmd_name)
         return command
+
+
+def _fail(error: BaseException) -> NoReturn:
+    """Exits with 2. Python, click and other libraries would exit with 1, which reads as a failed gate."""
+    try:
+        has_said_why = isinstance(error, SystemExit) and isinstance(error.code, int)
+        if not has_said_why:
+            sys.excepthook(type(error), error, error.__traceback__)
+    finally:
+        os._exit(2)  # if an output is broken, Python's last flush would change the status
 
 
 @contextmanager
