@@ -134,8 +134,8 @@ def unreadable(cause: str, *fixes: Fix) -> ClassmetricsError:
 
 # Emoji and several scripts need the two joiners. Python may be older than an emoji, and three flags are made of tags.
 _SHOWN_OR_OTHER = re.compile(
-    "([\u200c\u200d\u3000\U0001f000-\U0001faff]|(?<=\U0001f3f4)\U000e0067\U000e0062"
-    "(?:\U000e0065\U000e006e\U000e0067|\U000e0073\U000e0063\U000e0074|\U000e0077\U000e006c\U000e0073)\U000e007f)|.",
+    r"([\u200c\u200d\u3000\U0001f000-\U0001faff]|(?<=\U0001f3f4)\U000e0067\U000e0062"
+    r"(?:\U000e0065\U000e006e\U000e0067|\U000e0073\U000e0063\U000e0074|\U000e0077\U000e006c\U000e0073)\U000e007f)|.",
     re.DOTALL,
 )
 
