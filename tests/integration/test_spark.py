@@ -506,3 +506,10 @@ def test_a_parquet_page_that_fails_its_checksum_stops_the_job(spark, service, tm
     (tmp_path / "rows.parquet").write_bytes(damaged_parquet())
     with pytest.raises(Exception, match="CRC checksum verification failed"):
         job.evaluate(spark, str(tmp_path / "rows.parquet"), service.url, {})
+
+
+def test_a_job_that_cannot_start_is_no_failed_gate(tmp_path):
+    (tmp_path / "pyspark.py").write_text("raise MemoryError")
+    command = [sys.executable, ROOT / "deploy/spark/evaluate.py"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
+    assert (done.returncode, "MemoryError" in done.stderr) == (2, True)
