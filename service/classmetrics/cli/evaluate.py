@@ -18,7 +18,7 @@ from classmetrics.cli.config import load_config
 from classmetrics.cli.destinations import STDOUT, check_writable, for_all, formats_of, fullest, write
 from classmetrics.cli.failure import reported
 from classmetrics.cli.flags import option_flags, read_flags
-from classmetrics.cli.program import Verdict
+from classmetrics.cli.program import Finished
 from classmetrics.errors import invalid, printable
 from classmetrics.readers.files import STDIN, Files
 from classmetrics.readers.inputs import find_truth, tables_in
@@ -121,7 +121,7 @@ def evaluate(
             from classmetrics.cli.pushgateway import push
 
             push(report, push_gateway, job)
-    raise Verdict(0 if exit_zero else EXIT_STATUS[report.get("verdict")])
+    raise Finished(0 if exit_zero else EXIT_STATUS[report.get("verdict")])
 
 
 @contextmanager

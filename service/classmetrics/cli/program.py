@@ -16,7 +16,7 @@ from classmetrics.version import VERSION
 _COMMANDS = ["evaluate", "serve"]
 
 
-class Verdict(SystemExit):
+class Finished(SystemExit):
     """Ends a run whose report has been written and pushed. Nothing else may exit with the status of a gate."""
 
 
@@ -38,7 +38,7 @@ class _Program(click.Group):
         try:
             sys.meta_path.insert(0, _WithoutPandas())
             return super().__call__(*args, **kwargs)
-        except Verdict:
+        except Finished:
             raise
         except KeyboardInterrupt:
             raise SystemExit(130) from None
