@@ -32,7 +32,7 @@ SETS = {"y_true": [["a", "b"]], "y_pred": [["a"]]}
         ("max_groups", 3, THREE, CSV, "group_by=g"),
         ("max_groups", 3, THREE, CSV, "window=1d"),
         ("max_report_rows", 7, THREE, CSV, "group_by=g"),
-        ("max_report_rows", 9, THREE, CSV, "y_baseline_column=y_true"),
+        ("max_report_rows", 9, "y_true,y_pred,y_baseline\na,a,a\nb,b,b\nc,a,c\n", CSV, ""),
         ("max_matrix_classes", 3, THREE, CSV, "include=confusion_matrix"),
         ("max_label_length", 3, THREE, CSV, ""),
     ],

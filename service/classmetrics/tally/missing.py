@@ -23,7 +23,7 @@ from classmetrics.schemas.roles import (
 )
 from classmetrics.tally.ordering import scale_of
 from classmetrics.tally.resolve import Resolved
-from classmetrics.tally.scales import rows_without_scores, to_scores
+from classmetrics.tally.scales import are_probabilities, rows_without_scores, to_scores
 
 _AS_MISSES = Fix("To count them as misses", {"missing_prediction": "wrong"})
 _ONLY_ANSWERED = Fix("To score only the rows with an answer", {"missing_prediction": "drop"})
@@ -58,7 +58,15 @@ def to_evidence(resolved: Resolved) -> Evidence:
         membership = Membership(cluster, np.arange(len(cluster)), None if mass.is_ones else mass.weight)
     sample = Sample(groups, mass, membership)
     scores = [
-        to_scores(complete_scores(role, resolved, kept), sample, truth, prediction, resolved.binding, classes, plan)
+        to_scores(
+            complete_scores(role, resolved, kept, by_truth=True),
+            sample,
+            truth,
+            prediction,
+            resolved.binding,
+            classes,
+            plan,
+        )
         for role, prediction in zip(resolved.rows.scores, predictions, strict=False)
     ]
     listed = len(classes.ids["labels"]) if plan.options.labels else None
@@ -126,16 +134,33 @@ def _missing(key: Key, gaps: Bools, resolved: Resolved, remark: str, *fixes: Fix
     )
 
 
-def complete_scores(role: Role, resolved: Resolved, kept: Bools | None) -> Floats:
+def complete_scores(role: Role, resolved: Resolved, kept: Bools | None, by_truth: bool = False) -> Floats:
+    """Without `by_truth`, what stands in for a missing score is the same whether or not its row has truth."""
     scores, names = resolved.rows.scores[role], resolved.plan.names
     if role is Y_CONFIDENCE:  # a row with no answer has no confidence either
         scores = np.where(np.asarray(resolved.columns[Y_PRED])[:, None] < resolved.classes.no_answer, scores, 0)
+    elif resolved.plan.options.missing_prediction == "wrong" and not resolved.plan.multilabel:
+        scores = _with_misses(scores, role, resolved, by_truth)
     gaps = rows_without_scores(scores) if kept is None else rows_without_scores(scores) & kept
     if gaps.any():
         keys, column = resolved.plan.score_columns(role), int(np.isnan(scores[gaps.argmax()]).argmax())
         fixes = leaving_out("To do without them", role, resolved.plan)
         if role is Y_SCORE and Y_PRED not in names:
-            fixes = [_ONLY_ANSWERED]
+            fixes = [_ONLY_ANSWERED] if resolved.plan.multilabel or gaps.all() else [_AS_MISSES, _ONLY_ANSWERED]
         remark = "Every row that is scored needs its scores."
         raise _missing(keys[column if len(keys) > 1 else 0], gaps, resolved, remark, *fixes)
     return scores if kept is None else scores[kept]
+
+
+def _with_misses(scores: Floats, role: Role, resolved: Resolved, by_truth: bool) -> Floats:
+    """A row with no answer and no scores is as wrong as the model's scores ever are: the lowest is for its truth."""
+    lacks_scores = rows_without_scores(scores)
+    is_miss = lacks_scores & resolved.missing.get(Y_PRED if role is Y_SCORE else Y_BASELINE, False)
+    if not is_miss.any() or lacks_scores.all():
+        return scores
+    given, classes = scores[~lacks_scores], resolved.binding.classes
+    low, high = given.min(), given.max()
+    if len(classes) > 1 and are_probabilities(given, resolved.plan):
+        high = (1 - low) / (len(classes) - 1)
+    gets_lowest = np.asarray(resolved.columns[Y_TRUE])[:, None] == classes if by_truth else True
+    return np.where(is_miss[:, None], np.where(gets_lowest, low, high), scores)

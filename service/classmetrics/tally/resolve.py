@@ -95,7 +95,8 @@ def resolve(tally: Tally, plan: Plan) -> Resolved:
         rows = replace(rows, scores=merged_scores(rows.scores, values.get("y_pred", []), classes, plan))
 
     if Y_PRED not in columns:
-        missing[Y_PRED] = rows_without_scores(rows.scores[Y_SCORE]) & (options.missing_prediction == "drop")
+        may_lack_scores = options.missing_prediction in (("drop",) if plan.multilabel else ("drop", "wrong"))
+        missing[Y_PRED] = rows_without_scores(rows.scores[Y_SCORE]) & may_lack_scores
     binding, threshold = bind(classes, columns, missing), None
     if lacking := [labels for labels, scores in SCORES_OF.items() if labels not in columns and scores in rows.scores]:
         order_varies = len(tally.origin.score_orders) > 1
@@ -105,6 +106,8 @@ def resolve(tally: Tally, plan: Plan) -> Resolved:
         predicted, threshold = predict(rows.scores, named, classes, plan, order_varies)
         if Y_PRED in columns:
             refuse_other_rule(columns[Y_PRED], predicted[Y_PRED], rows.scores[Y_SCORE], missing[Y_PRED], classes, plan)
+        elif options.missing_prediction == "wrong" and not plan.multilabel:
+            predicted[Y_PRED] = np.where(missing[Y_PRED], classes.missing, np.asarray(predicted[Y_PRED]))
         columns |= {role: predicted[role] for role in lacking}
     categories = find_categories(tally, rows, plan)
     groups, group_ids = find_groups(categories, len(rows), plan)
