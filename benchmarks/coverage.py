@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.populations import difficulty, real_populations
 from benchmarks.references import bootstrap, delong
-from benchmarks.sampling import Coverage, Population, coverage_of
+from benchmarks.sampling import LOSSES, Coverage, Population, coverage_of
 from benchmarks.tools import row, table
 
 SAMPLES = 2000
@@ -68,12 +68,13 @@ def main(folder: Path) -> None:
     for (_, size, _), result in results.items():
         for path, found in result.items():
             by_metric[re.sub(r".*\.", "", path)].append((size == ROWS[-1], found))
-    table("Metric", "Lowest", "Median at 5,000 rows", "Too high", "Too low")
+    table("Metric", "Lowest", "Most false passes", "Median at 5,000 rows", "Too high", "Too low")
     for metric, every in by_metric.items():
         large = [found for is_large, found in every if is_large]
         sides = (np.median([getattr(own, side) / own.given for own in large]) for side in ("too_high", "too_low"))
         lowest, median = min(found.share for _, found in every), np.median([own.share for own in large])
-        row(f"`{metric}`", *map(_percent, (lowest, median, *sides)))
+        flattering = max((own.too_low if metric in LOSSES else own.too_high) / own.given for _, own in every)
+        row(f"`{metric}`", *map(_percent, (lowest, flattering, median, *sides)))
     worst = sorted((share, own, path) for own, found in shares.items() for path, share in found.items())
     print(
         f"\n{len(worst):,} intervals. The lowest:",

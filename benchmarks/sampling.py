@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 
 from classmetrics import pipeline
+from classmetrics.core.metrics.registry import COUNT_METRICS, METRICS
 from classmetrics.core.results import SCOPES
 from classmetrics.library import read_columns
 from classmetrics.schemas.formats import Document
+
+LOSSES = {metric.name for metric in METRICS if metric.is_loss}
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,11 @@ def estimates(report: Document) -> Iterator[tuple[str, float | None, Document | 
         parts = {f"per_class[{row['label']}]": row for row in model.get("per_class", ())}
         for scope, part in (parts | {scope: model[scope] for scope in SCOPES[1:] if scope in model}).items():
             yield from ((f"{prefix}{scope}.{name}", part[name], own) for name, own in part["intervals"].items())
+
+
+def counts(report: Document) -> dict[str, float]:
+    """Each class's counts by their gate paths. Only estimated ones have intervals."""
+    return {f"per_class[{row['label']}].{name}": row[name] for row in report["per_class"] for name in COUNT_METRICS}
 
 
 @dataclass

@@ -9,13 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.populations import difficulty, real_populations
-from benchmarks.sampling import Population, estimates
+from benchmarks.sampling import LOSSES, Population, estimates
 from benchmarks.tools import row, table
-from classmetrics.core.metrics.registry import METRICS
 from classmetrics.schemas.formats import Document
 
 LEVEL = {"confidence_level": 0.95}
-_LOSSES = {metric.name for metric in METRICS if metric.is_loss}
 
 
 def true_values(population: Population) -> dict[str, float]:
@@ -24,7 +22,7 @@ def true_values(population: Population) -> dict[str, float]:
 
 
 def gate(path: str, bound: float) -> str:
-    return f"{path} {'<=' if path.rpartition('.')[2] in _LOSSES else '>='} {bound:.15f}"
+    return f"{path} {'<=' if path.rpartition('.')[2] in LOSSES else '>='} {bound:.15f}"
 
 
 def in_groups(
@@ -77,7 +75,7 @@ def decided_at_rows_needed(
     for _ in range(pilots):
         drawn = population.draw(units, random)
         value, interval = next(own for name, *own in estimates(population.report(drawn, **LEVEL)) if name == path)
-        toward = 1 if path.rpartition(".")[2] in _LOSSES else -1
+        toward = 1 if path.rpartition(".")[2] in LOSSES else -1
         gates = [gate(path, value + toward * errors * (interval["high"] - interval["low"]) / 3.92)]
         if needed := population.report(drawn, gates=gates, **LEVEL)["gates"][0].get("rows_needed"):
             drawn.pop("cluster", None)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Ints, Segments, matches
+from classmetrics.core.arrays import Bools, Floats, Ints, Segments, divide, matches
 from classmetrics.core.evidence import Conventions, Evidence, LabelSets, Scores
 from classmetrics.core.mass import merged_places
 from classmetrics.core.sample import Sample
@@ -164,6 +164,14 @@ class Model:
     def support(self) -> Floats:
         support: Floats = self.counts[TP] + self.counts[FN]
         return support
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """[2, slots]: what a typical row weighs among those not predicted as the class, and among those that are."""
+        squares, counts = (
+            own.reshape(2, 2, -1).sum(axis=1) for own in (self.by_kind(self.outcomes.squares), self.counts)
+        )
+        return divide(squares, counts)
 
     @cached_property
     def correct(self) -> Bools:

@@ -105,6 +105,10 @@ class Sample:
         if clusters := self.clusters:
             sums = [clusters.groups.sum(clusters.copies * clusters.totals(row) ** 2) for row in influence]
             return np.reshape(sums, (len(influence), self.groups.count))
+        return self.variance_of_rows(influence)
+
+    def variance_of_rows(self, influence: Floats) -> Floats:
+        """The same, if each row had been drawn by itself."""
         if self.mass.is_ones and self.groups.count == 1:
             return np.asarray(np.einsum("ij,ij->i", influence, influence)[:, None])
         return self.groups.sum(self.mass.square * influence**2)

@@ -15,7 +15,9 @@ def wilson(hits, trials, level=0.95):
 
 
 @pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
-@pytest.mark.parametrize(("tn", "fp", "fn", "tp"), [(80, 9, 4, 6), (5, 0, 0, 5), (3, 4, 6, 0), (10**7, 9000, 4, 2000)])
+@pytest.mark.parametrize(
+    ("tn", "fp", "fn", "tp"), [(80, 19, 14, 16), (15, 0, 0, 15), (13, 14, 16, 0), (10**7, 9000, 14, 2000)]
+)
 def test_proportions_get_wilson_intervals(tn, fp, fn, tp, level):
     report = score(confusion_matrix=[[tn, fp], [fn, tp]], labels=[0, 1], confidence_level=level)
     jaccard = wilson(tp, tp + fp + fn, level)
@@ -38,6 +40,14 @@ def test_a_few_misses_get_the_limit_of_a_poisson_count(misses):
     least_rate = 1 - report["overall"]["intervals"]["accuracy"]["high"]
     assert least_rate == pytest.approx(stats.chi2.ppf(0.05, 2 * misses) / 2000, abs=2e-5)
     assert least_rate < 1 - wilson(1000 - misses, 1000)["high"]
+
+
+@pytest.mark.parametrize("rows", [1, 3, 10, 20, 50, 1000])
+def test_a_proportion_that_just_misses_its_gate_passes_in_at_most_one_sample_in_twenty(rows):
+    for hits in range(1, min(rows, 25) + 1):
+        report = score([1, 1], [1, 0], count=[hits, rows - hits], labels=[1], confidence_level=0.95)
+        highest_gate_passed = report["per_class"][0]["intervals"]["recall"]["low"]
+        assert 0.005 < stats.binom.sf(hits - 1, rows, highest_gate_passed) < 0.051
 
 
 def test_a_class_that_one_wrong_row_brought_in_may_be_as_rare_as_any():

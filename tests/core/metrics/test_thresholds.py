@@ -60,7 +60,8 @@ def test_its_intervals_hold_on_new_rows(objective):
 @pytest.mark.parametrize("format", ["text", "markdown", "html"])
 def test_people_read_the_objective_the_rule_and_what_no_threshold_meets(format):
     report = score([0, 1, 1, 0], y_score=[0.1, 0.6, 0.7, 0.9], target_precision=0.95, format=format)
-    for phrase in ("a precision of 0.95", "score ≤ 0.1", "No threshold reaches"):
+    rule = "score ≤ 0.1" if format == "html" else "score <= 0.1"
+    for phrase in ("a precision of 0.95", rule, "No threshold reaches"):
         assert phrase in report
 
 

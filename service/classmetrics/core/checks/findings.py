@@ -11,6 +11,7 @@ from classmetrics.core.arrays import ROUNDING, Bools, Floats, Label, divide
 from classmetrics.core.checks.significance import regressed_classes
 from classmetrics.core.evidence import GroupId
 from classmetrics.core.metrics.thresholds import OperatingPoint
+from classmetrics.core.metrics.unseen import count_unseen
 from classmetrics.core.outcomes import FN, FP, TP, Outcomes
 from classmetrics.core.results import MOST_LABELS, Results
 from classmetrics.errors import quote, quote_some, short_time
@@ -96,6 +97,19 @@ def absent_class(facts: Facts) -> Hits:
             f"zero_division: macro F1 is {low[group]:.3f} with 0 and {high[group]:.3f} with 1; nan leaves it out."
         )
         yield group, labels, message
+
+
+def unseen_classes(facts: Facts) -> Hits:
+    outcomes = facts.outcomes
+    if not outcomes.conventions.confidence_level:
+        return
+    unseen = count_unseen(outcomes, outcomes.shown)
+    for group in (unseen >= 1).nonzero()[0].tolist():
+        message = (
+            f"So many classes occur only once that about {unseen[group]:,.0f} more may not have occurred yet. "
+            "The intervals of macro averages allow for them. If you know all the classes, list them in labels."
+        )
+        yield group, [], message
 
 
 def weak_class(facts: Facts) -> Hits:
@@ -242,6 +256,7 @@ RULES: tuple[Callable[[Facts], Hits], ...] = (
     never_predicted,
     never_true,
     absent_class,
+    unseen_classes,
     weak_class,
     over_predicted,
     averages_disagree,

@@ -25,6 +25,11 @@ class Influence(ABC):
     @abstractmethod
     def variance(self) -> Floats: ...
 
+    @property
+    @abstractmethod
+    def variance_of_rows(self) -> Floats:
+        """As if there were no clusters."""
+
 
 @dataclass(frozen=True)
 class RowInfluence(Influence):
@@ -36,6 +41,10 @@ class RowInfluence(Influence):
     @cached_property
     def variance(self) -> Floats:
         return self.sample.variance(self.values)
+
+    @property
+    def variance_of_rows(self) -> Floats:
+        return self.sample.variance_of_rows(self.values)
 
 
 class ClassInfluence(Influence):
@@ -56,6 +65,10 @@ class StateInfluence(ClassInfluence):
     @cached_property
     def variance(self) -> Floats:
         return np.asarray(np.maximum(self.covariance(self.values), 0))
+
+    @property
+    def variance_of_rows(self) -> Floats:
+        return np.asarray((self.outcomes.squares * self.values**2).sum(axis=1))
 
     def covariance(self, other: Floats) -> Floats:
         """With what has these influences: [metrics or 1, states, slots or 1]."""
@@ -83,8 +96,15 @@ class RankInfluence(ClassInfluence):
 
     @cached_property
     def variance(self) -> Floats:
+        return self._by_slot(self.sample.variance(self.values))
+
+    @property
+    def variance_of_rows(self) -> Floats:
+        return self._by_slot(self.sample.variance_of_rows(self.values))
+
+    def _by_slot(self, by_class_and_group: Floats) -> Floats:
         by_slot = np.zeros(self.slots + 1)
-        by_slot[self.slot] = self.sample.variance(self.values)
+        by_slot[self.slot] = by_class_and_group
         return by_slot[None, :-1]
 
     def of_sum(self, weights: Floats, by_support: Floats | None = None) -> RowInfluence:

@@ -6,9 +6,11 @@ import numpy as np
 
 from classmetrics.core.arrays import Floats, Range, Segments, divide
 
+_FEW = 10  # hits or misses. From there on, Wilson's limit is the safer one
+
 
 def wilson(proportion: Floats, size: Floats, z: float | Floats) -> Range:
-    """Wilson's (1927) score interval, with the Poisson limits of Brown, Cai and DasGupta (2001) near 0 and 1.
+    """Wilson's (1927) score interval, but no shorter than the exact one-sided limits (Brown, Cai and DasGupta, 2001).
 
     Without those, a single miss would rule out a true rate of misses that gives one in every sixth sample.
     """
@@ -17,16 +19,23 @@ def wilson(proportion: Floats, size: Floats, z: float | Floats) -> Range:
     half_width = np.sqrt(pseudo_count * (proportion * (1 - proportion) + pseudo_count / 4))
     low, high = (centre - half_width) / (1 + pseudo_count), (centre + half_width) / (1 + pseudo_count)
     events = np.array([proportion * size, (1 - proportion) * size])
-    if (few := (events > 0) & (events < np.where(size < 50, 2.001, 3.001))).any():
-        least_hits, least_misses = np.where(few, divide(_poisson_limit(np.where(few, events, 1), z), size), 1)
+    if (few := (events > 0) & (events < _FEW)).any():
+        least_hits, least_misses = np.where(few, _exact_limit(events, events[::-1], z), 1)
         low, high = np.minimum(low, least_hits), np.maximum(high, 1 - least_misses)
     return low, high
 
 
-def _poisson_limit(events: Floats, z: float | Floats) -> Floats:
-    """The lower limit of their mean (Wilson and Hilferty, 1931). It is one-sided, where 1.96 becomes 1.645."""
-    events = np.maximum(events, 0.01)
-    return np.asarray(events * np.maximum(1 - 1 / (9 * events) - (z - 0.315) / (3 * np.sqrt(events)), 0) ** 3)
+def _exact_limit(events: Floats, others: Floats, z: float | Floats) -> Floats:
+    """Clopper and Pearson's lower limit, in Paulson's (1942) closed form. One-sided, 1.96 becomes 1.645."""
+    events, others, z = np.maximum(events, 0.01), np.maximum(others, 0) + 1, z - 0.315
+    a, b = 1 / (9 * events), 1 / (9 * others)
+    root = np.sqrt(np.maximum(a * (1 - b) ** 2 + b * (1 - a) ** 2 - a * b * z * z, 0))
+    shrunk = (
+        np.maximum(1 - a - z * np.sqrt(a), 0)
+        * (1 - a + z * np.sqrt(a))
+        / np.maximum((1 - a) * (1 - b) + z * root, 1e-9)
+    )
+    return np.asarray(events * shrunk**3 / (others + events * shrunk**3))
 
 
 def binomial_size(proportion: Floats, variance: Floats, step: Floats) -> Floats:

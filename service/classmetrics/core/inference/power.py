@@ -29,7 +29,7 @@ class Shortfall(NamedTuple):
     def of(cls, estimate: Estimate, items: Ints, sign: int, bound: float, z: float) -> "Shortfall":
         """Each is taken from the side that faces the bound."""
         assert estimate.interval
-        least, most = np.clip(estimate.range, -_UNBOUNDED, _UNBOUNDED)
+        least, most = np.nan_to_num(estimate.range, neginf=-_UNBOUNDED, posinf=_UNBOUNDED)
 
         def share(values: Any) -> Any:
             return (values - least if sign > 0 else most - values) / (most - least)
@@ -59,7 +59,8 @@ class Shortfall(NamedTuple):
         if self.bound >= 1:
             return np.ones(len(self.size), bool)
         size = self._sizes_at(strict_z, z)
-        return np.asarray(binomial_z(self.proportion * size, size, self.bound) < -strict_z)
+        is_exact = np.isnan(size)  # its interval has no width
+        return np.asarray(is_exact | (binomial_z(self.proportion * size, size, self.bound) < -strict_z))
 
     def growth(self, items: Segments, strict_z: float, z: float) -> Floats:
         """How many times the rows would decide each group with the chance POWER, if the values stay as they are.

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Range, divide
+from classmetrics.core.arrays import Bools, Floats, Range, divide, fill
 from classmetrics.core.inference.distributions import student
-from classmetrics.core.inference.influence import Influence
+from classmetrics.core.inference.influence import Influence, RowInfluence
 from classmetrics.core.inference.intervals import binomial_size, wilson
 from classmetrics.core.sample import Sample
 
@@ -46,6 +46,11 @@ class Estimator(Statistic, ABC):
     def influence(self) -> Influence: ...
 
     @cached_property
+    def taking_part(self) -> Influence:
+        """1 for each row that has a say in the value."""
+        return RowInfluence(np.ones((1, len(self.sample.groups.index))), self.sample)
+
+    @cached_property
     def units(self) -> Floats:
         """The effective number of independent rows or clusters behind the value."""
         return self.sample.units[None]
@@ -54,6 +59,31 @@ class Estimator(Statistic, ABC):
     def step(self) -> Floats:
         """How far one more of those, of a kind not yet seen, could move the value."""
         return divide(1.0, self.units)
+
+    def cohesion(self, other: Self | None = None) -> Floats | float:
+        """The share of a cluster that one miss may take along; with `other`, one disagreement with that model.
+
+        It is the root of the intraclass correlation: how far the clusters differ, against the most that they could.
+        A few misses cannot show that they come singly, so one that took its whole cluster along is imagined too.
+        """
+        if not self.sample.membership:
+            return 1.0
+        influence = self.influence - other.influence if other else self.influence
+        rows = np.fmax(divide(self.taking_part.variance, self.taking_part.variance_of_rows), 1)  # in a cluster
+        one_row = (self.step / rows) ** 2
+        design_effect = divide(influence.variance + one_row * rows, influence.variance_of_rows + one_row)
+        correlation = fill(divide(design_effect - 1, rows - 1), 1).clip(0, 1)
+        return np.asarray(np.maximum(np.sqrt(correlation), 1 / rows))
+
+    @cached_property
+    def surprise(self) -> Floats:
+        """How far the next miss could move the value, with the rows of its cluster that it takes along."""
+        return self.step * self.cohesion()
+
+    @property
+    def biases(self) -> Floats:
+        """[cases, metrics, items]: by how much the value may read too high. An interval spans all the cases."""
+        return np.zeros((1, 1, 1))
 
     @property
     def has_rows(self) -> Bools | bool:
@@ -73,7 +103,7 @@ class Estimator(Statistic, ABC):
         """Wilson's, over the metric's range, at the size at which a proportion would vary as much."""
         least, width = self.range[0], self.range[1] - self.range[0]
         shares = ((np.array(self.plausible) - least) / width).clip(0, 1)
-        size = binomial_size(shares[0], self.variance / width**2, self.step / width)
+        size = binomial_size(shares[0], self.variance / width**2, self.surprise / width)
         low, high = wilson(shares, size, student(z, self.degrees_of_freedom))
         return least + width * low[0], least + width * high[1]
 
@@ -86,7 +116,7 @@ class Estimator(Statistic, ABC):
 
         Models that agree on every row so far have a variance of 0, and have still not been shown equal.
         """
-        return np.asarray(pseudo_count(z) * (self.step**2 + other.step**2))
+        return np.asarray(pseudo_count(z) * (self.step**2 + other.step**2) * self.cohesion(other) ** 2)
 
 
 class Paired(NamedTuple):
@@ -102,7 +132,9 @@ def paired_interval(ours: Estimator, theirs: Estimator, z: float | Floats) -> Pa
     degrees_of_freedom = None if own is None or other is None else np.minimum(own, other)
     half_width = student(z, degrees_of_freedom) * np.sqrt(real + imagined)
     low, high = difference(ours.plausible, theirs.plausible)
-    return Paired((low - half_width, high + half_width), degrees_of_freedom, divide(imagined, real + imagined))
+    biases = ours.biases - theirs.biases
+    interval = low - biases.max(axis=0) - half_width, high - biases.min(axis=0) + half_width
+    return Paired(interval, degrees_of_freedom, divide(imagined, real + imagined))
 
 
 def pseudo_count(z: float | Floats) -> float | Floats:

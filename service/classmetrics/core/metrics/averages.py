@@ -11,6 +11,7 @@ from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import ClassInfluence, RowInfluence
 from classmetrics.core.inference.intervals import mover, of_one_unit
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator
+from classmetrics.core.metrics.unseen import FOR_TRUE_NEGATIVES, IN_EITHER, count_unseen
 from classmetrics.core.outcomes import Model
 from classmetrics.core.sample import TWO_UNITS
 
@@ -55,7 +56,18 @@ class ClassEstimator(Estimator):
         return np.minimum(fill(divide(self.units, self.sample.units[self.model.outcomes.slots.index]), 0), 1)
 
     @property
+    def of_absent_class(self) -> Floats:
+        """[metrics, 1]: the value of a class that has only true negatives. NaN if it could be anything."""
+        return np.full((1, 1), np.nan)
+
+    @property
     def bias(self) -> Floats | float:
+        """Where each class has as many rows as chance gave it."""
+        return 0.0
+
+    @property
+    def bias_of_fixed_supports(self) -> Floats | float:
+        """Where it has as many as were planned, as in a balanced test set or a stratified split."""
         return 0.0
 
     @property
@@ -65,10 +77,17 @@ class ClassEstimator(Estimator):
 
 
 class ClassMean(Estimator):
-    """The mean over the member classes, plain or by support."""
+    """The mean over the member classes, plain or by support. A class must occur `where` to be a member."""
 
-    def __init__(self, classes: ClassEstimator, members: Bools, zero_division: float, by_support: bool = False) -> None:
-        self.classes, self._members, self._by_support = classes, members, by_support
+    def __init__(
+        self,
+        classes: ClassEstimator,
+        members: Bools,
+        zero_division: float,
+        by_support: bool = False,
+        where: int = IN_EITHER,
+    ) -> None:
+        self.classes, self._members, self._by_support, self._where = classes, members, by_support, where
         self.sample = classes.sample
         self._slots = slots = classes.model.outcomes.slots
         self._mass = members * classes.model.support if by_support else members
@@ -97,17 +116,35 @@ class ClassMean(Estimator):
         # least as long as the normal interval's.
         shortfall = self._shortfall(own, classes.certain[0], classes.units)
         below, above = np.sqrt(np.maximum(squares, critical**2 * (variance + shortfall)))
-        bias = slots.sum(weights * classes.bias)
+        return self.plausible[0] - self.biases.max(axis=0) - below, self.plausible[1] - self.biases.min(axis=0) + above
+
+    @cached_property
+    def biases(self) -> Floats:
+        """The rows do not tell whether their supports were left to chance, so an interval holds either way.
+
+        It also holds with no bias at all, since the estimates overshoot in classes of two or three rows.
+        """
+        classes, terms = self.classes, np.zeros((3, *self.classes.value.shape))
+        terms[0], terms[1] = self._weights * classes.bias, self._weights * classes.bias_of_fixed_supports
         if self._by_support:
-            bias = bias + slots.sum(fill(divide(self._members * classes.support_covariance, self._total), 0))
-        is_lonely = (classes.units < TWO_UNITS) & ~np.isnan(classes.certain[0])
-        unknown_bias = _MOST_BIAS * classes.are_linked * slots.sum(weights * is_lonely)
-        return self.plausible[0] - bias - below - unknown_bias, self.plausible[1] - bias + above + unknown_bias
+            terms[0] += fill(divide(self._members * classes.support_covariance, self._total), 0)
+        return self._slots.sum(terms)
 
     @cached_property
     def plausible(self) -> Range:
-        allowance = fill(self.classes.certain[0] - self.classes.plausible[0], 0)
-        return self.certain[0] - self._slots.sum(self._weights * allowance), self.certain[1]
+        classes = self.classes
+        unknown_bias = _MOST_BIAS * classes.are_linked * ((classes.units < TWO_UNITS) & ~np.isnan(classes.certain[0]))
+        allowance = fill(classes.certain[0] - classes.plausible[0], 0)
+        low = self.certain[0] - self._slots.sum(self._weights * (allowance + unknown_bias))
+        high = self.certain[1] + self._slots.sum(self._weights * unknown_bias)
+        if self._by_support:
+            return low, high
+        # A class that has not shown up yet counts as one that is listed and absent.
+        absent = classes.of_absent_class
+        unseen = count_unseen(classes.model.outcomes, self._members, self._where)
+        unseen = np.where(np.isnan(absent), unseen, FOR_TRUE_NEGATIVES * unseen)
+        share = fill(divide(unseen, unseen + self._slots.sum(self._members)), 0)
+        return low + share * np.minimum(fill(absent, 0) - low, 0), high + share * np.maximum(fill(absent, 1) - high, 0)
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         ours, theirs, slots, squares = self.classes, other.classes, self._slots, self._weights**2
@@ -160,6 +197,15 @@ class HarmonicMean(Estimator):
         """From both lower limits to both upper ones, since the two means mostly move together."""
         low, high = _harmonic_mean(np.clip(self._pair.interval(z), 0, 1))
         return low, high
+
+    @property
+    def plausible(self) -> Range:
+        low, high = _harmonic_mean(np.clip(self._pair.plausible, 0, 1))
+        return low, high
+
+    @property
+    def biases(self) -> Floats:
+        return np.asarray((self._slopes * self._pair.biases).sum(axis=1, keepdims=True))
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         own = np.sqrt(self._pair.paired_pseudo_variance(other._pair, z))

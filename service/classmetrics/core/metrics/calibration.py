@@ -114,7 +114,7 @@ class CalibrationError(Estimator):
         gap, share = np.abs(stated - observed), fill(divide(self._weight, self._total[:, None]), 0)
         # As many independent forecasts as would give the variance that the influences show.
         spread = (share * (observed * (1 - observed) + (gap - self.value.T) ** 2)).sum(axis=1)
-        forecasts = np.fmin(divide(spread, self.variance[0]), divide(1.0, self.step[0]))
+        forecasts = np.fmin(divide(spread, self.variance[0]), divide(1.0, self.surprise[0]))
         noise = np.sqrt(
             divide(np.maximum(stated * (1 - stated), observed * (1 - observed)), share * forecasts[:, None])
         )
@@ -123,8 +123,8 @@ class CalibrationError(Estimator):
 
     def interval(self, z: float) -> Range:
         critical, (low, high) = student(z, self.degrees_of_freedom), self.plausible
-        half_width, drift = critical * np.sqrt(self.variance), critical**2 * self.step / 2
-        return low - np.hypot(half_width, critical * self.step), high + drift + np.hypot(half_width, drift)
+        half_width, drift = critical * np.sqrt(self.variance), critical**2 * self.surprise / 2
+        return low - np.hypot(half_width, critical * self.surprise), high + drift + np.hypot(half_width, drift)
 
 
 def reliability(scores: Scores) -> list[Reliability | None]:

@@ -54,7 +54,7 @@ def find_gaps(groups: Outcomes, whole: Results, min_group_rows: int) -> GroupGap
         ends[name] = Ends(group, np.where(count > 1, np.take_along_axis(values, group, axis=0), np.nan))
         estimates[name] = Estimate(gap := ends[name].value[1] - ends[name].value[0])
         if level:
-            size = by_group(binomial_size(own.certain[0], own.variance, own.step), units)
+            size = by_group(binomial_size(own.certain[0], own.variance, own.surprise), units)
             degrees = groups.sample.degrees_of_freedom(by_group(own.units, units))
             low, high = _interval(values, size, degrees, level)
             estimates[name] = Estimate(gap, None, (np.minimum(low, gap), np.maximum(high, gap)))

@@ -61,9 +61,11 @@ class LogLoss(RowMean):
 
     def interval(self, z: float) -> Range:
         """Downward on the log scale. Upward, each further loss would also add to the variance."""
-        value, step, critical = self.value, self.step, student(z, self.degrees_of_freedom)
+        value, step, critical = self.value, self.surprise, student(z, self.degrees_of_freedom)
         half_width, drift = critical * np.sqrt(self.variance), critical**2 * step / 2
-        low = value * np.exp(-np.hypot(half_width, critical * value / self.units) / np.maximum(value, LEAST_WEIGHT))
+        low = value * np.exp(
+            -np.hypot(half_width, critical * value * self.cohesion() / self.units) / np.maximum(value, LEAST_WEIGHT)
+        )
         return low, value + drift + np.hypot(half_width, drift)
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:

@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, divide, fill
-from classmetrics.core.inference.influence import RowInfluence
+from classmetrics.core.arrays import Bools, Floats, Range, divide, fill
+from classmetrics.core.inference.influence import Influence, RowInfluence
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, pseudo_count
 from classmetrics.core.mass import merge
 from classmetrics.core.metrics.averages import mean_with_bounds
 from classmetrics.core.metrics.ratios import RatioTable
-from classmetrics.core.outcomes import FN, Model
+from classmetrics.core.metrics.unseen import FOR_TRUE_NEGATIVES, count_unseen
+from classmetrics.core.outcomes import FN, FP, TN, Model
 from classmetrics.core.sample import Sample, effective_size
 
 
@@ -36,10 +37,15 @@ class RatioOfSums(Estimator):
         return RowInfluence(residuals, self.sample)
 
     @cached_property
+    def taking_part(self) -> Influence:
+        trials = self._parts[1]
+        return super().taking_part if trials is None else RowInfluence(np.sign(trials), self.sample)
+
+    @cached_property
     def units(self) -> Floats:
         if self.sample.is_plain or self._parts[1] is None:
             return self._weight if self.sample.is_plain else self.sample.units[None]
-        return effective_size(self._weight, self.sample.variance(np.sign(self._parts[1])))
+        return effective_size(self._weight, self.taking_part.variance)
 
     @cached_property
     def step(self) -> Floats:
@@ -59,7 +65,8 @@ class RatioOfSums(Estimator):
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         gap = (self.certain[0] - other.certain[0]) / self.range[1]
-        return np.asarray(pseudo_count(z) * 2 * (1 + gap**2) * (self.step * self.units / (self.units + 1)) ** 2)
+        move = self.step * self.cohesion(other) * self.units / (self.units + 1)
+        return np.asarray(pseudo_count(z) * 2 * (1 + gap**2) * move**2)
 
     @cached_property
     def _parts(self) -> tuple[Floats, Floats | None]:
@@ -87,6 +94,16 @@ class Pooled(RatioOfSums):
         # zero_division is for a ratio of a report, and a group with no rows has no report.
         super().__init__(fill(ratios, np.where(outcomes.rows, zero_division, np.nan)))
         self.bounds = ratios, ratios
+
+    @cached_property
+    def plausible(self) -> Range:
+        """More rows would bring in more classes: those that only the baseline has predicted, and those not seen yet."""
+        outcomes, counts = self._model.outcomes, self._model.counts
+        may_be_shown = outcomes.label < (outcomes.evidence.listed or len(outcomes.evidence.labels))
+        fuller = outcomes.slots.sum(counts * (self._members | (may_be_shown & (counts[FP] > 0))))
+        fuller[TN] += FOR_TRUE_NEGATIVES * count_unseen(outcomes, self._members) * outcomes.total
+        both = self.certain[0], self._table(fuller)
+        return np.minimum(*both), np.maximum(*both)
 
     @cached_property
     def step(self) -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmetrics.core.arrays import Floats, Ints, Range, Segments, divide, fill
+from classmetrics.core.arrays import Bools, Floats, Ints, Range, Segments, divide, fill
 from classmetrics.core.inference.influence import RankInfluence
 from classmetrics.core.metrics.averages import ClassEstimator
 from classmetrics.core.metrics.ranking import Ranking, Side
@@ -60,6 +60,7 @@ class RankFormula(NamedTuple):
     influence: Callable[[Ranking, float], tuple[Floats, Floats]]
     rests_on_negatives: bool  # as much as on the positives
     bias: Callable[[Ranking, float], float] | None = None
+    worst_loss: float = 1  # how much of its part in the value a row of a kind not yet seen may lose
 
 
 class RankedClasses(ClassEstimator):
@@ -102,15 +103,32 @@ class RankedClasses(ClassEstimator):
         return np.maximum(self.value - bias * fill(divide(self.model.support, self.units), 0), 0), self.value
 
     @cached_property
+    def taking_part(self) -> RankInfluence:
+        return replace(self.influence, values=self.influence.is_true * 1.0)
+
+    @property
+    def step(self) -> Floats:
+        share, model = super().step, self.model
+        if model.outcomes.evidence.is_reweighted:  # a row not yet seen may stand for many
+            lightest_side = np.min([weight for weight, _ in self._sides], axis=0)
+            share = np.fmax(share, divide(np.fmax(*model.row_weights), lightest_side).clip(max=1))
+        return share * self._formula.worst_loss
+
+    @cached_property
     def units(self) -> Floats:
-        """Those among the positives, or if the negatives count as much, among the fewer of the two."""
-        counts, influence = self.model.counts, self.influence
-        sides = [(self.model.support, influence.is_true)]
-        sides += [(counts[TN] + counts[FP], ~influence.is_true)] if self._formula.rests_on_negatives else []
+        """Of the side that has fewer."""
+        sides, influence = self._sides, self.influence
         if self.sample.is_plain:
             return np.asarray(np.min([weight for weight, _ in sides], axis=0)[None])
         sizes = [effective_size(weight, replace(influence, values=rows * 1.0).variance) for weight, rows in sides]
         return np.asarray(np.min(sizes, axis=0))
+
+    @property
+    def _sides(self) -> list[tuple[Floats, Bools]]:
+        """The weight and the rows of the positives, and of the negatives if those count as much."""
+        counts, is_true = self.model.counts, self.influence.is_true
+        negatives = [(counts[TN] + counts[FP], ~is_true)] if self._formula.rests_on_negatives else []
+        return [(self.model.support, is_true), *negatives]
 
 
 def best_thresholds(model: Model) -> list[OperatingPoint | None] | None:

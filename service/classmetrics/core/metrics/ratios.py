@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Range, divide, fill
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Range, divide, fill
 from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import StateInfluence
 from classmetrics.core.inference.intervals import binomial_size, wilson
@@ -70,11 +70,17 @@ class ClassRatios(ClassEstimator):
         return StateInfluence(self._gradient[:, self.model.kind], self.model.outcomes)
 
     @cached_property
-    def units(self) -> Floats:
-        if self.sample.is_plain:
-            return self._weight
+    def taking_part(self) -> StateInfluence:
         takes_part = np.sign(self.table.trials)[:, self.model.kind, None] * np.ones(self._weight.shape[1])
-        return effective_size(self._weight, StateInfluence(takes_part, self.model.outcomes).variance)
+        return StateInfluence(takes_part, self.model.outcomes)
+
+    @cached_property
+    def units(self) -> Floats:
+        return self._weight if self.sample.is_plain else effective_size(self._weight, self.taking_part.variance)
+
+    @property
+    def of_absent_class(self) -> Floats:
+        return self.table(np.eye(4)[:, [TN]])
 
     @property
     def are_linked(self) -> Bools:
@@ -96,7 +102,7 @@ class ClassRatios(ClassEstimator):
             weight, proportion = self.table.hit_weight, self._proportion
             slope = weight / (1 + (weight - 1) * proportion) ** 2
             # A bad cluster that also holds other classes brings false positives with its false negatives.
-            step = divide(self.unit_weight * (1 + self.are_linked * self.reach), self._trials)
+            step = divide(self._miss_weight * (1 + self.are_linked * self.reach * self.cohesion()), self._trials)
             size = binomial_size(proportion, self.variance / slope**2, step)
             limits = wilson(proportion, size, student(z, self.degrees_of_freedom))
             low, high = (weight * limit / (1 + (weight - 1) * limit) for limit in limits)
@@ -104,6 +110,25 @@ class ClassRatios(ClassEstimator):
             has_one_row = self.model.counts[FN:].sum(axis=0) < TWO_UNITS * self.unit_weight
             self._intervals[z] = low, np.where(has_one_row & (self.table.hits[:, TN, None] > 0) & (high > 0), 1, high)
         return self._intervals[z]
+
+    @cached_property
+    def bias_of_fixed_supports(self) -> Floats:
+        """The jackknife's (Quenouille, 1956), within the class's true rows and within the other rows.
+
+        One unit is left out and the rest of its side makes up for it, so some weight goes from its kind to the side's
+        other kind. The linear parts of these changes cancel, and only what bends the ratio is summed.
+        """
+        counts, table, trials = self.model.counts, self.table, self._denominator
+        bias = np.zeros(trials.shape)
+        for kind, peer in ((TP, FN), (FN, TP), (FP, TN), (TN, FP)):
+            side, left_out = counts[kind] + counts[peer], np.fmin(self._miss_weight, counts[kind])
+            moved = left_out * np.minimum(divide(counts[peer], side - left_out), 1)
+            linear = moved * (self._gradient[:, peer] - self._gradient[:, kind])
+            more_trials = moved * (table.trials[:, [peer]] - table.trials[:, [kind]])
+            is_defined = trials + more_trials > ROUNDING * trials
+            bend = -linear * divide(more_trials, (trials + more_trials) * is_defined)
+            bias += fill(divide(counts[kind], left_out) * (1 - divide(left_out, side)) * bend, 0)
+        return np.asarray(bias * self.units / self._spare_units)
 
     @cached_property
     def bias(self) -> Floats:
@@ -118,7 +143,7 @@ class ClassRatios(ClassEstimator):
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         """The squared moves of each class's difference, if one more unit disagreed in each possible way."""
-        unit_weight = self.unit_weight[:, None]
+        unit_weight = (self.unit_weight * self.cohesion(other))[:, None]
         moves = self._moves(unit_weight) - other._moves(unit_weight)
         return np.asarray(pseudo_count(z) * (moves**2).sum(axis=1))
 
@@ -129,8 +154,13 @@ class ClassRatios(ClassEstimator):
         return fill(divide(moved, self._denominator[:, None] + unit_weight * trials), 0)
 
     @cached_property
+    def _miss_weight(self) -> Floats:
+        """What a miss weighs, with the rows of its cluster that it takes along."""
+        return self.unit_weight * self.cohesion()
+
+    @cached_property
     def _spare_units(self) -> Floats:
-        """A variance from n units falls short by one part in n - 1."""
+        """A variance or a bias that is found from n units falls short by one part in n - 1."""
         return np.asarray(np.maximum(self.units - 1, 1))
 
     @cached_property
@@ -160,9 +190,7 @@ class ClassRatios(ClassEstimator):
             return own
         # A miss not yet seen would be among the rows predicted otherwise, each of which may stand for many.
         # Likewise for a hit, among the rows predicted as the class.
-        squares, counts = self.model.by_kind(outcomes.squares), self.model.counts
-        for unseen, peer in ((FN, TN), (TP, FP)):
-            theirs = divide(squares[unseen] + squares[peer], counts[unseen] + counts[peer])
+        for unseen, theirs in zip((FN, TP), self.model.row_weights, strict=True):
             own = np.where(self.table.trials[:, unseen, None] > 0, np.fmax(own, theirs), own)
         return own
 
@@ -194,12 +222,16 @@ class PrecisionCeiling(Estimator):
         return replace(self._share.influence, values=self._share.influence.values * slope[:, None])
 
     @cached_property
+    def taking_part(self) -> StateInfluence:
+        return self._share.taking_part
+
+    @cached_property
     def units(self) -> Floats:
         return self._share.units
 
     def interval(self, z: float) -> Range:
         share = np.where(self._predicted > 0, self._share.certain[0], np.nan)
-        size = binomial_size(share, self._share.variance, self.step / 2)
+        size = binomial_size(share, self._share.variance, self.surprise / 2)
         low, high = np.minimum(wilson(share, size, student(z, self.degrees_of_freedom)), 0.5)
         return low / (1 - low), high / (1 - high)
 

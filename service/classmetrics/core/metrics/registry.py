@@ -17,6 +17,7 @@ from classmetrics.core.metrics.pooled import Pooled, RowMean
 from classmetrics.core.metrics.ranked import RankFormula
 from classmetrics.core.metrics.ranking import Ranking
 from classmetrics.core.metrics.ratios import ClassRatios, PrecisionCeiling
+from classmetrics.core.metrics.unseen import IN_TRUTH
 from classmetrics.core.outcomes import Model
 
 
@@ -76,7 +77,7 @@ def _accuracy(model: Model) -> Statistic:
 
 
 def _balanced_accuracy(model: Model) -> Statistic:
-    return ClassMean(ClassRatios(model, table_of((RECALL,))), model.support > 0, zero_division=0)
+    return ClassMean(ClassRatios(model, table_of((RECALL,))), model.support > 0, zero_division=0, where=IN_TRUTH)
 
 
 def _hamming_loss(model: Model) -> Statistic:
@@ -122,7 +123,8 @@ METRICS = (
         "roc_auc",
         "ROC AUC",
         "The area under the ROC curve, one class against the rest.",
-        Ranked(RankFormula(Ranking.roc_auc, Ranking.roc_auc_influence, rests_on_negatives=True)),
+        # A row that the model knows nothing of, or whose label is wrong, still wins half of its pairs.
+        Ranked(RankFormula(Ranking.roc_auc, Ranking.roc_auc_influence, rests_on_negatives=True, worst_loss=0.5)),
         Need.CLASS_SCORES,
     ),
     Metric(
@@ -217,6 +219,7 @@ METRICS = (
 )
 SCORE_NEEDS = (Need.CLASS_SCORES, Need.SCORES, Need.TOP_K)
 SCORE_METRICS = frozenset(metric.name for metric in METRICS if metric.needs in SCORE_NEEDS)
+COUNT_METRICS = frozenset(metric.name for metric in METRICS if not metric.is_estimate)
 GAP_RATIOS = {
     "recall": RECALL,
     "fpr": Ratio({"fp": 1}, {"tn": 1}),
