@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.sampling import Population, estimates
+from benchmarks.sampling import Population, counts, estimates
 from benchmarks.tools import row, table
 from classmetrics.schemas.formats import Document
 
@@ -19,16 +19,17 @@ LEVEL = {"confidence_level": 0.95}
 FIRST_DAY = np.datetime64("2025-01-01")
 
 
-def real_logs(folder: Path) -> dict[str, Population]:
-    """Each window becomes a day: a month of the housing log, and a run of the census."""
+def real_logs(folder: Path, housing_window: str = "M") -> dict[str, Population]:
+    """Each window becomes a day: a month or a day of the housing log, and a run of the census."""
     housing = pl.read_csv(folder / "housing-predictions.csv").join(
         pl.read_csv(folder / "housing-truth.csv"), "id", maintain_order="left"
     )
     census = pl.read_parquet(folder / "census-employment.parquet")
     census = census.head(len(census) // RUN * RUN)
-    months = np.unique(housing["timestamp"].str.slice(0, 7).to_numpy(), return_inverse=True)[1]
+    times = housing["timestamp"].to_numpy().astype("datetime64[s]").astype(f"datetime64[{housing_window}]")
+    windows = (times - times.min()).astype(int)
     return {
-        "housing": log_of(*(housing[name].to_numpy() for name in ("clf_target", "y_pred", "y_pred_proba")), months),
+        "housing": log_of(*(housing[name].to_numpy() for name in ("clf_target", "y_pred", "y_pred_proba")), windows),
         "census": log_of(
             *(census[name].to_numpy() for name in ("employed", "prediction", "predicted_probability")),
             np.arange(len(census)) // RUN,
@@ -47,10 +48,10 @@ def hidden(columns: dict[str, np.ndarray], has_truth: np.ndarray) -> dict[str, n
 
 def held(estimated: Document, actual: Document) -> dict[str, bool]:
     """Whether each interval holds what all rows of the window gave."""
-    true = {path: value for path, value, _ in estimates(actual)}
+    true = {path: value for path, value, _ in estimates(actual)} | counts(actual)
     undefined = {f"per_class[{own['label']}].{name}" for own in actual["per_class"] for name in own["undefined"]}
     return {
-        path: own["low"] - 1e-12 <= true[path] <= own["high"] + 1e-12
+        path: own["low"] - 1e-9 <= true[path] <= own["high"] + 1e-9
         for path, _, own in estimates(estimated)
         if own and true.get(path) is not None and path not in undefined
     }
@@ -105,7 +106,7 @@ def forecasts(log: Population, delay: int) -> tuple[dict[str, list[bool]], np.nd
     """Each window in turn is the newest. Gives the intervals' hits, and [windows, ours or last known, metrics]."""
     actual, day = log.report(log.columns, **LEVEL)["groups"], (log.columns["timestamp"] - FIRST_DAY).astype(int)
     found, errors = defaultdict[str, list[bool]](list), []
-    for newest in range(2 * delay + 2, len(actual)):  # from the first that has a track record
+    for newest in range(4 * delay, len(actual)):  # from the first that has a track record
         columns = {name: own[day <= newest] for name, own in hidden(log.columns, day <= newest - delay).items()}
         ours = log.report(columns, missing_truth="estimate", **LEVEL)["groups"][-1]["estimated"]
         for path, is_held in held(ours, actual[newest]).items():
@@ -116,6 +117,40 @@ def forecasts(log: Population, delay: int) -> tuple[dict[str, list[bool]], np.nd
         )
         errors.append(abs(guesses - true))
     return found, np.array(errors)
+
+
+def cut_off(log: Population, days: list[int], later: int) -> dict[str, list[bool]]:
+    """The truth ends at each of the days in turn, and so many later windows are forecast. Gives the intervals' hits."""
+    actual, found = log.report(log.columns, **LEVEL)["groups"], defaultdict[str, list[bool]](list)
+    for day in days:
+        columns = hidden(log.columns, log.columns["timestamp"] < FIRST_DAY + day)
+        ours = log.report(columns, missing_truth="estimate", **LEVEL)["groups"]
+        for forecast, true in list(zip(ours, actual, strict=True))[day : day + later]:
+            for path, is_held in held(forecast["estimated"], true).items() if forecast["estimated"] else ():
+                found[path].append(is_held)
+    return found
+
+
+def label_shift(log: Population, share: float, rows: int, samples: int) -> tuple[dict[str, float], np.ndarray]:
+    """Positives are 5% for 15 days, and then this share on a day without truth. Within a class, nothing changes.
+
+    Gives each metric's coverage. Then, for accuracy and macro F1, the mean width and how often it lay too high.
+    """
+    random, found, limits = np.random.default_rng(0), defaultdict[str, list[bool]](list), []
+    positives, negatives = ((log.columns["y_true"] == label).nonzero()[0] for label in (1, 0))
+    day = np.repeat(np.arange(16), rows)
+    for _ in range(samples):
+        is_positive = random.random(len(day)) < np.where(day < 15, 0.05, share)
+        drawn = np.where(is_positive, random.choice(positives, len(day)), random.choice(negatives, len(day)))
+        columns = {name: own[drawn] for name, own in log.columns.items()} | {"timestamp": FIRST_DAY + day}
+        true = log.report({name: own[day == 15] for name, own in columns.items()}, **LEVEL)
+        ours = log.report(hidden(columns, day < 15), missing_truth="estimate", **LEVEL)["groups"][-1]["estimated"]
+        for path, is_held in held(ours, true).items():
+            found[path].append(is_held)
+        for scope, name in (("overall", "accuracy"), ("macro", "f1")):
+            low, high = ours[scope]["intervals"][name].values()
+            limits.append([high - low, low > true[scope][name]])
+    return {path: np.mean(own) for path, own in found.items()}, np.reshape(limits, (samples, 2, 2)).mean(axis=0)
 
 
 def drift_fires(
@@ -163,6 +198,28 @@ def main(folder: Path) -> None:
             shares = np.mean(every), np.mean(found["overall.accuracy"]), min(map(np.mean, found.values()))
             means = error.mean(axis=0).T.ravel()
             row(name, str(delay), str(len(error)), *(f"{own:.1%}" for own in shares), *(f"{own:.4f}" for own in means))
+
+    table("Housing by day, truth ends", "Forecasts with an interval", "All intervals", "Accuracy's", "Lowest")
+    daily = real_logs(folder, "D")["housing"]
+    first_days = (np.arange("2021-04", "2022-04", dtype="datetime64[M]") - np.datetime64("2020-10-01")).astype(int)
+    for title, days in (("2022-02-01", first_days[-2:-1]), ("at each of 12 months", first_days)):
+        found = cut_off(daily, days.tolist(), 98)
+        accuracy, every = found["overall.accuracy"], [own for hits in found.values() for own in hits]
+        shares = np.mean(every), np.mean(accuracy), min(map(np.mean, found.values()))
+        row(title, f"{len(accuracy):,}", *(f"{own:.1%}" for own in shares))
+
+    widths = ("Width of accuracy", "Too high", "Width of macro F1", "Too high")
+    table("Positives go from 5% to", "Rows a day", "Lowest", "Median", *widths)
+    for name, rows, samples in (("housing", 2000, 200), ("census", 2000, 200), ("census", 20_000, 100)):
+        for share in (0.05, 0.02, 0.12):
+            shares, limits = label_shift(logs[name], share, rows, samples)
+            covered = (f"{own:.1%}" for own in (min(shares.values()), np.median(list(shares.values()))))
+            row(
+                f"{name}, {share:.0%}",
+                f"{rows:,}",
+                *covered,
+                *(text for width, high in limits for text in (f"{width:.3f}", f"{high:.1%}")),
+            )
 
     scores = logs["census"].columns["y_score"]
     table("Reference days", "Later days", "Rows a day", "Steady", "Days vary", "Last day shifts")

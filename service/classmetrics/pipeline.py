@@ -32,6 +32,7 @@ from classmetrics.tally.summing import add_up
 from classmetrics.tally.value import Tally
 
 Progress = Callable[[int], None]  # told of each batch's rows
+_HOURS_A_MONTH = 31 * 24
 
 
 def read(tables: Iterable[Table], multilabel: bool, limits: Limits, progress: Progress | None = None) -> Resolved:
@@ -77,6 +78,13 @@ def prepare(resolved: Resolved) -> Prepared:
     return Prepared(plan, evidence, traffic, resolved.classes.find, findings, options, counts, resolved.origin.rows)
 
 
+def _looks(plan: Plan, evidence: Evidence) -> float:
+    """A period that has a start is taken to move with the clock, and its latest rows to be judged every hour."""
+    if plan.options.since is None:
+        return 1
+    return max(_HOURS_A_MONTH / max(len({own.window_start for own in evidence.group_ids}), 1), 1)
+
+
 def report(prepared: Prepared) -> Document:
     plan, evidence = prepared.plan, prepared.evidence
     whole = Outcomes(evidence.as_one_group(), plan.conventions)
@@ -90,6 +98,7 @@ def report(prepared: Prepared) -> Document:
         set(plan.options.include or ()),
         plan.options.missing_truth == "estimate",
         Guards(plan.limits.check_cells, partial(check_size, plan=plan)),
+        _looks(plan, evidence),
     )
     assessed = assess(whole, groups, prepared.traffic, questions)
     return to_document(assessed, prepared.findings, prepared.counts, prepared.options)

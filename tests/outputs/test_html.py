@@ -296,20 +296,23 @@ def test_with_all_its_truth_a_report_has_nothing_estimated():
 
 
 def test_a_time_chart_draws_forecasts_with_their_band_and_never_joins_them_to_measurements():
-    report = page(**late_log(6), confidence_level=0.95)
+    log = late_log(6)
+    # A day with truth before the others, since two days of delay take seven days of track record.
+    earlier = {name: log[name][:4] for name in ("y_true", "y_pred", "count")} | {"timestamp": ["2025-02-28"] * 4}
+    report = page(**log | {name: own + log[name] for name, own in earlier.items()}, confidence_level=0.95)
     accuracy = chart(report, "Accuracy")
     estimated = accuracy.one("g", **{"class": "estimate"})
 
     def places(path):
         return [round(float(x)) for x in re.findall(r"([\d.]+),", path)]
 
-    assert places(paths(accuracy)[0]) == [0, 14, 29, 43, 57, 71]
-    assert places(paths(estimated)[0]) == [86, 100]
-    assert places(paths(estimated, "band")[0]) == [86, 100, 100, 86]
+    assert places(paths(accuracy)[0]) == [0, 12, 25, 38, 50, 62, 75]
+    assert places(paths(estimated)[0]) == [88, 100]
+    assert places(paths(estimated, "band")[0]) == [88, 100, 100, 88]
     assert tips(estimated)[0].startswith("2025-03-07 · estimated 0.800 · ")
     assert "estimated, not measured" in accuracy.one("ul").text
     assert report.one(id="estimates").rows(2)[0][:3] == ["2025-03-07", "Forecast", "100"]
-    assert report.one(id="groups").rows()[6][:4] == ["2025-03-07", "0", "100", "–"]
+    assert report.one(id="groups").rows()[7][:4] == ["2025-03-07", "0", "100", "–"]
 
 
 @pytest.mark.parametrize(

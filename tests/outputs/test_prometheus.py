@@ -35,9 +35,9 @@ def test_values_are_the_reports():
 
 
 def test_interval_ends():
-    samples = series(["a"] * 10, ["a"] * 5 + ["b"] * 5, confidence_level=0.95)
-    assert values(samples, "class_recall_low", "class") == pytest.approx({"a": 0.236593}, abs=1e-6)
-    assert values(samples, "class_recall_high", "class") == pytest.approx({"a": 0.763407}, abs=1e-6)
+    samples = series(["a"] * 20, ["a"] * 10 + ["b"] * 10, confidence_level=0.95)
+    assert values(samples, "class_recall_low", "class") == pytest.approx({"a": 0.299298}, abs=1e-6)
+    assert values(samples, "class_recall_high", "class") == pytest.approx({"a": 0.700702}, abs=1e-6)
 
 
 def test_any_text_survives_as_a_class_or_a_group():
@@ -189,3 +189,10 @@ def test_the_findings_of_the_period_stand_beside_those_of_the_window():
 def test_a_group_whose_rows_count_for_nothing_has_no_share():
     samples = series([1, 1], [1, 1], count=[1, 0], group_values={"g": ["x", "y"]})
     assert values(samples, "truth_share", "group_g", "group") == {"x": 1}
+
+
+def test_a_gate_that_fails_in_one_group_is_one_failing_series():
+    rows = {"count": [99, 1], "group_values": {"g": ["big", "tiny"]}, "gates": ["overall.accuracy >= 0.9"]}
+    samples = series(["a", "b"], ["a", "a"], **rows)
+    failing = [own for own in samples if own.name.endswith("gate_verdict") and own.labels["verdict"] == "fail"]
+    assert [own.labels.get("group_g") for own in failing if own.value] == ["tiny"]

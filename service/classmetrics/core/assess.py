@@ -33,6 +33,7 @@ class Questions:
     group_parts: Set[str]
     wants_estimate: bool
     guards: Guards
+    looks: float  # how many times over the gates are judged in a month, if the report is made again and again
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,12 @@ def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, qu
     corrected = parts[-1].estimation if parts[0].doubts.are_rows_picked else None
     found, shifts = list(across_groups(groups, corrected)) if groups else [], {}
     if traffic and traffic.timeline and traffic.timeline.is_reference is not None:
-        shifts = find_drift(traffic, questions.guards.check_cells)
+        shifts = find_drift(traffic, traffic.timeline.is_reference, questions.guards.check_cells)
         found[:0] = drift(traffic, shifts, parts[1].estimation if questions.wants_estimate else None)
-        drifted = {group for group, own in shifts.items() if own.is_clear}
+    if traffic and (estimation := parts[-1].estimation) and estimation.is_forecast.any() and questions.gates:
+        # A forecast rests on the windows that have truth, so those are a reference whether or not one was named.
+        unnamed = find_drift(traffic, estimation.is_sample, questions.guards.check_cells)
+        drifted = {group for group, own in (*shifts.items(), *unnamed.items()) if own.is_clear}
         parts[1] = replace(parts[1], doubts=parts[1].doubts._replace(drifted_groups=drifted))
     if questions.gates:
         parts = _with_judgements(parts, gaps, questions, whole.conventions.confidence_level)
@@ -143,5 +147,5 @@ def _with_judgements(
         )
         for own, least_rows in zip(parts, (None, questions.min_group_rows), strict=False)
     ]
-    judged = judge_all(panels, questions.gates, level)
+    judged = judge_all(panels, questions.gates, level, questions.looks)
     return [replace(own, judgements=judgements) for own, judgements in zip(parts, judged, strict=True)]

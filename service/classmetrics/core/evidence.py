@@ -143,6 +143,10 @@ class Evidence:
     def as_one_group(self) -> "Evidence":
         return self._pooled(Segments.one(self.groups.count), []) if self.grouped else self
 
+    def labels_only(self) -> "Evidence":
+        """Without the baseline, the scores and the clusters."""
+        return replace(self, predictions=self.predictions[:1], answered=self.answered[:1], scores=[], membership=None)
+
     def without_windows(self) -> "Evidence":
         series = series_of(self.group_ids)
         return self._pooled(series, [GroupId(self.group_ids[own.start].key, None) for own in series.slices])

@@ -46,6 +46,7 @@ def measure(outcomes: Outcomes) -> Results:
     is_compared = len(models) > 1
     return Results(
         labels=evidence.labels,
+        listed=evidence.listed,
         classes=outcomes.slots.take(outcomes.shown),
         label=outcomes.label[outcomes.shown],
         rows={name: Estimate(value.astype(np.int64)) for name, value in rows.items()},

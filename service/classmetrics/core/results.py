@@ -32,6 +32,15 @@ class Estimate(NamedTuple):
         bounds, interval = (own and tuple(np.where(kept, own, np.nan)) for own in (self.bounds, self.interval))
         return self._replace(value=np.where(kept, self.value, np.nan), bounds=bounds, interval=interval)
 
+    def take(self, items: Ints) -> "Estimate":
+        """Undefined where an item is -1."""
+
+        def taken(values: Floats) -> Floats:
+            return np.append(values, np.nan)[items]
+
+        bounds, interval = (own and (taken(own[0]), taken(own[1])) for own in (self.bounds, self.interval))
+        return Estimate(taken(self.value), bounds, interval, range=self.range)
+
 
 Scope = dict[str, Estimate]
 Scopes = dict[str, Scope]
@@ -41,6 +50,7 @@ Change = Callable[[str, str, Estimate], Estimate]  # told of the scope and the m
 @dataclass(frozen=True)
 class Results:
     labels: list[Label]
+    listed: int | None  # how many of them the caller chose to show
     classes: Segments  # the group of each shown class
     label: Ints  # and its position in `labels`
     rows: Scope  # rows, rows_dropped, rows_unanswered, and perhaps clusters

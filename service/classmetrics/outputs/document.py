@@ -28,9 +28,7 @@ _NOTES = {
     Reason.UNDEFINED: "The value is undefined.",
     Reason.NO_INTERVAL: "There are too few rows or clusters for an interval.",
     Reason.UNDEFINED_PARTS: "Undefined ratios leave the value anywhere from {0.bounds[0]:.3f} to {0.bounds[1]:.3f}.",
-    Reason.PERHAPS_CHANCE: (
-        "It falls short, though not by enough to rule out chance among the {0.comparisons:,} values that were judged."
-    ),
+    Reason.PERHAPS_CHANCE: ("It falls short, though not by enough to rule out chance among {0.comparisons:,} tests."),
     Reason.TOO_FEW_ROWS: "The true value could be on either side of the bound.",
     Reason.FOR_THE_WHOLE: "This gate is for all rows together.",
     Reason.NO_ESTIMATE: "There is no estimate, for want of truth to borrow.",
@@ -38,6 +36,8 @@ _NOTES = {
     Reason.DRIFTED: "The window has drifted, so the forecast's past errors do not vouch for it.",
     Reason.EARLY_TRUTH_FAILS: "The truth that has come so far gives {0.other_value:.3f}, which fails.",
     Reason.UNEVEN_TRUTH: "The rows with truth may not be typical, and this value has no estimate for all rows.",
+    Reason.BASELINE_IS_BETTER: "The difference is in the baseline's favour: the model breaks more rows than it fixes.",
+    Reason.CLASSES_SEEN: "This covers the {0.classes:,} {classes} seen.",
     Reason.ESTIMATE_DISAGREES: (
         "The rows with truth may not be typical. The estimate for all rows, {0.other_value:.3f}, gives another verdict."
     ),
@@ -62,6 +62,7 @@ def to_document(
                 position = deciding(judgements)
                 group = _group_data(assessed.group_ids[position - 1]) if position else None
                 data["decided_by"] = {"group": group} | _judgement_data(judgements[position], has_intervals)
+                data["verdict_of_all_rows"], data["verdict"] = data["verdict"], judgements[position].verdict
             document["verdict"] = worst_verdict(section["verdict"] for section in (document, *sections))
         document["groups"] = [
             _group_data(own) | section for own, section in zip(assessed.group_ids, sections, strict=True)
@@ -158,7 +159,8 @@ def _judgement_data(judged: Judgement, has_intervals: bool) -> Document:
         data["interval"] = judged.interval and {"low": judged.interval[0], "high": judged.interval[1]}
         if judged.verdict == VERDICTS[INCONCLUSIVE]:
             data["rows_needed"] = judged.rows_needed
-    return data | {"labels": judged.labels, "note": judged.reason and _NOTES[judged.reason].format(judged)}
+    note = judged.reason and _NOTES[judged.reason].format(judged, classes="class" if judged.classes == 1 else "classes")
+    return data | {"labels": judged.labels, "note": note}
 
 
 def _curves(reliability: list[Reliability | None], classes: list[Traces] | None, results: Results) -> list[Document]:

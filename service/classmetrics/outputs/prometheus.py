@@ -206,7 +206,8 @@ def _gates(gates: Iterable[Document], verdict: str | None) -> Iterator[Series]:
             {"gate": gate["gate"]},
             gate.get("rows_needed"),
         )
-        yield from _verdict("gate_verdict", {"gate": gate["gate"]}, gate["verdict"])
+        verdict_of_rows = gate.get("verdict_of_all_rows", gate["verdict"])  # a group's failure has its own series
+        yield from _verdict("gate_verdict", {"gate": gate["gate"]}, verdict_of_rows)
     yield from _verdict("verdict", {}, verdict)
 
 

@@ -87,8 +87,9 @@ def _what_else(report: Document) -> str | None:
     for finding in report["findings"]:
         if finding["code"] == "drift":
             return f"Its predictions or scores have drifted, most in {_group(finding['groups'][0])}."
-    if any(group.get("drift", {}).get("detected") is False for group in report.get("groups", ())):
-        which = " that could be tested" * has_finding(report, "short_reference")
+    detected = {group["drift"]["detected"] for group in report.get("groups", ()) if "drift" in group}
+    if False in detected:
+        which = " that could be tested" if None in detected else ""
         return f"No window{which} has clearly drifted from the reference."
     positive = None if has_finding(report, "truth_missing_unevenly") else positive_class(report)
     for row in report["per_class"] if positive is not None else ():

@@ -251,7 +251,15 @@ def gate_entries(section: Document, as_decided: bool = False) -> list[GateEntry]
         if needed := own.get("rows_needed"):
             notes.append(f"About {needed:,} rows in {'this group' if own.get('group') else 'all'} would decide it.")
         entries.append(
-            GateEntry(gate["gate"], parsed.bound, own["verdict"], figure, own["labels"], notes, own.get("group"))
+            GateEntry(
+                gate["gate"],
+                parsed.bound,
+                own.get("verdict_of_all_rows", own["verdict"]),
+                figure,
+                own["labels"],
+                notes,
+                own.get("group"),
+            )
         )
     return entries
 

@@ -132,7 +132,9 @@ class CommonOptions(SomeOptions):
     timezone: str | None = optional(
         "The IANA zone of the windows, and of times that have no offset. UTC by default.", "Europe/Berlin"
     )
-    since: str | None = optional("Keeps the rows at or after this ISO 8601 time.", "2025-03-01")
+    since: str | None = optional(
+        "Keeps the rows at or after this ISO 8601 time. A gate's failure then allows for hourly runs.", "2025-03-01"
+    )
     until: str | None = optional("Keeps the rows before this ISO 8601 time.", "2025-04-01")
     reference_until: str | None = optional(
         "With `window`: the rows before this ISO 8601 time are the reference, and each later window gets `drift`.",

@@ -170,7 +170,8 @@ class Drift(Part):
     )
     scores: float | None = optional_or_null("The Kolmogorov-Smirnov distance of the scores, or of the top ones.")
     detected: bool | None = required(
-        "Whether that is clearly beyond the reference windows' own spread. Null with under three of those."
+        "Whether that is clearly beyond the reference windows' own spread. Null with under three of those, or if they "
+        "vary so much that a gross change could go unnoticed."
     )
 
 
@@ -265,11 +266,12 @@ class Decider(GateOutcome):
 
 
 class GateResult(GateOutcome):
-    """How one gate came out."""
+    """How one gate came out. At the top of a report with groups, `verdict` is the worst of the whole and the groups."""
 
     gate: str = required("The gate, as sent.")
-    decided_by: Decider | None = optional(
-        "At the top of a report with groups: the result that counts toward its verdict."
+    decided_by: Decider | None = optional("At the top of a report with groups: the result that gave it its verdict.")
+    verdict_of_all_rows: Verdict | None = optional(
+        "Beside `decided_by`: the verdict on `value` and `interval`, which are of all rows together."
     )
 
 

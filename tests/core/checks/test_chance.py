@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import verdicts
+from benchmarks import schedules, verdicts
 from tests.helpers import score
 from tests.populations import confused, one_label, prompts
 
@@ -81,3 +81,19 @@ def test_equal_models_are_seldom_told_apart(make):
 def test_alike_groups_are_seldom_called_weak(make, groups, units):
     population = verdicts.labels_only(make(np.random.default_rng(0)))
     assert verdicts.weak_group_fires(population, groups, units, samples=60) <= 0.05
+
+
+@pytest.mark.parametrize("window", [None, "1d"])
+@pytest.mark.parametrize(("right", "verdict"), [(765, "inconclusive"), (740, "fail")])
+def test_in_a_period_that_moves_on_a_failure_allows_for_a_month_of_hourly_runs(right, verdict, window):
+    rows = {"y_true": [1, 1], "y_pred": [1, 0], "count": [right, 1000 - right]}
+    assert score(**rows, **GATE)["verdict"] == "fail"
+    assert score(**rows, **GATE, timestamp=["2025-03-02"] * 2, since="2025-03-01", window=window)["verdict"] == verdict
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("schedule", ["rolling", "daily", "open"])
+def test_a_month_on_a_schedule_seldom_raises_a_false_alert_and_soon_a_true_one(schedule):
+    alerts = [schedules.hours_to_alert(schedule, schedules.GATE, 50, seed) for seed in range(40)]
+    assert sum(hour is not None for hour in alerts) <= 2
+    assert schedules.hours_to_alert(schedule, 0.8, 50, 0) == 24

@@ -139,7 +139,27 @@ def test_each_group_that_is_large_enough_and_has_the_class_is_gated():
     }
     report = score(**rows, gates=["per_class[a].recall >= 0.9"])
     assert [group["verdict"] for group in report["groups"]] == ["pass", None, "fail"]
-    assert (report["gates"][0]["verdict"], report["verdict"]) == ("pass", "fail")
+    assert [report["gates"][0][name] for name in ("verdict", "verdict_of_all_rows")] == ["fail", "pass"]
+    assert report["verdict"] == "fail"
     decider = report["gates"][0]["decided_by"]
     assert (decider["group"], decider["verdict"], decider["value"]) == ({"key": {"g": "z"}}, "fail", 0)
     assert score(**rows, gates=["per_class[a].recall >= 0.9"], min_group_rows=3)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(("fixed", "broken", "verdict"), [(100, 5, "pass"), (5, 100, "fail"), (6, 5, "fail")])
+def test_a_small_p_value_passes_only_for_the_better_model(fixed, broken, verdict):
+    rows = {"y_true": [1, 1], "y_pred": [1, 0], "y_baseline": [0, 1], "count": [fixed, broken]}
+    result = judged("comparison.p_value <= 0.05", rows)
+    assert (result["verdict"], "baseline's favour" in (result["note"] or "")) == (verdict, broken > fixed)
+
+
+def test_a_p_value_from_picked_rows_is_no_verdict():
+    rows = {"y_true": [1, 0, None], "y_pred": [1, 0, 0], "y_baseline": [0, 0, 0], "count": [100, 100, 10_000]}
+    assert judged("comparison.p_value <= 0.05", rows, missing_truth="drop")["verdict"] == "inconclusive"
+
+
+def test_a_pass_on_every_class_says_how_many_were_seen_unless_they_are_listed():
+    rows = {"y_true": list("abc"), "y_pred": list("abc")}
+    assert judged("per_class.recall >= 0.8", rows)["note"] == "This covers the 3 classes seen."
+    assert judged("per_class.recall >= 0.8", rows, labels=list("abc"))["note"] is None
+    assert judged("per_class[a].recall >= 0.8", rows)["note"] is None

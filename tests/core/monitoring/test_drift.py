@@ -119,3 +119,32 @@ def test_refusals(options, phrase):
 def test_a_reference_that_no_window_follows_says_so():
     report = score([0, 1], [0, 1], timestamp=["2025-03-01", "2025-03-02"], window="1d", reference_until="2025-04-01")
     assert "No window follows" in finding(report, "short_reference")["message"]
+
+
+WILD = (0.4, 0.05, 0.6, 0.01)
+
+
+def test_where_the_reference_varies_too_much_drift_is_neither_found_nor_ruled_out():
+    report = watched(shares(*WILD, 0.95))
+    assert report["groups"][-1]["drift"]["detected"] is None
+    assert "1 of 1" in finding(report, "unsteady_reference")["message"]
+    assert "No window" not in report["summary"]
+    assert finding(report, "short_reference") is None
+
+
+@pytest.mark.parametrize(
+    ("reference", "rows", "detected"), [(WILD, 1000, True), ((0.4, 0.05, 1, 0.01), 1000, None), ((0.5,) * 4, 4, None)]
+)
+def test_a_model_stuck_on_one_answer_has_drifted_unless_the_reference_or_luck_was_too(reference, rows, detected):
+    assert watched(shares(*reference, 1, rows=rows))["groups"][-1]["drift"]["detected"] is detected
+
+
+def test_a_model_stuck_on_one_score_has_drifted_though_its_answers_are_as_before():
+    random, day = np.random.default_rng(0), np.repeat(np.arange(5), 200)
+    scores = np.where(day < 4, special.expit(random.normal(np.array([-4, 3, 0, 5, 0])[day])), 0.5)
+    rows = {
+        "y_pred": [0, 1] * 500,
+        "y_confidence": scores.tolist(),
+        "timestamp": [f"2025-03-0{own + 1}" for own in day],
+    }
+    assert score(**rows, **WATCH)["groups"][-1]["drift"]["detected"] is True

@@ -158,7 +158,7 @@ def test_a_forecast_goes_by_the_score():
 
 def test_the_backtest_is_at_the_same_delay_and_needs_three_windows():
     one, two = (own["estimated"] for own in monitored(days(0.9, 0.8, 0.9, 0.8, None, None), **LEVEL)["groups"][-2:])
-    assert two["backtest"] == {"windows": 2, "mean_error": pytest.approx((0 + 0.04) / 2)}
+    assert two["backtest"] == {"windows": 1, "mean_error": pytest.approx(0.04)}  # the fourth day, from the first two
     assert (one["backtest"]["windows"], two["overall"]["intervals"]["accuracy"]) == (3, None)
     assert one["overall"]["intervals"]["accuracy"]["low"] < 0.7
 
@@ -197,7 +197,7 @@ def test_a_forecast_has_at_least_the_mistakes_that_are_already_known_and_cannot_
 def test_days_without_rows_count_in_the_delay():
     log = days(0.9, 0.8, 0.9, 0.8, 0.9, None)
     later = log | {"timestamp": [own.replace("03-06", "03-08") for own in log["timestamp"]]}
-    assert [monitored(own)["groups"][-1]["estimated"]["backtest"]["windows"] for own in (log, later)] == [4, 2]
+    assert [monitored(own)["groups"][-1]["estimated"]["backtest"]["windows"] for own in (log, later)] == [4, 1]
 
 
 def test_a_gate_on_a_forecast_can_fail_before_the_truth_comes():

@@ -70,7 +70,7 @@ def test_the_whole_cannot_pass_on_the_group_that_has_most_of_the_truth():
     rows = {"y_true": [1, 1, 0, None], "y_pred": [1] * 4, "count": [5000, 50, 50, 4900]}
     gates = ["overall.accuracy >= 0.9", "gaps.per_class[1].precision <= 0.6"]
     report = score(**rows, group_values={"g": [*"abbb"]}, missing_truth="drop", gates=gates, include=["gaps"])
-    assert [gate["verdict"] for gate in report["gates"]] == ["inconclusive", "pass"]
+    assert [gate["verdict_of_all_rows"] for gate in report["gates"]] == ["inconclusive", "pass"]
     assert "g=" in finding(report, UNEVEN)["message"]
 
 

@@ -54,6 +54,11 @@ class Gate:
         """The path's first part."""
         return self.path.partition(".")[0]
 
+    @property
+    def metric(self) -> str:
+        """Its last part."""
+        return self.path.rpartition(".")[2]
+
     def verdicts(self, low: Floats, high: Floats) -> Ints:
         """Pass or fail only if the whole range does. NaN does neither."""
         worst, best = (low, high) if self.sign > 0 else (high, low)

@@ -34,6 +34,8 @@ class Reason(Enum):
     EARLY_TRUTH_FAILS = auto()
     UNEVEN_TRUTH = auto()
     ESTIMATE_DISAGREES = auto()
+    BASELINE_IS_BETTER = auto()
+    CLASSES_SEEN = auto()
 
 
 class Judgement(NamedTuple):
@@ -45,8 +47,9 @@ class Judgement(NamedTuple):
     bounds: tuple[float, float] | None = None
     interval: tuple[float, float] | None = None
     rows_needed: int | None = None
-    comparisons: int = 0  # in the whole report
+    comparisons: int = 0  # in the whole report, at every look
     other_value: float | None = None  # the estimated or the measured one, where that disagrees
+    classes: int = 0  # that a gate on every class has judged
 
 
 def deciding(judgements: Sequence[Judgement]) -> int:
@@ -119,10 +122,26 @@ class Judge:
                 if verdicts[worst] == INCONCLUSIVE and strictness:
                     needed = _round_up(max(growth[group] * self.rows[group], self.rows[group] + 1))
                     judgement = judgement._replace(rows_needed=needed, comparisons=strictness.comparisons)
+                elif verdicts[worst] == PASS:
+                    judgement = self._qualified(judgement, group, own.stop - own.start)
             if not self.is_gated[group]:
                 judgement = judgement._replace(verdict=None, labels=[], reason=Reason.SMALL_GROUP, rows_needed=None)
             judged.append(judgement)
         return judged
+
+    def _qualified(self, passed: Judgement, group: int, classes: int) -> Judgement:
+        """For bounds that say less than they seem to."""
+        gate, comparison = passed.gate, self.results.comparison
+        # The test is two-sided, but whoever asks for a small p-value wants a better model.
+        if (
+            gate.metric == "p_value"
+            and gate.sign < 0
+            and comparison["broken"].value[group] > comparison["fixed"].value[group]
+        ):
+            return passed._replace(verdict=VERDICTS[FAIL], reason=Reason.BASELINE_IS_BETTER)
+        if gate.is_of_classes and gate.label is None and classes != self.results.listed:
+            return passed._replace(reason=Reason.CLASSES_SEEN, classes=classes)
+        return passed
 
     def _look_up(self, gate: Gate) -> Estimate:
         if gate.path in self.paths:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from classmetrics.core.checks.gates import FAIL, INCONCLUSIVE, PASS, VERDICTS, WHOLE_SOURCES, Gate
 from classmetrics.core.checks.judge import Judge, Judgement, Reason, Strictness
 from classmetrics.core.inference.distributions import z_score
-from classmetrics.core.metrics.registry import METRICS
+from classmetrics.core.metrics.registry import COUNT_METRICS, METRICS
 from classmetrics.core.monitoring.estimation import Estimation
 from classmetrics.core.results import Results
 from classmetrics.errors import Fix, invalid, quote
 
-_ESTIMATES = {metric.name for metric in METRICS if metric.is_estimate}
+_ESTIMATES = {"p_value", *(metric.name for metric in METRICS if metric.is_estimate)}
 
 
 class Doubts(NamedTuple):
@@ -60,7 +60,7 @@ class Panel:
         """Whether its value is the same whichever other rows have truth."""
         if gate.path == "per_class.precision" and gate.label is not None:
             return self.find_class(gate.label) in self.doubts.exact_precisions
-        return gate.path.rpartition(".")[2] not in _ESTIMATES
+        return gate.metric not in _ESTIMATES
 
     def _judge_of(self, gate: Gate) -> Judge | None:
         """None if the gate is not for groups."""
@@ -88,8 +88,8 @@ class Panel:
         assert self.estimation
         if not self.estimation.is_made[group]:
             return Judgement(judged.gate, VERDICTS[INCONCLUSIVE], Reason.NO_ESTIMATE, [])
-        if not self.estimation.is_forecast[group]:
-            return judged
+        if not self.estimation.is_forecast[group]:  # more rows would change a count, not decide it
+            return judged._replace(rows_needed=None) if judged.gate.metric in COUNT_METRICS else judged
         if group in self.doubts.drifted_groups and judged.verdict == VERDICTS[PASS]:
             return judged._replace(verdict=VERDICTS[INCONCLUSIVE], reason=Reason.DRIFTED)
         has_early_truth = group in self.doubts.atypical_groups and not self._is_exact(early.gate)
@@ -115,9 +115,11 @@ def _checked_against(measured: Judgement, estimated: Judgement | None) -> Judgem
     )
 
 
-def judge_all(panels: Sequence[Panel], gates: list[Gate], level: float | None) -> list[list[list[Judgement]]]:
-    """[panels][groups][gates]. One failure fails the report, so each must be rare enough for all that are judged."""
-    comparisons = sum(panel.comparisons(gate) for panel in panels for gate in gates)
+def judge_all(
+    panels: Sequence[Panel], gates: list[Gate], level: float | None, looks: float
+) -> list[list[list[Judgement]]]:
+    """[panels][groups][gates]. One failure raises the alarm, so each must be rare enough for all gates and looks."""
+    comparisons = round(looks * sum(panel.comparisons(gate) for panel in panels for gate in gates))
     strictness = None
     if level:  # Bonferroni's, and one-sided
         strict_z = z_score(1 - 2 * min((1 - level) / max(comparisons, 1), 0.49))

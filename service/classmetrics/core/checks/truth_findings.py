@@ -6,7 +6,7 @@ import numpy as np
 
 from classmetrics.core.arrays import Segments, fill
 from classmetrics.core.checks.findings import Found, group_phrase
-from classmetrics.core.monitoring.drift import LEAST_REFERENCE_WINDOWS, Shift
+from classmetrics.core.monitoring.drift import GROSS_SHIFT, LEAST_REFERENCE_WINDOWS, Shift
 from classmetrics.core.monitoring.estimation import Estimation
 from classmetrics.core.monitoring.strata import Imbalance, Strata
 from classmetrics.core.monitoring.traffic import Traffic
@@ -94,12 +94,20 @@ def drift(traffic: Traffic, shifts: Mapping[int, Shift], estimation: Estimation 
     ids = traffic.scored.group_ids
     if not shifts:
         yield Found("short_reference", "No window follows reference_until, so none was tested for drift.")
-    if untested := [group for group, shift in shifts.items() if shift.is_clear is None]:
+    undecided = [group for group, shift in shifts.items() if shift.is_clear is None]
+    if untested := [group for group in undecided if not shifts[group].is_tested]:
         message = (
             f"Drift cannot be detected in {len(untested):,} of {len(shifts):,} later windows: that takes "
             f"{LEAST_REFERENCE_WINDOWS} windows of the same group before reference_until."
         )
         yield Found("short_reference", message, groups=[ids[group] for group in untested[:MOST_LABELS]])
+    if blind := [group for group in undecided if shifts[group].is_tested]:
+        message = (
+            f"Drift cannot be ruled out in {len(blind):,} of {len(shifts):,} later windows: the reference varies so "
+            f"much, or they have so few rows, that a change in {GROSS_SHIFT:.0%} of the predictions or scores could go "
+            "unnoticed. Read the distances, or choose a steadier reference or another window."
+        )
+        yield Found("unsteady_reference", message, groups=[ids[group] for group in blind[:MOST_LABELS]])
     clear = [group for group, shift in shifts.items() if shift.is_clear]
     if not clear:
         return

@@ -9,6 +9,7 @@ import numpy as np
 from classmetrics.core.arrays import Bools, Floats, Ints, Segments, divide, fill, matches
 from classmetrics.core.evidence import Evidence, GroupId
 from classmetrics.core.mass import Mass, merge, merged_places, pack
+from classmetrics.core.monitoring.label_shift import shift_factors
 from classmetrics.core.monitoring.traffic import Traffic
 
 DONOR_WINDOWS = 3
@@ -85,6 +86,14 @@ class ScoreCells(NamedTuple):
         return cls(keys[0][first], keys[1][first], keys[2][first], merged.sums, first)
 
 
+class Forecast(NamedTuple):
+    """The loan's groups are positions among the targets."""
+
+    loan: Loan
+    wanted: Floats  # [rows and weight, targets]
+    under_label_shift: Callable[[], Loan]
+
+
 @dataclass(frozen=True)
 class Forecaster:
     """Borrows from the latest windows that have truth, by prediction and score decile."""
@@ -110,8 +119,8 @@ class Forecaster:
         donor = self.donors[place.clip(0)]
         return np.where((place >= 0) & (series.index[donor] == series.index[groups]), donor, -1)
 
-    def lend(self, targets: Ints, delay: Ints) -> tuple[Loan, Floats]:
-        """For all rows of the targets. The loan's groups are positions in `targets`. Also gives what each wanted."""
+    def lend(self, targets: Ints, delay: Ints) -> Forecast:
+        """For all rows of the targets."""
         assert self.traffic.timeline
         wanted, known, position = self.every_row, self.known, self.traffic.timeline.position
         donors = self.donor_before(targets[:, None], delay[:, None], np.arange(DONOR_WINDOWS)).ravel()
@@ -122,7 +131,7 @@ class Forecaster:
         age = position[targets[lender]] - position[known.group[lent]]
         prediction, lacking = wanted.prediction[needed], wanted.sums[:, needed]
         pairs = (lender, borrower), (known.prediction[lent], prediction), (known.decile[lent], wanted.decile[needed])
-        weight, loans = known.sums[1, lent] / age, []
+        weight, loans, takers, givers = known.sums[1, lent] / age, [], [], []
         for keys, may_borrow in self._likenesses(prediction, *map(np.concatenate, pairs)):
             index, size = pack(keys)
             theirs, ours = index[: len(lent)], index[len(lent) :]
@@ -132,10 +141,21 @@ class Forecaster:
             taker, giver = served[taker], order[giver]
             sums = lacking[:, taker] * weight[giver] / have[theirs[giver]]
             loans.append(Loan(borrower[taker], known.row[lent[giver]], prediction[taker], sums))
+            takers.append(taker)
+            givers.append(giver)
             lacking[:, served] = 0
             if not lacking[0].any():
                 break
-        return Loan.join(loans), Segments(borrower, len(targets)).sum(wanted.sums[:2, needed])
+        loan = Loan.join(loans)
+
+        def under_label_shift() -> Loan:
+            label = merged_places([lender, self.traffic.truth_id[known.row[lent]]])
+            prior = np.bincount(label, _shares(weight, lender))
+            share = _shares(loan.sums[1], loan.group)
+            factors = shift_factors(np.concatenate(takers), label[np.concatenate(givers)], share, prior)
+            return loan._replace(sums=loan.sums * factors)
+
+        return Forecast(loan, Segments(borrower, len(targets)).sum(wanted.sums[:2, needed]), under_label_shift)
 
     def _likenesses(
         self, wanted: Ints, target: Ints, prediction: Ints, decile: Ints
@@ -150,6 +170,10 @@ class Forecaster:
             ([target, prediction], True),
             ([target], is_unanswered),  # it is wrong whatever its truth
         ]
+
+
+def _shares(weight: Floats, group: Ints) -> Floats:
+    return fill(divide(weight, np.bincount(group, weight)[group]), 0)
 
 
 def with_early_truth(traffic: Traffic, forecast: Loan, early: Loan) -> Loan:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Ints, divide, matches
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints, divide, matches
 from classmetrics.core.evidence import LabelSets
 from classmetrics.core.inference.chernoff import FALSE_ALARMS, log_likelihood_ratio
 from classmetrics.core.inference.distributions import student, z_score
@@ -14,6 +14,7 @@ from classmetrics.core.monitoring.traffic import Traffic, quantiles
 from classmetrics.core.sample import effective_size
 
 LEAST_REFERENCE_WINDOWS = 3
+GROSS_SHIFT = 0.5  # of a share. A test that could miss this cannot say that there is no drift
 
 
 class Shift(NamedTuple):
@@ -21,25 +22,25 @@ class Shift(NamedTuple):
 
     predictions: float = np.nan
     scores: float | None = None  # None if there are none
-    is_clear: bool | None = None  # None if the reference has too few windows to show its spread
+    is_clear: bool | None = None  # None if the test could not tell
     label: int = 0  # the class whose share moved most; one past the last is no answer
     share: float = np.nan
     share_before: float = np.nan
+    is_tested: bool = False  # the reference has enough windows to show its spread
 
 
-def find_drift(traffic: Traffic, check_cells: Callable[[int], None]) -> dict[int, Shift]:
-    """By group."""
+def find_drift(traffic: Traffic, is_reference: Bools, check_cells: Callable[[int], None]) -> dict[int, Shift]:
+    """Of each group that is not part of the reference."""
     assert traffic.timeline
-    series, _, is_reference = traffic.timeline
-    assert is_reference is not None
     mass, has_rows = traffic.mass, traffic.rows > 0
     sizes = effective_size(*traffic.groups.sum(np.array([mass.weight, mass.square])))
     order = traffic.groups.index.argsort(kind="stable")
     rows_of = [order[own] for own in traffic.groups.take(order).slices]
+    outputs = [values for values in (traffic.prediction_id, traffic.score) if values is not None]
     shifts = dict.fromkeys(
         (~is_reference).nonzero()[0].tolist(), Shift(scores=None if traffic.score is None else np.nan)
     )
-    for own in series.slices:
+    for own in traffic.timeline.series.slices:
         groups = np.arange(own.start, own.stop)[has_rows[own]]
         before = is_reference[groups]
         if before.all() or not before.any():
@@ -48,17 +49,24 @@ def find_drift(traffic: Traffic, check_cells: Callable[[int], None]) -> dict[int
         classes, weights = _class_weights(traffic, windows, check_cells)
         shares, usual = weights / weights.sum(axis=1, keepdims=True), weights[before].sum(0) / weights[before].sum()
         distances, above = _score_distances(traffic, windows, before)
-        is_clear = _is_beyond(shares, above, sizes[groups], before, FALSE_ALARMS / len(shifts))
+        # A window that was cut short shows only noise.
+        typical = before & (sizes[groups] >= np.median(sizes[groups][before]) / 4)
+        chance, is_tested = FALSE_ALARMS / len(shifts), bool(typical.sum() >= LEAST_REFERENCE_WINDOWS)
+        is_clear = _test(shares, above, sizes[groups], before, typical, chance) if is_tested else [None] * len(windows)
+        reference = [windows[position] for position in typical.nonzero()[0]]
         for later, position in enumerate((~before).nonzero()[0].tolist()):
             change = shares[position] - usual
             moved = int(np.lexsort((change, abs(change).round(12)))[-1])
+            rows, size = windows[position], sizes[groups[position]]
+            is_stuck = any(_is_stuck(values, mass.weight, rows, size, reference, chance) for values in outputs)
             shifts[int(groups[position])] = Shift(
                 abs(change).sum().item() / 2,
                 distances[later],
-                None if is_clear is None else bool(is_clear[later]),
+                is_stuck or is_clear[later],
                 int(classes[moved]),
                 shares[position, moved].item(),
                 usual[moved].item(),
+                is_tested,
             )
     return shifts
 
@@ -106,25 +114,38 @@ def _score_distances(traffic: Traffic, windows: list[Ints], before: Bools) -> tu
     return distances, np.array(above)
 
 
-def _is_beyond(of_classes: Floats, of_scores: Floats, sizes: Floats, before: Bools, chance: float) -> Bools | None:
+def _test(
+    of_classes: Floats, of_scores: Floats, sizes: Floats, before: Bools, typical: Bools, chance: float
+) -> Sequence[bool | None]:
     """For each later window: whether one of its shares is beyond both the reference's spread and sampling noise.
 
     The first is Student's prediction interval, on the arcsine scale, where a share's variance is the same throughout.
     """
-    counted = before & (sizes >= np.median(sizes[before]) / 4)  # a window that was cut short shows only noise
-    if (count := counted.sum()) < LEAST_REFERENCE_WINDOWS:
-        return None
-    shares = np.hstack([of_classes, of_scores])
-    chance, angles = chance / shares.shape[1], np.arcsin(np.sqrt(shares.clip(0, 1)))
-    smaller_by = np.maximum(divide(1.0, sizes[~before] * np.mean(1 / sizes[counted])), 1)[:, None]
-    variance = angles[counted].var(axis=0)
+    shares, count = np.hstack([of_classes, of_scores]).clip(0, 1), typical.sum()
+    chance, angles = chance / shares.shape[1], np.arcsin(np.sqrt(shares[typical]))
+    smaller_by = np.maximum(divide(1.0, sizes[~before] * np.mean(1 / sizes[typical])), 1)[:, None]
+    variance = angles.var(axis=0)
     # Scores that take few values cross a decile in jumps, and the reference may have seen none at that decile.
     if len(of_deciles := variance[of_classes.shape[1] :]):
         of_deciles.clip(of_deciles.mean(), out=of_deciles)
-    spread = np.sqrt(variance * (smaller_by + 1 / count))
-    is_unusual = abs(angles[~before] - angles[counted].mean(axis=0)) > student(z_score(1 - chance), count - 1) * spread
+    spread = student(z_score(1 - chance), count - 1) * np.sqrt(variance * (smaller_by + 1 / count))
     usual, total = sizes[before] @ shares[before] / sizes[before].sum(), sizes[before].sum()
-    pairs = np.array(np.broadcast_arrays(shares[~before], usual, sizes[~before, None], total))
-    return np.asarray(
-        (is_unusual & (log_likelihood_ratio(pairs[:2].clip(0, 1), pairs[2:]) > np.log(2 / chance))).any(axis=1)
-    )
+
+    def is_beyond(later: Floats) -> Bools:
+        is_unusual = abs(np.arcsin(np.sqrt(later)) - angles.mean(axis=0)) > spread
+        pairs = np.array(np.broadcast_arrays(later, usual.clip(0, 1), sizes[~before, None], total))
+        return np.asarray(is_unusual & (log_likelihood_ratio(pairs[:2], pairs[2:]) > np.log(2 / chance)))
+
+    gross = np.where(usual < GROSS_SHIFT, usual + GROSS_SHIFT, usual - GROSS_SHIFT)
+    found = zip(is_beyond(shares[~before]), is_beyond(gross), strict=True)
+    return [True if actual.any() else False if imagined.all() else None for actual, imagined in found]
+
+
+def _is_stuck(values: Floats, weight: Floats, rows: Ints, size: float, reference: list[Ints], chance: float) -> bool:
+    """Whether all rows have one value, as no reference window had, and as luck would hardly give."""
+    own = values[rows[weight[rows] > 0]]
+    if not len(own) or (own != own[0]).any():
+        return False
+    same, total = np.array([[weight[old] @ (values[old] == own[0]), weight[old].sum()] for old in reference]).T
+    usual = max(same.sum() / total.sum(), 0.1)  # a value that the reference lacks need not be rare
+    return bool((same < total * (1 - ROUNDING)).all() and usual ** (size - 1) < chance)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Segments, divide, fill
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Segments
 from classmetrics.core.evidence import Conventions
 from classmetrics.core.measure import measure
 from classmetrics.core.metrics.ranked import best_thresholds
 from classmetrics.core.metrics.registry import SCORE_METRICS
 from classmetrics.core.metrics.thresholds import OperatingPoint
-from classmetrics.core.monitoring.backtest import TrackRecord, backtest, widened
+from classmetrics.core.monitoring.backtest import TrackRecord, backtest
 from classmetrics.core.monitoring.borrowing import (
     MOST_LEFT_OUT,
     Forecaster,
@@ -21,6 +21,12 @@ from classmetrics.core.monitoring.borrowing import (
     by_stratum,
     covers,
     with_early_truth,
+)
+from classmetrics.core.monitoring.estimate_intervals import (
+    with_count_intervals,
+    with_errors_of_parts,
+    with_forecast_errors,
+    with_rows_left_out,
 )
 from classmetrics.core.monitoring.strata import Strata, has_usual_truth
 from classmetrics.core.monitoring.traffic import Traffic
@@ -65,29 +71,37 @@ def estimate(traffic: Traffic, strata: Strata, conventions: Conventions, guards:
         is_forecast = ~is_donor & (latest >= 0) & (traffic.rows > 0)
         targets = is_forecast.nonzero()[0]
         delay = traffic.timeline.position[targets] - traffic.timeline.position[latest[targets]]
-        lent, _ = forecaster.lend(targets, delay)
-        early = as_measured(traffic).where(is_forecast[loan.group])
-        forecast = with_early_truth(traffic, lent._replace(group=targets[lent.group]), early)
-        loan = Loan.join([loan.where(~is_forecast[loan.group]), forecast])
+        forecast = forecaster.lend(targets, delay)
+        loan = Loan.join([loan.where(~is_forecast[loan.group]), _in_windows(traffic, forecast.loan, is_forecast)])
 
     groups, evidence = Segments(loan.group, count), loan.evidence(scored, scored.group_ids)
     parts = [Outcomes(own, conventions) for own in (evidence.as_one_group(), *[evidence] * evidence.grouped)]
     guards.check_report(parts)
     sums = groups.sum(loan.sums[:2])
-    is_covered = covers(*(own.sum(axis=1, keepdims=True) for own in (sums, wanted)))
+    all_sums, all_wanted = (own.sum(axis=1, keepdims=True) for own in (sums, wanted))
+    is_covered = covers(all_sums, all_wanted)
     is_covered &= _spares_every_prediction(traffic, is_passed_over & ~is_forecast[traffic.groups.index])
-    whole = _estimation(parts[0], is_covered, np.array([is_forecast.any()]))
+    whole = _estimation(parts[0], all_wanted[1], is_covered, np.array([is_forecast.any()]))
     if not evidence.grouped:
         return [whole]
-    each = _estimation(parts[1], covers(sums, wanted) & (is_forecast | ~is_biased), is_forecast)
+    each = _estimation(parts[1], wanted[1], covers(sums, wanted) & (is_forecast | ~is_biased), is_forecast)
     if not (forecaster and is_forecast.any()):
         return [whole, each]
     record = backtest(forecaster, each.results, targets, delay, conventions)
     each = replace(each, record=record)
     if level := conventions.confidence_level:
-        each = replace(each, results=_with_forecast_errors(each, record, level))
-        whole = replace(whole, results=_with_errors_of_parts(whole.results, each))
+        shifted = _in_windows(traffic, forecast.under_label_shift(), is_forecast).evidence(scored, scored.group_ids)
+        other = _results(Outcomes(shifted.labels_only(), conventions), wanted[1] * is_forecast)
+        each = replace(each, results=with_forecast_errors(each.results, other, record, is_forecast, level))
+        whole = replace(whole, results=with_errors_of_parts(whole.results, each.results, is_forecast & each.is_made))
     return [whole, each]
+
+
+def _in_windows(traffic: Traffic, forecast: Loan, is_forecast: Bools) -> Loan:
+    """Numbered as the traffic's groups, and with the truth that those already have."""
+    early = as_measured(traffic)
+    forecast = forecast._replace(group=is_forecast.nonzero()[0][forecast.group])
+    return with_early_truth(traffic, forecast, early.where(is_forecast[early.group]))
 
 
 def _spares_every_prediction(traffic: Traffic, is_lost: Bools) -> bool:
@@ -102,9 +116,19 @@ def _has_enough_truth(traffic: Traffic, sample: Loan, wanted: Floats) -> Bools:
     return np.asarray(is_usual & covers(traffic.scored.groups.sum(sample.sums[:2]), wanted))
 
 
-def _estimation(outcomes: Outcomes, is_made: Bools, is_forecast: Bools) -> Estimation:
+def _results(outcomes: Outcomes, wanted: Floats) -> Results:
+    """`wanted` is the weight that each group's rows should stand for."""
+    results = measure(outcomes)
+    if not (level := outcomes.conventions.confidence_level):
+        return results
+    weight, left_out = outcomes.mass.unit * np.array([wanted, wanted - outcomes.total])
+    results = with_count_intervals(results, outcomes, level, weight.max())
+    return with_rows_left_out(results, np.where(left_out > ROUNDING * weight, left_out, 0), weight)
+
+
+def _estimation(outcomes: Outcomes, wanted: Floats, is_made: Bools, is_forecast: Bools) -> Estimation:
     """A forecast borrows the truth alone, so it knows nothing of the scores' ranking or of the baseline."""
-    results, thresholds = measure(outcomes), best_thresholds(outcomes.models[0])
+    results, thresholds = _results(outcomes, wanted), best_thresholds(outcomes.models[0])
     is_sample = is_made & ~is_forecast
 
     def masked(is_of_model: bool) -> Callable[[str, str, Estimate], Estimate]:
@@ -115,39 +139,10 @@ def _estimation(outcomes: Outcomes, is_made: Bools, is_forecast: Bools) -> Estim
         return mask
 
     rows = {"rows": Estimate(np.rint(outcomes.rows).astype(np.int64))}
-    results = replace(results.mapped(masked(True), masked(False)), rows=rows)
+    # The rows that the baseline fixes and breaks are not estimated. The p-value is undefined, as with any weights.
+    comparison = {name: own for name, own in results.comparison.items() if name == "p_value"}
+    results = replace(results.mapped(masked(True), masked(False)), rows=rows, comparison=comparison)
     if thresholds:
         kept = is_sample[results.classes.index].tolist()
         thresholds = [own if is_kept else None for own, is_kept in zip(thresholds, kept, strict=True)]
     return Estimation(outcomes, results, thresholds, is_made, is_forecast)
-
-
-def _with_forecast_errors(each: Estimation, record: TrackRecord, level: float) -> Results:
-    def widen(scope: str, name: str, own: Estimate) -> Estimate:
-        is_forecast = each.is_forecast[each.results.group_of(scope)]
-        return widened(own, record.errors.get((scope, name)), is_forecast, level) if own.interval else own
-
-    return each.results.mapped(widen)
-
-
-def _with_errors_of_parts(whole: Results, each: Estimation) -> Results:
-    """Forecasts that borrow from the same windows err together, so their errors add up, each by its share."""
-    parts, per_class = each.results, each.results.model["per_class"]
-    in_whole = whole.place_of(0 * parts.label, parts.label)
-
-    def widen(scope: str, name: str, own: Estimate) -> Estimate:
-        part = parts.model[scope][name]
-        if not (own.interval and part.interval):
-            return own
-        places, size = Segments.one(len(part.value)), parts.rows["rows"].value
-        if scope == "per_class":  # the last place takes what the whole does not show
-            places = Segments(in_whole % (len(own.value) + 1), len(own.value) + 1)
-            size = fill(per_class["support"].value + per_class["predicted"].value, 0)
-        counts = each.is_forecast[parts.group_of(scope)] & each.is_made[parts.group_of(scope)] & (size > 0)
-        distances = np.where(counts, np.subtract(part.interval, part.certain) * size, 0)
-        added = divide(places.sum(distances), places.sum(size))[:, : len(own.value)]
-        below, above = np.hypot(np.subtract(own.interval, own.certain), added)
-        low, high = np.clip([own.certain[0] - below, own.certain[1] + above], *own.range)
-        return own._replace(interval=(low, high))
-
-    return whole.mapped(widen)
