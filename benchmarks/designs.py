@@ -213,14 +213,13 @@ def _of_clusters(real: dict[str, Population], images: Columns) -> Studies:
 
 def _of_rankings(real: dict[str, Population]) -> Studies:
     two, hpc, ecg = (real[name].columns for name in ("two-class", "hpc-cv", "ECG"))
-    truth, scores = ecg["y_true"].ravel() * 1, ecg["y_score"].ravel()
-    mislabelled = truth.copy()
-    mislabelled[np.random.default_rng(0).choice((truth == 0).nonzero()[0], truth.sum() // 30, replace=False)] = 1
+    truth, scores = ecg["y_true"][:, 0] * 1, ecg["y_score"][:, 0]
+    with_fallback = np.tile(truth, 50), np.append(0 * scores, np.tile(scores, 49))
     for name, pair in (
         ("two-class", (two["y_true"], two["y_score"])),
         ("hpc-cv, L", ((hpc["y_true"] == 3) * 1, hpc["y_score"][:, 3])),
-        ("ECG, 1dAVb", (ecg["y_true"][:, 0] * 1, ecg["y_score"][:, 0])),
-        ("ECG, 3% mislabelled", (mislabelled, scores)),
+        ("ECG, 1dAVb", (truth, scores)),
+        ("ECG, 2% of scores fall back to 0", with_fallback),
     ):
         for positives in (20, 100):
             yield f"{name}, {positives} positives", ranked(*pair, positives, 900), 2000, ["per_class[1].roc_auc"]

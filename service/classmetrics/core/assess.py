@@ -81,7 +81,8 @@ def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, qu
     if traffic and (estimation := parts[-1].estimation) and estimation.is_forecast.any() and questions.gates:
         # A forecast rests on the windows that have truth, so those are a reference whether or not one was named.
         unnamed = find_drift(traffic, estimation.is_sample, questions.guards.check_cells)
-        drifted = {group for group, own in (*shifts.items(), *unnamed.items()) if own.is_clear}
+        drifted = {group for group, own in shifts.items() if own.is_clear}
+        drifted |= {group for group, own in unnamed.items() if own.is_clear or own.is_blind}
         parts[1] = replace(parts[1], doubts=parts[1].doubts._replace(drifted_groups=drifted))
     if questions.gates:
         parts = _with_judgements(parts, gaps, questions, whole.conventions.confidence_level)

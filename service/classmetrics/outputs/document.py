@@ -29,11 +29,16 @@ _NOTES = {
     Reason.NO_INTERVAL: "There are too few rows or clusters for an interval.",
     Reason.UNDEFINED_PARTS: "Undefined ratios leave the value anywhere from {0.bounds[0]:.3f} to {0.bounds[1]:.3f}.",
     Reason.PERHAPS_CHANCE: ("It falls short, though not by enough to rule out chance among {0.comparisons:,} tests."),
+    Reason.PERHAPS_CHANCE_IN_A_MONTH: (
+        "It falls short, though not by enough to rule out chance in a month of hourly runs, which since implies."
+    ),
     Reason.TOO_FEW_ROWS: "The true value could be on either side of the bound.",
     Reason.FOR_THE_WHOLE: "This gate is for all rows together.",
     Reason.NO_ESTIMATE: "There is no estimate, for want of truth to borrow.",
-    Reason.NO_TRACK_RECORD: "The forecast has no interval until it has been tried on three past windows.",
-    Reason.DRIFTED: "The window has drifted, so the forecast's past errors do not vouch for it.",
+    Reason.NO_TRACK_RECORD: (
+        "The forecast has no interval until it has been tried on three past windows, each a whole delay apart."
+    ),
+    Reason.DRIFTED: "The window may have drifted from earlier ones, so the forecast's past errors do not vouch for it.",
     Reason.EARLY_TRUTH_FAILS: "The truth that has come so far gives {0.other_value:.3f}, which fails.",
     Reason.UNEVEN_TRUTH: "The rows with truth may not be typical, and this value has no estimate for all rows.",
     Reason.BASELINE_IS_BETTER: "The difference is in the baseline's favour: the model breaks more rows than it fixes.",

@@ -12,7 +12,7 @@ _WIDEST_LABEL = 60
 def figure_text(figure: Figure | None) -> str:
     if figure is None:
         return ""
-    value, interval, form = figure.value, figure.interval, f"{'+' * figure.is_change}z.{figure.digits}f"
+    value, interval, form = figure.value, figure.interval, f"{'+' * figure.is_change}z,.{figure.digits}f"
     if value is not None and (figure.is_count or isinstance(value, int)):
         return count_text(value)
     text = "*" * figure.is_undefined + ("-" if value is None else f"{value:{form}}")

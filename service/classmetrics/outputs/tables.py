@@ -1,5 +1,6 @@
 """One model of the report's tables. A format for people chooses their rows and columns, and spells the figures."""
 
+import math
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -42,7 +43,15 @@ def figure(part: Document, name: str, is_change: bool = False) -> Figure | None:
     if name not in part:
         return None
     interval = _limits(part.get("intervals", {}).get(name))
-    return Figure(part[name], interval, name in _COUNTS, name in part.get("undefined", ()), is_change)
+    is_count, is_undefined = name in _COUNTS and not interval, name in part.get("undefined", ())
+    return Figure(part[name], interval, is_count, is_undefined, is_change, _digits(name, interval))
+
+
+def _digits(name: str, interval: tuple[float, float] | None) -> int:
+    """An estimated count is written as other estimates are, but with no more decimals than its size calls for."""
+    if name in _COUNTS and interval:
+        return max(2 - math.floor(math.log10(interval[1] or 100)), 0)
+    return 3
 
 
 def columns_used(report: Document) -> dict[str, str]:
@@ -243,9 +252,9 @@ def gate_entries(section: Document, as_decided: bool = False) -> list[GateEntry]
         figure = Figure(
             own["value"],
             interval,
-            is_count=parsed.path.rpartition(".")[2] in _COUNTS,
+            is_count=parsed.metric in _COUNTS and not interval,
             is_change=parsed.path.startswith("delta"),
-            digits=_digits_apart(parsed.bound, own["value"], *(interval or ())),
+            digits=_digits_apart(_digits(parsed.metric, interval), parsed.bound, own["value"], *(interval or ())),
         )
         notes = [own["note"]] if own["note"] else []
         if needed := own.get("rows_needed"):
@@ -264,14 +273,16 @@ def gate_entries(section: Document, as_decided: bool = False) -> list[GateEntry]
     return entries
 
 
-def _digits_apart(bound: float, *numbers: float | None) -> int:
+def _digits_apart(least: int, bound: float, *numbers: float | None) -> int:
     """Enough for each number to show on which side of the bound it lies, or that it is the bound."""
 
     def side(number: float) -> int:
         return (number > bound + ROUNDING) - (number < bound - ROUNDING)
 
     known = [own for own in numbers if own is not None]
-    return next((digits for digits in range(3, 13) if all(side(round(own, digits)) == side(own) for own in known)), 13)
+    return next(
+        (digits for digits in range(least, 13) if all(side(round(own, digits)) == side(own) for own in known)), 13
+    )
 
 
 class GroupEntry(NamedTuple):

@@ -88,7 +88,8 @@ def test_alike_groups_are_seldom_called_weak(make, groups, units):
 def test_in_a_period_that_moves_on_a_failure_allows_for_a_month_of_hourly_runs(right, verdict, window):
     rows = {"y_true": [1, 1], "y_pred": [1, 0], "count": [right, 1000 - right]}
     assert score(**rows, **GATE)["verdict"] == "fail"
-    assert score(**rows, **GATE, timestamp=["2025-03-02"] * 2, since="2025-03-01", window=window)["verdict"] == verdict
+    (gate,) = score(**rows, **GATE, timestamp=["2025-03-02"] * 2, since="2025-03-01", window=window)["gates"]
+    assert (gate["verdict"], "hourly runs" in (gate["note"] or "")) == (verdict, verdict == "inconclusive")
 
 
 @pytest.mark.slow

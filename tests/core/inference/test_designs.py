@@ -59,14 +59,16 @@ def test_with_clusters_intervals_hold_and_are_little_wider_than_the_jackknifes(c
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mislabelled", [0, 0.03])
-def test_a_nearly_perfect_auc_allows_for_wrong_labels_and_no_more(mislabelled):
+@pytest.mark.parametrize("ranked_last", [0.015, 0.025])
+def test_a_nearly_perfect_auc_allows_for_a_few_positives_that_rank_last(ranked_last):
     random, truth = np.random.default_rng(0), np.arange(20_000) % 2
-    looks_positive = truth * (random.random(len(truth)) >= mislabelled)
-    scores = special.expit(random.normal(size=len(truth)) + 4.5 * looks_positive - 3)
-    auc = designs.study(designs.ranked(truth, scores, 100, 900), 300)[0]["per_class[1].roc_auc"]
-    assert auc.coverage >= 0.93
-    assert auc.width < (0.05 if mislabelled else 0.022)
+    scores = special.expit(random.normal(size=len(truth)) + 4 * truth - 3) * (random.random(len(truth)) >= ranked_last)
+    assert_holds(designs.study(designs.ranked(truth, scores, 100, 900), 300)[0])
+
+
+def test_a_perfect_auc_rules_out_little_more_than_three_such_positives():
+    report = score([0, 1], y_score=[0.1, 0.9], count=[9000, 1000], **LEVEL)
+    assert 3 < 1000 * (1 - report["per_class"][1]["intervals"]["roc_auc"]["low"]) < 3.5
 
 
 def test_a_balanced_set_lowers_the_limit_of_macro_precision_by_the_jackknifes_bias():
@@ -116,3 +118,19 @@ def test_misses_that_come_singly_cost_less_than_misses_that_fill_clusters():
     assert low(lambda cluster, row: row < 10) > 0.88
     assert low(lambda cluster, row: cluster < 3) < 0.75
     assert low(lambda cluster, row: row < 0) < 0.88  # with no miss, nothing shows how they come
+
+
+def test_stray_answers_are_no_sign_of_unseen_classes():
+    rows = {"y_true": [*"abc", *"a" * 8], "y_pred": [*"aaa", *"stuvwxyz"], "count": [1000] * 3 + [1] * 8}
+    assert score(**rows, **LEVEL, gates=["macro.f1 >= 0.9"])["verdict"] == "fail"
+
+
+def test_a_class_whose_weight_is_in_one_row_has_still_occurred_often():
+    rows = {"y_true": [*"aabbcc"], "y_pred": [*"aabbcc"], "count": [1, 9] * 3, "sample_weight": [1000, 1] * 3}
+    assert finding(score(**rows, **LEVEL), "unseen_classes") is None
+
+
+def test_a_group_lacks_no_more_classes_than_the_whole_has():
+    truth, group = [*range(10), *range(8)], ["large"] * 10 + ["small"] * 8
+    report = score(truth, truth, count=[100] * 10 + [1] * 8, group_values={"g": group}, **LEVEL)
+    assert "about 2 more" in finding(report["groups"][1], "unseen_classes")["message"]

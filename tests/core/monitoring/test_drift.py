@@ -148,3 +148,14 @@ def test_a_model_stuck_on_one_score_has_drifted_though_its_answers_are_as_before
         "timestamp": [f"2025-03-0{own + 1}" for own in day],
     }
     assert score(**rows, **WATCH)["groups"][-1]["drift"]["detected"] is True
+
+
+def test_a_few_other_answers_do_not_hide_that_a_model_is_stuck():
+    assert watched(shares(*WILD, 0.99))["groups"][-1]["drift"]["detected"] is True
+
+
+def test_a_forecast_cannot_pass_where_drift_could_go_unnoticed():
+    log = shares(*WILD, 0.95)
+    log["y_true"] = [*log["y_pred"][:8], None, None]
+    report = watched(log, missing_truth="estimate", gates=["estimated.overall.accuracy >= 0.9"], reference_until=None)
+    assert (report["verdict"], report["gates"][0]["decided_by"]["value"]) == ("inconclusive", 1)

@@ -98,3 +98,17 @@ def test_a_forecast_cannot_pass_for_a_stuck_model_even_without_a_reference(newes
     log = {"y_true": truth, "y_score": scores, "count": count, "timestamp": [f"2025-03-0{own}" for own in day]}
     report = score(**log, window="1d", missing_truth="estimate", gates=["estimated.overall.accuracy >= 0.8"], **LEVEL)
     assert report["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("format", "phrase"), [("text", "1,000 [759, 1,316]"), ("html", "759 to 1,316")])
+def test_people_read_an_estimated_count_in_whole_rows(format, phrase):
+    gates = ["estimated.per_class[1].fn <= 1100"]
+    report = score(**QUEUE, **LEVEL, missing_truth="estimate", gates=gates, format=format)
+    assert phrase in report
+    assert "1,000.000" not in report
+
+
+def test_the_misses_among_picked_rows_are_not_all_the_misses():
+    gates = ["per_class[1].fn <= 100", "per_class[1].fn <= 2000", "per_class[1].fn <= 10"]
+    report = score(**QUEUE, **LEVEL, missing_truth="drop", gates=gates)
+    assert [gate["verdict"] for gate in report["gates"]] == ["inconclusive", "pass", "fail"]

@@ -103,11 +103,11 @@ def unseen_classes(facts: Facts) -> Hits:
     outcomes = facts.outcomes
     if not outcomes.conventions.confidence_level:
         return
-    unseen = count_unseen(outcomes, outcomes.shown)
+    unseen, unit = count_unseen(outcomes, outcomes.shown), "cluster" if outcomes.sample.membership else "row"
     for group in (unseen >= 1).nonzero()[0].tolist():
         message = (
-            f"So many classes occur only once that about {unseen[group]:,.0f} more may not have occurred yet. "
-            "The intervals of macro averages allow for them. If you know all the classes, list them in labels."
+            f"So many classes are true in only one {unit} that about {unseen[group]:,.0f} more may not have occurred "
+            "yet. The intervals of macro averages allow for them. If you know all the classes, list them in labels."
         )
         yield group, [], message
 

@@ -27,6 +27,7 @@ class Reason(Enum):
     UNDEFINED_PARTS = auto()
     TOO_FEW_ROWS = auto()
     PERHAPS_CHANCE = auto()
+    PERHAPS_CHANCE_IN_A_MONTH = auto()
     FOR_THE_WHOLE = auto()
     NO_ESTIMATE = auto()
     NO_TRACK_RECORD = auto()
@@ -66,6 +67,7 @@ class Strictness(NamedTuple):
     z: float  # of the intervals
     strict_z: float  # that a failure must reach
     comparisons: int
+    is_repeated: bool  # they count the runs of a schedule
 
 
 class Judge:
@@ -98,7 +100,7 @@ class Judge:
         verdicts[~is_known] = INCONCLUSIVE
         is_beyond, growth = verdicts == FAIL, np.full(groups.count, np.nan)
         if strictness and estimate.interval and (verdicts != PASS).any():
-            z, strict_z, _ = strictness
+            z, strict_z = strictness.z, strictness.strict_z
             shortfall = Shortfall.of(estimate, items, gate.sign, gate.bound, z)
             verdicts[is_beyond & ~shortfall.is_beyond(strict_z, z)] = INCONCLUSIVE
             low, high = (own[items] for own in estimate.certain)
@@ -122,6 +124,8 @@ class Judge:
                 if verdicts[worst] == INCONCLUSIVE and strictness:
                     needed = _round_up(max(growth[group] * self.rows[group], self.rows[group] + 1))
                     judgement = judgement._replace(rows_needed=needed, comparisons=strictness.comparisons)
+                    if strictness.is_repeated and judgement.reason is Reason.PERHAPS_CHANCE:
+                        judgement = judgement._replace(reason=Reason.PERHAPS_CHANCE_IN_A_MONTH)
                 elif verdicts[worst] == PASS:
                     judgement = self._qualified(judgement, group, own.stop - own.start)
             if not self.is_gated[group]:
@@ -195,8 +199,9 @@ class Judge:
         elif estimate.interval and not interval:
             reason = Reason.NO_INTERVAL
         elif verdict == INCONCLUSIVE:
+            is_straddled = gate.verdicts(np.array(low), np.array(high)) == INCONCLUSIVE
             reason = (
-                Reason.PERHAPS_CHANCE if is_beyond else Reason.UNDEFINED_PARTS if low < high else Reason.TOO_FEW_ROWS
+                Reason.PERHAPS_CHANCE if is_beyond else Reason.UNDEFINED_PARTS if is_straddled else Reason.TOO_FEW_ROWS
             )
         labels = [] if verdict == PASS else self.results.names(causes[:MOST_LABELS])
         return Judgement(

@@ -57,9 +57,11 @@ class Panel:
         return judged
 
     def _is_exact(self, gate: Gate) -> bool:
-        """Whether its value is the same whichever other rows have truth."""
+        """Whether its pass stands whichever other rows have truth."""
         if gate.path == "per_class.precision" and gate.label is not None:
             return self.find_class(gate.label) in self.doubts.exact_precisions
+        if gate.metric in COUNT_METRICS:  # the other rows can only add to it
+            return gate.sign > 0
         return gate.metric not in _ESTIMATES
 
     def _judge_of(self, gate: Gate) -> Judge | None:
@@ -123,5 +125,5 @@ def judge_all(
     strictness = None
     if level:  # Bonferroni's, and one-sided
         strict_z = z_score(1 - 2 * min((1 - level) / max(comparisons, 1), 0.49))
-        strictness = Strictness(z_score(level), strict_z, comparisons)
+        strictness = Strictness(z_score(level), strict_z, comparisons, is_repeated=looks > 1)
     return [list(map(list, zip(*(panel.judge(gate, strictness) for gate in gates), strict=True))) for panel in panels]

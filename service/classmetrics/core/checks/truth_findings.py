@@ -101,7 +101,7 @@ def drift(traffic: Traffic, shifts: Mapping[int, Shift], estimation: Estimation 
             f"{LEAST_REFERENCE_WINDOWS} windows of the same group before reference_until."
         )
         yield Found("short_reference", message, groups=[ids[group] for group in untested[:MOST_LABELS]])
-    if blind := [group for group in undecided if shifts[group].is_tested]:
+    if blind := [group for group in undecided if shifts[group].is_blind]:
         message = (
             f"Drift cannot be ruled out in {len(blind):,} of {len(shifts):,} later windows: the reference varies so "
             f"much, or they have so few rows, that a change in {GROSS_SHIFT:.0%} of the predictions or scores could go "

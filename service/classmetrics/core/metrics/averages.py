@@ -11,7 +11,7 @@ from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import ClassInfluence, RowInfluence
 from classmetrics.core.inference.intervals import mover, of_one_unit
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator
-from classmetrics.core.metrics.unseen import FOR_TRUE_NEGATIVES, IN_EITHER, count_unseen
+from classmetrics.core.metrics.unseen import FOR_TRUE_NEGATIVES, count_unseen
 from classmetrics.core.outcomes import Model
 from classmetrics.core.sample import TWO_UNITS
 
@@ -77,7 +77,7 @@ class ClassEstimator(Estimator):
 
 
 class ClassMean(Estimator):
-    """The mean over the member classes, plain or by support. A class must occur `where` to be a member."""
+    """The mean over the member classes, plain or by support."""
 
     def __init__(
         self,
@@ -85,9 +85,8 @@ class ClassMean(Estimator):
         members: Bools,
         zero_division: float,
         by_support: bool = False,
-        where: int = IN_EITHER,
     ) -> None:
-        self.classes, self._members, self._by_support, self._where = classes, members, by_support, where
+        self.classes, self._members, self._by_support = classes, members, by_support
         self.sample = classes.sample
         self._slots = slots = classes.model.outcomes.slots
         self._mass = members * classes.model.support if by_support else members
@@ -141,7 +140,7 @@ class ClassMean(Estimator):
             return low, high
         # A class that has not shown up yet counts as one that is listed and absent.
         absent = classes.of_absent_class
-        unseen = count_unseen(classes.model.outcomes, self._members, self._where)
+        unseen = count_unseen(classes.model.outcomes, self._members)
         unseen = np.where(np.isnan(absent), unseen, FOR_TRUE_NEGATIVES * unseen)
         share = fill(divide(unseen, unseen + self._slots.sum(self._members)), 0)
         return low + share * np.minimum(fill(absent, 0) - low, 0), high + share * np.maximum(fill(absent, 1) - high, 0)

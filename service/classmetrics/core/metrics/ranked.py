@@ -17,6 +17,10 @@ from classmetrics.core.metrics.thresholds import OperatingPoint, Traces, best_th
 from classmetrics.core.outcomes import FP, TN, Model, once_a_model
 from classmetrics.core.sample import effective_size
 
+# The share of its pairs that a row not yet seen may lose. Any less would miss the few positives that rank last, as when
+# a failed request falls back to a score of 0.
+_LAST_RANK = 0.9
+
 
 @once_a_model
 def rankings(model: Model) -> dict[int, Ranking]:
@@ -60,7 +64,6 @@ class RankFormula(NamedTuple):
     influence: Callable[[Ranking, float], tuple[Floats, Floats]]
     rests_on_negatives: bool  # as much as on the positives
     bias: Callable[[Ranking, float], float] | None = None
-    worst_loss: float = 1  # how much of its part in the value a row of a kind not yet seen may lose
 
 
 class RankedClasses(ClassEstimator):
@@ -112,7 +115,11 @@ class RankedClasses(ClassEstimator):
         if model.outcomes.evidence.is_reweighted:  # a row not yet seen may stand for many
             lightest_side = np.min([weight for weight, _ in self._sides], axis=0)
             share = np.fmax(share, divide(np.fmax(*model.row_weights), lightest_side).clip(max=1))
-        return share * self._formula.worst_loss
+        if self._formula.rests_on_negatives:
+            return _LAST_RANK * share
+        # A negative that ranks first lowers the precision at every positive. Few negatives may not show one.
+        odds = divide(model.support, model.counts[TN] + model.counts[FP])
+        return np.asarray(share * np.fmax(np.minimum(odds, np.log1p(self.units)), 1))
 
     @cached_property
     def units(self) -> Floats:

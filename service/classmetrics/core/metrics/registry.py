@@ -17,7 +17,6 @@ from classmetrics.core.metrics.pooled import Pooled, RowMean
 from classmetrics.core.metrics.ranked import RankFormula
 from classmetrics.core.metrics.ranking import Ranking
 from classmetrics.core.metrics.ratios import ClassRatios, PrecisionCeiling
-from classmetrics.core.metrics.unseen import IN_TRUTH
 from classmetrics.core.outcomes import Model
 
 
@@ -77,7 +76,7 @@ def _accuracy(model: Model) -> Statistic:
 
 
 def _balanced_accuracy(model: Model) -> Statistic:
-    return ClassMean(ClassRatios(model, table_of((RECALL,))), model.support > 0, zero_division=0, where=IN_TRUTH)
+    return ClassMean(ClassRatios(model, table_of((RECALL,))), model.support > 0, zero_division=0)
 
 
 def _hamming_loss(model: Model) -> Statistic:
@@ -123,8 +122,7 @@ METRICS = (
         "roc_auc",
         "ROC AUC",
         "The area under the ROC curve, one class against the rest.",
-        # A row that the model knows nothing of, or whose label is wrong, still wins half of its pairs.
-        Ranked(RankFormula(Ranking.roc_auc, Ranking.roc_auc_influence, rests_on_negatives=True, worst_loss=0.5)),
+        Ranked(RankFormula(Ranking.roc_auc, Ranking.roc_auc_influence, rests_on_negatives=True)),
         Need.CLASS_SCORES,
     ),
     Metric(

@@ -2,25 +2,38 @@
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats
+from classmetrics.core.arrays import Bools, Floats, Segments
 from classmetrics.core.inference.influence import StateInfluence
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.sample import effective_size
 
-IN_TRUTH, IN_EITHER = 0b01, 0b11  # as bits of a state: where a class must stand to be part of a mean
 # The estimate is a lower bound. Taking unseen classes as all wrong makes up for that, but they add true negatives too.
 FOR_TRUE_NEGATIVES = 2
 
 
-def count_unseen(outcomes: Outcomes, members: Bools, where: int = IN_EITHER) -> Floats:
-    """For each group, Chao's (1984) estimate, from the classes that were seen once and twice."""
-    slots, listed = outcomes.slots, outcomes.evidence.listed
-    names_class = (np.arange(outcomes.states) & where > 0) * 1.0
-    square = StateInfluence(names_class[None, :, None] * members, outcomes).variance[0]
-    times = np.rint(effective_size(names_class @ outcomes.weights * members, square))
-    once, twice = slots.sum(np.array([times == 1, times == 2]))
-    unseen = once**2 / (2 * np.maximum(twice, 1))
-    if listed is None:
-        return np.asarray(unseen)
-    is_list_whole = slots.sum(members & (outcomes.label >= listed)) == 0
-    return np.asarray(np.where(is_list_whole, np.minimum(unseen, listed - slots.sum(members)), unseen))
+def count_unseen(outcomes: Outcomes, members: Bools) -> Floats:
+    """For each group: about how many true classes a mean over the members lacks."""
+    slots, evidence, times = outcomes.slots, outcomes.evidence, _times_true(outcomes) * members
+    classes = _chao(times, slots)
+    if evidence.grouped:  # a group has no more classes than all groups together
+        of_all = Segments(outcomes.label, len(evidence.labels) + 1).sum(times)
+        classes = np.minimum(classes, _chao(of_all, Segments.one(len(of_all))))
+    if evidence.listed is not None and not members[outcomes.label >= evidence.listed].any():
+        classes = np.minimum(classes, evidence.listed)
+    return np.asarray(np.maximum(classes - slots.sum(members), 0))
+
+
+def _chao(times: Floats, groups: Segments) -> Floats:
+    """Chao's (1984) estimate of the number of classes, from those that were seen once and twice."""
+    seen, once, twice = groups.sum(np.array([times > 0, times == 1, times == 2]))
+    return np.asarray(seen + once**2 / (2 * np.maximum(twice, 1)))
+
+
+def _times_true(outcomes: Outcomes) -> Floats:
+    """In how many rows or clusters each slot's class is true."""
+    is_true = np.arange(outcomes.states) & 1
+    if not (outcomes.sample.membership or outcomes.evidence.is_reweighted):
+        rows = outcomes.by_state(outcomes.mass.rows) if outcomes.mass.weighted else outcomes.weights
+        return np.asarray(is_true @ rows)
+    square = StateInfluence(is_true[None, :, None] * np.ones(len(outcomes.label)), outcomes).variance[0]
+    return np.rint(effective_size(is_true @ outcomes.weights, square))

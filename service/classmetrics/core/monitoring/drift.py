@@ -1,11 +1,13 @@
 """How far each window's predictions and scores lie from those of a reference period. It needs no truth."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints, divide, matches
+from classmetrics.core.arrays import Bools, Floats, Ints, divide, matches
 from classmetrics.core.evidence import LabelSets
 from classmetrics.core.inference.chernoff import FALSE_ALARMS, log_likelihood_ratio
 from classmetrics.core.inference.distributions import student, z_score
@@ -15,6 +17,7 @@ from classmetrics.core.sample import effective_size
 
 LEAST_REFERENCE_WINDOWS = 3
 GROSS_SHIFT = 0.5  # of a share. A test that could miss this cannot say that there is no drift
+_STUCK = 0.1  # the share of rows unlike the commonest value must be under this part of any reference window's
 
 
 class Shift(NamedTuple):
@@ -27,6 +30,11 @@ class Shift(NamedTuple):
     share: float = np.nan
     share_before: float = np.nan
     is_tested: bool = False  # the reference has enough windows to show its spread
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether that spread could hide a gross shift."""
+        return self.is_tested and self.is_clear is None
 
 
 def find_drift(traffic: Traffic, is_reference: Bools, check_cells: Callable[[int], None]) -> dict[int, Shift]:
@@ -53,16 +61,14 @@ def find_drift(traffic: Traffic, is_reference: Bools, check_cells: Callable[[int
         typical = before & (sizes[groups] >= np.median(sizes[groups][before]) / 4)
         chance, is_tested = FALSE_ALARMS / len(shifts), bool(typical.sum() >= LEAST_REFERENCE_WINDOWS)
         is_clear = _test(shares, above, sizes[groups], before, typical, chance) if is_tested else [None] * len(windows)
-        reference = [windows[position] for position in typical.nonzero()[0]]
+        stuck = [_are_stuck(values, mass.weight, windows, sizes[groups], before, typical, chance) for values in outputs]
         for later, position in enumerate((~before).nonzero()[0].tolist()):
             change = shares[position] - usual
             moved = int(np.lexsort((change, abs(change).round(12)))[-1])
-            rows, size = windows[position], sizes[groups[position]]
-            is_stuck = any(_is_stuck(values, mass.weight, rows, size, reference, chance) for values in outputs)
             shifts[int(groups[position])] = Shift(
                 abs(change).sum().item() / 2,
                 distances[later],
-                is_stuck or is_clear[later],
+                any(own[later] for own in stuck) or is_clear[later],
                 int(classes[moved]),
                 shares[position, moved].item(),
                 usual[moved].item(),
@@ -141,11 +147,26 @@ def _test(
     return [True if actual.any() else False if imagined.all() else None for actual, imagined in found]
 
 
-def _is_stuck(values: Floats, weight: Floats, rows: Ints, size: float, reference: list[Ints], chance: float) -> bool:
-    """Whether all rows have one value, as no reference window had, and as luck would hardly give."""
-    own = values[rows[weight[rows] > 0]]
-    if not len(own) or (own != own[0]).any():
-        return False
-    same, total = np.array([[weight[old] @ (values[old] == own[0]), weight[old].sum()] for old in reference]).T
-    usual = max(same.sum() / total.sum(), 0.1)  # a value that the reference lacks need not be rare
-    return bool((same < total * (1 - ROUNDING)).all() and usual ** (size - 1) < chance)
+def _are_stuck(
+    values: Floats, weight: Floats, windows: list[Ints], sizes: Floats, before: Bools, typical: Bools, chance: float
+) -> list[bool]:
+    """For each later window: whether nearly all rows have one value, as no reference window had, and not by luck."""
+
+    def share_unlike(value: float, rows: Ints) -> float:
+        return float(np.average(values[rows] != value, weights=weight[rows]))
+
+    @cache
+    def in_reference(value: float) -> list[float]:
+        return [share_unlike(value, rows) for rows in compress(windows, typical)]
+
+    def is_stuck(rows: Ints, size: float) -> bool:
+        commonest = np.quantile(values[rows], 0.5, weights=weight[rows], method="inverted_cdf").item()
+        if (unlike := share_unlike(commonest, rows)) > _STUCK or unlike >= _STUCK * min(in_reference(commonest)):
+            return False
+        usual = min(np.mean(in_reference(commonest)), 1 - _STUCK)  # a value that the reference lacks need not be rare
+        return bool(
+            log_likelihood_ratio(np.array([unlike, usual]), np.array([size - 1, sizes[typical].sum()]))
+            > -np.log(chance)
+        )
+
+    return list(map(is_stuck, compress(windows, ~before), sizes[~before]))

@@ -29,7 +29,7 @@ def with_count_intervals(results: Results, outcomes: Outcomes, level: float, mos
                 by_kind, value = metric.formula.of(*np.eye(4)), per_class[name].value
                 moves = (by_kind[[TP, FN]] - by_kind[[FP, TN]])[:, None] * more_true[..., outcomes.shown]
                 low, high = value - np.hypot(*moves.min(axis=0)), value + np.hypot(*moves.max(axis=0))
-                per_class[name] = Estimate(value, None, (low.clip(0), high), range=(0, most))
+                per_class[name] = Estimate(value, None, (low.clip(0), high.clip(max=most)), range=(0, most))
         models.append(scopes | {"per_class": per_class})
     return replace(results, models=models)
 
@@ -42,7 +42,7 @@ def with_rows_left_out(results: Results, left_out: Floats, total: Floats) -> Res
             return own
         (low, high), group = own.interval, results.group_of(scope)
         if name in COUNT_METRICS:
-            return own._replace(interval=(low, high + left_out[group]))
+            return own._replace(interval=(low, np.minimum(high + left_out[group], own.range[1])))
         share = divide(left_out, total)[group]
         return own._replace(interval=(low + share * (own.range[0] - low), high + share * (own.range[1] - high)))
 
