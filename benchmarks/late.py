@@ -119,7 +119,7 @@ def forecasts(log: Population, delay: int) -> tuple[dict[str, list[bool]], np.nd
     return found, np.array(errors)
 
 
-def cut_off(log: Population, days: list[int], later: int) -> dict[str, list[bool]]:
+def after_truth_ends(log: Population, days: list[int], later: int) -> dict[str, list[bool]]:
     """The truth ends at each of the days in turn, and so many later windows are forecast. Gives the intervals' hits."""
     actual, found = log.report(log.columns, **LEVEL)["groups"], defaultdict[str, list[bool]](list)
     for day in days:
@@ -203,7 +203,7 @@ def main(folder: Path) -> None:
     daily = real_logs(folder, "D")["housing"]
     first_days = (np.arange("2021-04", "2022-04", dtype="datetime64[M]") - np.datetime64("2020-10-01")).astype(int)
     for title, days in (("2022-02-01", first_days[-2:-1]), ("at each of 12 months", first_days)):
-        found = cut_off(daily, days.tolist(), 98)
+        found = after_truth_ends(daily, days.tolist(), 98)
         accuracy, every = found["overall.accuracy"], [own for hits in found.values() for own in hits]
         shares = np.mean(every), np.mean(accuracy), min(map(np.mean, found.values()))
         row(title, f"{len(accuracy):,}", *(f"{own:.1%}" for own in shares))

@@ -13,7 +13,7 @@ from classmetrics.outputs import render
 
 GATE, MONTH = 0.9, 31
 _START, _HOUR = np.datetime64("2025-01-01T00", "s"), np.timedelta64(1, "h")
-_OPTIONS = {"confidence_level": 0.95, "gates": [f"overall.accuracy >= {GATE}"], "missing_truth": "drop"}
+_OPTIONS = {"confidence_level": 0.95, "gates": [f"overall.accuracy >= {GATE}"], "looks": 24 * MONTH}
 _FAILED = b'scope="all",verdict="fail"} 1.0'
 
 

@@ -50,6 +50,7 @@ class OptionKeywords(TypedDict, total=False):
     format: Literal["json"] | None
     confidence_level: float | None
     gates: str | Iterable[str] | None
+    looks: int | None
     score_labels: _Classes | None
     score_type: Literal["logits", "raw"] | None
     threshold: float | Iterable[float] | None

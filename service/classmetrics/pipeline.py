@@ -32,7 +32,6 @@ from classmetrics.tally.summing import add_up
 from classmetrics.tally.value import Tally
 
 Progress = Callable[[int], None]  # told of each batch's rows
-_HOURS_A_MONTH = 31 * 24
 
 
 def read(tables: Iterable[Table], multilabel: bool, limits: Limits, progress: Progress | None = None) -> Resolved:
@@ -79,10 +78,11 @@ def prepare(resolved: Resolved) -> Prepared:
 
 
 def _looks(plan: Plan, evidence: Evidence) -> float:
-    """A period that has a start is taken to move with the clock, and its latest rows to be judged every hour."""
-    if plan.options.since is None:
+    """Each run of a schedule is a new look at one window, so a report of many windows has counted that many."""
+    if plan.options.looks is None:
         return 1
-    return max(_HOURS_A_MONTH / max(len({own.window_start for own in evidence.group_ids}), 1), 1)
+    windows = {group.window_start for group in evidence.group_ids}
+    return max(plan.options.looks / max(len(windows), 1), 1)
 
 
 def report(prepared: Prepared) -> Document:

@@ -221,6 +221,7 @@ COMPANIONS = [
     {"y_true": None, "y_pred": None, "labels": ["cat", "dog"]},
     {"labels": ["cat", "dog"]},
     {"sample_weight": [1, 0.5, 2]},
+    {"gates": ["macro.f1 >= 0.8"], "confidence_level": 0.95},
     {"group_values": {"region": ["EU", "EU", "US"]}, "include": ["gaps"], "group_by": ["region"]},
     {"y_score_prefix": "q_", "q_cat": [0.7, 0.4, 0.1], "q_dog": [0.3, 0.6, 0.9]},
     DAYS,

@@ -291,6 +291,15 @@ def test_for_drift_the_period_is_whole_windows_too(monkeypatch, flags, time):
     assert (options.since, options.until) == (f"2025-03-06T{time}:00+00:00", f"2025-03-20T{time}:00+00:00")
 
 
+@pytest.mark.parametrize(
+    ("flags", "status"), [("--since=1d", 3), ("--since=1d --looks=1", 1), ("--since=2025-01-01", 1)]
+)
+def test_a_period_given_as_an_age_is_judged_as_one_of_a_month_of_hourly_runs(flags, status):
+    now = datetime.now(UTC).isoformat()
+    Path("log.csv").write_text("y_true,y_pred,timestamp\n" + f"a,a,{now}\n" * 765 + f"a,b,{now}\n" * 235)
+    assert run("log.csv", "--confidence-level=0.95", "--gate=overall.accuracy>=0.8", *flags.split()).exit_code == status
+
+
 def test_prometheus_takes_a_period_with_no_truth_beside_another_output():
     result = run("-", "--missing-truth=drop", "-o", "r.json", "-o", "r.prom", input="y_true,y_pred\n,a\n")
     assert result.exit_code == 0

@@ -33,7 +33,7 @@ class Questions:
     group_parts: Set[str]
     wants_estimate: bool
     guards: Guards
-    looks: float  # how many times over the gates are judged in a month, if the report is made again and again
+    looks: float  # how many times over the gates are judged, if the report is made on a schedule
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,8 @@ def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, qu
     if traffic and traffic.timeline and traffic.timeline.is_reference is not None:
         shifts = find_drift(traffic, traffic.timeline.is_reference, questions.guards.check_cells)
         found[:0] = drift(traffic, shifts, parts[1].estimation if questions.wants_estimate else None)
-    if traffic and (estimation := parts[-1].estimation) and estimation.is_forecast.any() and questions.gates:
+    estimation, is_estimate_gated = parts[-1].estimation, any(gate.source == "estimated" for gate in questions.gates)
+    if traffic and estimation and is_estimate_gated and estimation.is_forecast.any():
         # A forecast rests on the windows that have truth, so those are a reference whether or not one was named.
         unnamed = find_drift(traffic, estimation.is_sample, questions.guards.check_cells)
         drifted = {group for group, own in shifts.items() if own.is_clear}

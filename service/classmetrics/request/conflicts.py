@@ -99,6 +99,7 @@ def _check_options(roles: Set[Role], table: Table, multilabel: bool) -> None:
         (_SINGLE_ONLY, not multilabel, "one label a row"),
         (NEED_SCORES, Y_SCORE in roles, "scores, and there is no y_score" + _NAME_THE_SCORES * table.has_header),
         (_NEED_TIME, options.uses_time, "use with window, since or until"),
+        ({"looks"}, options.gates and options.confidence_level, "gates with confidence_level"),
         ({"reference_until"}, options.window, "use with window"),
         (
             {"min_group_rows"},

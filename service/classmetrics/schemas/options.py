@@ -92,6 +92,12 @@ class CommonOptions(SomeOptions):
         max_length=100,
         fail_fast=True,
     )
+    looks: int | None = optional(
+        "On a schedule: how many runs a gate's failure allows for, such as 744 for a month of hourly runs.",
+        744,
+        ge=1,
+        le=10**6,
+    )
     score_labels: list[LabelField] | None = optional(
         "The class of each position in a list of scores.", ["cat", "dog"], min_length=1, fail_fast=True
     )
@@ -132,9 +138,7 @@ class CommonOptions(SomeOptions):
     timezone: str | None = optional(
         "The IANA zone of the windows, and of times that have no offset. UTC by default.", "Europe/Berlin"
     )
-    since: str | None = optional(
-        "Keeps the rows at or after this ISO 8601 time. A gate's failure then allows for hourly runs.", "2025-03-01"
-    )
+    since: str | None = optional("Keeps the rows at or after this ISO 8601 time.", "2025-03-01")
     until: str | None = optional("Keeps the rows before this ISO 8601 time.", "2025-04-01")
     reference_until: str | None = optional(
         "With `window`: the rows before this ISO 8601 time are the reference, and each later window gets `drift`.",

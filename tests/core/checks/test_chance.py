@@ -85,11 +85,12 @@ def test_alike_groups_are_seldom_called_weak(make, groups, units):
 
 @pytest.mark.parametrize("window", [None, "1d"])
 @pytest.mark.parametrize(("right", "verdict"), [(765, "inconclusive"), (740, "fail")])
-def test_in_a_period_that_moves_on_a_failure_allows_for_a_month_of_hourly_runs(right, verdict, window):
+def test_on_a_schedule_a_failure_allows_for_all_its_looks(right, verdict, window):
     rows = {"y_true": [1, 1], "y_pred": [1, 0], "count": [right, 1000 - right]}
     assert score(**rows, **GATE)["verdict"] == "fail"
-    (gate,) = score(**rows, **GATE, timestamp=["2025-03-02"] * 2, since="2025-03-01", window=window)["gates"]
-    assert (gate["verdict"], "hourly runs" in (gate["note"] or "")) == (verdict, verdict == "inconclusive")
+    windows = {"timestamp": ["2025-03-02"] * 2, "window": window} if window else {}
+    (gate,) = score(**rows, **GATE, **windows, looks=744)["gates"]
+    assert (gate["verdict"], "set looks to 1" in (gate["note"] or "")) == (verdict, verdict == "inconclusive")
 
 
 @pytest.mark.slow

@@ -27,7 +27,7 @@ class Reason(Enum):
     UNDEFINED_PARTS = auto()
     TOO_FEW_ROWS = auto()
     PERHAPS_CHANCE = auto()
-    PERHAPS_CHANCE_IN_A_MONTH = auto()
+    PERHAPS_CHANCE_ON_A_SCHEDULE = auto()
     FOR_THE_WHOLE = auto()
     NO_ESTIMATE = auto()
     NO_TRACK_RECORD = auto()
@@ -125,7 +125,7 @@ class Judge:
                     needed = _round_up(max(growth[group] * self.rows[group], self.rows[group] + 1))
                     judgement = judgement._replace(rows_needed=needed, comparisons=strictness.comparisons)
                     if strictness.is_repeated and judgement.reason is Reason.PERHAPS_CHANCE:
-                        judgement = judgement._replace(reason=Reason.PERHAPS_CHANCE_IN_A_MONTH)
+                        judgement = judgement._replace(reason=Reason.PERHAPS_CHANCE_ON_A_SCHEDULE)
                 elif verdicts[worst] == PASS:
                     judgement = self._qualified(judgement, group, own.stop - own.start)
             if not self.is_gated[group]:

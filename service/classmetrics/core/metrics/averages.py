@@ -79,13 +79,7 @@ class ClassEstimator(Estimator):
 class ClassMean(Estimator):
     """The mean over the member classes, plain or by support."""
 
-    def __init__(
-        self,
-        classes: ClassEstimator,
-        members: Bools,
-        zero_division: float,
-        by_support: bool = False,
-    ) -> None:
+    def __init__(self, classes: ClassEstimator, members: Bools, zero_division: float, by_support: bool = False) -> None:
         self.classes, self._members, self._by_support = classes, members, by_support
         self.sample = classes.sample
         self._slots = slots = classes.model.outcomes.slots
@@ -136,11 +130,14 @@ class ClassMean(Estimator):
         allowance = fill(classes.certain[0] - classes.plausible[0], 0)
         low = self.certain[0] - self._slots.sum(self._weights * (allowance + unknown_bias))
         high = self.certain[1] + self._slots.sum(self._weights * unknown_bias)
-        if self._by_support:
+        return (low, high) if self._by_support else self._with_unseen_classes(low, high)
+
+    def _with_unseen_classes(self, low: Floats, high: Floats) -> Range:
+        """A class that has not occurred yet counts as one that is listed and absent."""
+        unseen = count_unseen(self.classes.model.outcomes, self._members)
+        if not unseen.any():
             return low, high
-        # A class that has not shown up yet counts as one that is listed and absent.
-        absent = classes.of_absent_class
-        unseen = count_unseen(classes.model.outcomes, self._members)
+        absent = self.classes.of_absent_class
         unseen = np.where(np.isnan(absent), unseen, FOR_TRUE_NEGATIVES * unseen)
         share = fill(divide(unseen, unseen + self._slots.sum(self._members)), 0)
         return low + share * np.minimum(fill(absent, 0) - low, 0), high + share * np.maximum(fill(absent, 1) - high, 0)

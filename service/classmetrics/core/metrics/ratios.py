@@ -17,6 +17,7 @@ from classmetrics.core.outcomes import FN, FP, KINDS, TN, TP, Model
 from classmetrics.core.sample import TWO_UNITS, effective_size
 
 _DISAGREEING_STATES = [0b010, 0b011, 0b100, 0b101]
+_SAME_TRUTH = [FP, TP, TN, FN]  # as TN, FN, FP and TP have, with the other prediction
 
 
 class RatioTable:
@@ -118,16 +119,14 @@ class ClassRatios(ClassEstimator):
         One unit is left out and the rest of its side makes up for it, so some weight goes from its kind to the side's
         other kind. The linear parts of these changes cancel, and only what bends the ratio is summed.
         """
-        counts, table, trials = self.model.counts, self.table, self._denominator
-        bias = np.zeros(trials.shape)
-        for kind, peer in ((TP, FN), (FN, TP), (FP, TN), (TN, FP)):
-            side, left_out = counts[kind] + counts[peer], np.fmin(self._miss_weight, counts[kind])
-            moved = left_out * np.minimum(divide(counts[peer], side - left_out), 1)
-            linear = moved * (self._gradient[:, peer] - self._gradient[:, kind])
-            more_trials = moved * (table.trials[:, [peer]] - table.trials[:, [kind]])
-            is_defined = trials + more_trials > ROUNDING * trials
-            bend = -linear * divide(more_trials, (trials + more_trials) * is_defined)
-            bias += fill(divide(counts[kind], left_out) * (1 - divide(left_out, side)) * bend, 0)
+        counts, table, trials = self.model.counts, self.table, self._denominator[:, None]
+        side, left_out = counts + counts[_SAME_TRUTH], np.fmin(self._miss_weight[:, None], counts)  # [ratios, 4, slots]
+        moved = left_out * np.minimum(divide(counts[_SAME_TRUTH], side - left_out), 1)
+        linear = moved * (self._gradient[:, _SAME_TRUTH] - self._gradient)
+        more_trials = moved * (table.trials[:, _SAME_TRUTH] - table.trials)[..., None]
+        is_defined = trials + more_trials > ROUNDING * trials
+        bend = -linear * divide(more_trials, (trials + more_trials) * is_defined)
+        bias = fill(divide(counts, left_out) * (1 - divide(left_out, side)) * bend, 0).sum(axis=1)
         return np.asarray(bias * self.units / self._spare_units)
 
     @cached_property
