@@ -134,22 +134,23 @@ def after_truth_ends(log: Population, days: list[int], later: int) -> dict[str, 
 def label_shift(log: Population, share: float, rows: int, samples: int) -> tuple[dict[str, float], np.ndarray]:
     """Positives are 5% for 15 days, and then this share on a day without truth. Within a class, nothing changes.
 
-    Gives each metric's coverage. Then, for accuracy and macro F1, the mean width and how often it lay too high.
+    Gives each metric's coverage. Then, for accuracy and macro F1, the mean width and the false passes.
     """
     random, found, limits = np.random.default_rng(0), defaultdict[str, list[bool]](list), []
     positives, negatives = ((log.columns["y_true"] == label).nonzero()[0] for label in (1, 0))
-    day = np.repeat(np.arange(16), rows)
+    day, shown = np.repeat(np.arange(16), rows), (("overall", "accuracy"), ("macro", "f1"))
     for _ in range(samples):
         is_positive = random.random(len(day)) < np.where(day < 15, 0.05, share)
         drawn = np.where(is_positive, random.choice(positives, len(day)), random.choice(negatives, len(day)))
         columns = {name: own[drawn] for name, own in log.columns.items()} | {"timestamp": FIRST_DAY + day}
         true = log.report({name: own[day == 15] for name, own in columns.items()}, **LEVEL)
-        ours = log.report(hidden(columns, day < 15), missing_truth="estimate", **LEVEL)["groups"][-1]["estimated"]
-        for path, is_held in held(ours, true).items():
+        gates = [f"estimated.{scope}.{name} >= {true[scope][name] + 1e-9:.12f}" for scope, name in shown]
+        newest = log.report(hidden(columns, day < 15), missing_truth="estimate", gates=gates, **LEVEL)["groups"][-1]
+        for path, is_held in held(newest["estimated"], true).items():
             found[path].append(is_held)
-        for scope, name in (("overall", "accuracy"), ("macro", "f1")):
-            low, high = ours[scope]["intervals"][name].values()
-            limits.append([high - low, low > true[scope][name]])
+        limits += [
+            [own["interval"]["high"] - own["interval"]["low"], own["verdict"] == "pass"] for own in newest["gates"]
+        ]
     return {path: np.mean(own) for path, own in found.items()}, np.reshape(limits, (samples, 2, 2)).mean(axis=0)
 
 
@@ -208,7 +209,7 @@ def main(folder: Path) -> None:
         shares = np.mean(every), np.mean(accuracy), min(map(np.mean, found.values()))
         row(title, f"{len(accuracy):,}", *(f"{own:.1%}" for own in shares))
 
-    widths = ("Width of accuracy", "Too high", "Width of macro F1", "Too high")
+    widths = ("Width of accuracy", "False passes", "Width of macro F1", "False passes")
     table("Positives go from 5% to", "Rows a day", "Lowest", "Median", *widths)
     for name, rows, samples in (("housing", 2000, 200), ("census", 2000, 200), ("census", 20_000, 100)):
         for share in (0.05, 0.02, 0.12):
