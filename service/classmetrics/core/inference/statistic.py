@@ -63,7 +63,7 @@ class Estimator(Statistic, ABC):
     def cohesion(self, other: Self | None = None) -> Floats | float:
         """The share of a cluster that one miss may take along; with `other`, one disagreement with that model.
 
-        It is the root of the intraclass correlation: how far the clusters differ, against the most that they could.
+        Of its other rows, that is the root of the intraclass correlation: how far clusters differ, of all they could.
         A few misses cannot show that they come singly, so one that took its whole cluster along is imagined too.
         """
         if not self.sample.membership:
@@ -73,7 +73,7 @@ class Estimator(Statistic, ABC):
         one_row = (self.step / rows) ** 2
         design_effect = divide(influence.variance + one_row * rows, influence.variance_of_rows + one_row)
         correlation = fill(divide(design_effect - 1, rows - 1), 1).clip(0, 1)
-        return np.asarray(np.maximum(np.sqrt(correlation), 1 / rows))
+        return np.asarray((1 + (rows - 1) * np.sqrt(correlation)) / rows)
 
     @cached_property
     def surprise(self) -> Floats:

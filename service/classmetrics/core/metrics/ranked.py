@@ -100,8 +100,9 @@ class RankedClasses(ClassEstimator):
         """The bias is known only roughly, so it lowers the lower limit and leaves the upper one."""
         bias = np.zeros(self.value.shape)
         if estimate := self._formula.bias:
+            lowest = (self.value - 2 * np.sqrt(self.variance)).clip(0)  # the bias there is what the limit must meet
             for slot, ranking in rankings(self.model).items():
-                if not math.isnan(value := self.value[0, slot]):
+                if not math.isnan(value := lowest[0, slot]):
                     bias[0, slot] = estimate(ranking, value)
         return np.maximum(self.value - bias * fill(divide(self.model.support, self.units), 0), 0), self.value
 

@@ -101,7 +101,10 @@ class Ranking:
         return self._by_positive(raised), -self._by_negative(self.below, lowered).cumsum()[:-1]
 
     def average_precision_bias(self, value: float) -> float:
-        """For each unit of weight in a row. Each positive counts itself as right, which lifts the top ranks most."""
+        """For each unit of weight in a row, if that is the true value.
+
+        Each positive counts itself as right, which lifts the top ranks most.
+        """
         return (1 - value) * _dot(self.gained, 1 / (self.tp + self.fp)) / self.positives.total
 
     @cached_property
