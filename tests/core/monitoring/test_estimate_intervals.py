@@ -112,3 +112,18 @@ def test_the_misses_among_picked_rows_are_not_all_the_misses():
     gates = ["per_class[1].fn <= 100", "per_class[1].fn <= 2000", "per_class[1].fn <= 10"]
     report = score(**QUEUE, **LEVEL, missing_truth="drop", gates=gates)
     assert [gate["verdict"] for gate in report["gates"]] == ["inconclusive", "pass", "fail"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("with_truth", [4, 12])
+def test_a_forecast_seldom_fails_a_gate_that_its_window_just_meets(with_truth):
+    random, verdicts = np.random.default_rng(0), []
+    for _ in range(150):
+        log = made_up_log(with_truth + 1, 1000, random, wander=0.3)
+        has_truth = np.arange(len(log.columns["y_true"])) < 1000 * with_truth
+        accuracy = (log.columns["y_true"] == log.columns["y_pred"])[~has_truth].mean()
+        gates = [f"estimated.overall.accuracy >= {accuracy}"]
+        report = log.report(late.hidden(log.columns, has_truth), missing_truth="estimate", gates=gates, **LEVEL)
+        verdicts.append(report["groups"][-1]["verdict"])
+    assert verdicts.count("fail") <= 0.05 * len(verdicts)
+    assert verdicts.count("pass") <= 0.05 * len(verdicts)

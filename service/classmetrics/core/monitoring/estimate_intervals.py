@@ -14,7 +14,6 @@ from classmetrics.core.outcomes import FN, FP, TN, TP, Outcomes
 from classmetrics.core.results import Estimate, Results
 
 _TRUE_SHARES = RatioTable.of(({"tp": 1}, {"fp": 1}), ({"fn": 1}, {"tn": 1}))
-_MANY = 1e9  # degrees of freedom at which Student's distribution is the normal one
 
 
 def with_count_intervals(results: Results, outcomes: Outcomes, level: float, most: float) -> Results:
@@ -60,14 +59,11 @@ def with_forecast_errors(
             return own
         other, no_errors = shifted.model[scope][name], np.zeros((3, len(own.value)))
         other = other.take(shifted_place) if scope == "per_class" else other
-        errors = record.errors.get((scope, name), no_errors)
-        low, high = _with_errors(own, errors, z)
+        low, high = _with_errors(own, record.errors.get((scope, name), no_errors), z)
         other_low, other_high = _with_errors(other, record.errors_under_label_shift.get((scope, name), no_errors), z)
         limits = np.clip([np.minimum(low, fill(other_low, low)), np.maximum(high, fill(other_high, high))], *own.range)
-        is_own = is_forecast[results.group_of(scope)]
-        low, high = np.where(is_own, limits, own.interval)
-        degrees = _MANY if own.degrees_of_freedom is None else own.degrees_of_freedom
-        return own._replace(interval=(low, high), degrees_of_freedom=np.where(is_own, _trials(errors), degrees))
+        low, high = np.where(is_forecast[results.group_of(scope)], limits, own.interval)
+        return own._replace(interval=(low, high))
 
     return results.mapped(widen)
 
@@ -75,13 +71,10 @@ def with_forecast_errors(
 def _with_errors(forecast: Estimate, errors: Floats, z: float) -> Range:
     """By the root mean square of its past errors. A window with few rows keeps its own interval, if that is wider."""
     assert forecast.interval
-    half_width = student(z, _trials(errors)) * np.sqrt(errors[2] / _trials(errors))
+    trials = np.where(errors[0] >= LEAST_WINDOWS, errors[0], np.nan)
+    half_width = student(z, trials) * np.sqrt(errors[2] / trials)
     (least, most), (low, high) = forecast.certain, forecast.interval
     return np.minimum(low, least - half_width), np.maximum(high, most + half_width)
-
-
-def _trials(errors: Floats) -> Floats:
-    return np.where(errors[0] >= LEAST_WINDOWS, errors[0], np.nan)
 
 
 def with_errors_of_parts(whole: Results, parts: Results, is_forecast: Bools) -> Results:
