@@ -93,6 +93,7 @@ def test_a_baseline_changes_nothing_and_is_scored_like_the_model(request):
     alone = score(**without(request, "y_baseline"))
     same(without(report, "baseline", "delta", "comparison"), alone)
     if labels := column(report, "label"):
+        report = score(**request | {"labels": labels})  # a list of classes also tells the intervals that none is unseen
         swapped = score(**without(request, "y_baseline") | {"y_pred": request["y_baseline"], "labels": labels})
         parts = [name for name in report["baseline"] if name != "overall" or not request.get("multilabel")]
         assert_close([report["baseline"][name] for name in parts], [swapped[name] for name in parts], 1e-9)

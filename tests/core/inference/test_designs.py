@@ -130,7 +130,7 @@ def test_a_class_whose_weight_is_in_one_row_has_still_occurred_often():
     assert finding(score(**rows, **LEVEL), "unseen_classes") is None
 
 
-def test_a_group_lacks_no_more_classes_than_the_whole_has():
+def test_a_group_lacks_no_more_classes_than_are_listed():
     truth, group = [*range(10), *range(8)], ["large"] * 10 + ["small"] * 8
-    report = score(truth, truth, count=[100] * 10 + [1] * 8, group_values={"g": group}, **LEVEL)
+    report = score(truth, truth, count=[100] * 10 + [1] * 8, group_values={"g": group}, labels=truth[:10], **LEVEL)
     assert "about 2 more" in finding(report["groups"][1], "unseen_classes")["message"]

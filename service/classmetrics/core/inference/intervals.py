@@ -6,7 +6,7 @@ import numpy as np
 
 from classmetrics.core.arrays import Floats, Range, Segments, divide
 
-_FEW = 10  # hits or misses. From there on, Wilson's limit is the safer one
+_FEW = 9.999  # hits or misses. From ten on, Wilson's limit is the safer one
 
 
 def wilson(proportion: Floats, size: Floats, z: float | Floats) -> Range:

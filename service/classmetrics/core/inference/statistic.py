@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Range, divide, fill
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Range, divide, fill
 from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import Influence, RowInfluence
 from classmetrics.core.inference.intervals import binomial_size, wilson
@@ -72,7 +72,7 @@ class Estimator(Statistic, ABC):
         rows = np.fmax(divide(self.taking_part.variance, self.taking_part.variance_of_rows), 1)  # in a cluster
         one_row = (self.step / rows) ** 2
         design_effect = divide(influence.variance + one_row * rows, influence.variance_of_rows + one_row)
-        correlation = fill(divide(design_effect - 1, rows - 1), 1).clip(0, 1)
+        correlation = fill(divide(design_effect - 1 - ROUNDING, rows - 1), 1).clip(0, 1)  # a root magnifies noise
         return np.asarray((1 + (rows - 1) * np.sqrt(correlation)) / rows)
 
     @cached_property

@@ -2,22 +2,19 @@
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Segments
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Segments
 from classmetrics.core.inference.influence import StateInfluence
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.sample import effective_size
 
 # The estimate is a lower bound. Taking unseen classes as all wrong makes up for that, but they add true negatives too.
-FOR_TRUE_NEGATIVES = 2
+FOR_TRUE_NEGATIVES = 3
 
 
 def count_unseen(outcomes: Outcomes, members: Bools) -> Floats:
     """For each group: about how many true classes a mean over the members lacks."""
     slots, evidence, times = outcomes.slots, outcomes.evidence, _times_true(outcomes) * members
     classes = _chao(times, slots)
-    if evidence.grouped:  # a group has no more classes than all groups together
-        of_all = Segments(outcomes.label, len(evidence.labels) + 1).sum(times)
-        classes = np.minimum(classes, _chao(of_all, Segments.one(len(of_all))))
     if evidence.listed is not None and not members[outcomes.label >= evidence.listed].any():
         classes = np.minimum(classes, evidence.listed)
     return np.asarray(np.maximum(classes - slots.sum(members), 0))
@@ -36,4 +33,4 @@ def _times_true(outcomes: Outcomes) -> Floats:
         rows = outcomes.by_state(outcomes.mass.rows) if outcomes.mass.weighted else outcomes.weights
         return np.asarray(is_true @ rows)
     square = StateInfluence(is_true[None, :, None] * np.ones(len(outcomes.label)), outcomes).variance[0]
-    return np.rint(effective_size(is_true @ outcomes.weights, square))
+    return np.rint(effective_size(is_true @ outcomes.weights, square) + ROUNDING)
