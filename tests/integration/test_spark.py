@@ -124,7 +124,7 @@ def test_bad_weights_are_refused_not_averaged_away(frame):
 def test_an_id_column_does_not_reach_the_driver(spark, monkeypatch):
     monkeypatch.setattr(cell_counts, "MOST_CELLS", 10)
     with pytest.raises(job.Refusal, match="over 10 cells"):
-        job.tally(spark.range(100), "id", "id")
+        job.tally(spark.range(100).selectExpr("id", "id AS guess"), "id", "guess")
 
 
 def test_the_warehouse_sql_runs_on_spark_too(spark, frame, http):
