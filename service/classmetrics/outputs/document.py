@@ -28,7 +28,7 @@ _NOTES = {
     Reason.UNDEFINED: "The value is undefined.",
     Reason.NO_INTERVAL: "There are too few rows or clusters for an interval.",
     Reason.UNDEFINED_PARTS: "Undefined ratios leave the value anywhere from {0.bounds[0]:.3f} to {0.bounds[1]:.3f}.",
-    Reason.PERHAPS_CHANCE: ("It falls short, though not by enough to rule out chance among {0.comparisons:,} tests."),
+    Reason.PERHAPS_CHANCE: "It falls short, though not by enough to rule out chance among {0.comparisons:,} tests.",
     Reason.PERHAPS_CHANCE_ON_A_SCHEDULE: (
         "It falls short, though not by enough to rule out chance over the runs of a schedule. "
         "For a single check, set looks to 1."

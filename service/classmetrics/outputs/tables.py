@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from classmetrics.core.arrays import ROUNDING
 from classmetrics.core.checks.gates import VERDICTS, Gate
-from classmetrics.core.metrics.registry import GAP_RATIOS, METRICS, SCORE_METRICS
+from classmetrics.core.metrics.registry import COUNT_METRICS, GAP_RATIOS, SCORE_METRICS
 from classmetrics.core.results import AVERAGES
 from classmetrics.errors import printable
 from classmetrics.schemas.formats import Document
@@ -25,7 +25,7 @@ _COUNTS = {
     "rows_dropped",
     "rows_unanswered",
     "clusters",
-} | {metric.name for metric in METRICS if not metric.is_estimate}
+} | COUNT_METRICS
 _NOT_FIGURES = {"label", "intervals", "undefined", "best_threshold", "objective"}
 
 

@@ -94,14 +94,13 @@ def drift(traffic: Traffic, shifts: Mapping[int, Shift], estimation: Estimation 
     ids = traffic.scored.group_ids
     if not shifts:
         yield Found("short_reference", "No window follows reference_until, so none was tested for drift.")
-    undecided = [group for group, shift in shifts.items() if shift.is_clear is None]
-    if untested := [group for group in undecided if not shifts[group].is_tested]:
+    if untested := [group for group, shift in shifts.items() if shift.is_clear is None and not shift.is_tested]:
         message = (
             f"Drift cannot be detected in {len(untested):,} of {len(shifts):,} later windows: that takes "
             f"{LEAST_REFERENCE_WINDOWS} windows of the same group before reference_until."
         )
         yield Found("short_reference", message, groups=[ids[group] for group in untested[:MOST_LABELS]])
-    if blind := [group for group in undecided if shifts[group].is_blind]:
+    if blind := [group for group, shift in shifts.items() if shift.is_blind]:
         message = (
             f"Drift cannot be ruled out in {len(blind):,} of {len(shifts):,} later windows: the reference varies so "
             f"much, or they have so few rows, that a change in {GROSS_SHIFT:.0%} of the predictions or scores could go "

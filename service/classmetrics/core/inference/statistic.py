@@ -60,15 +60,20 @@ class Estimator(Statistic, ABC):
         """How far one more of those, of a kind not yet seen, could move the value."""
         return divide(1.0, self.units)
 
-    def cohesion(self, other: Self | None = None) -> Floats | float:
-        """The share of a cluster that one miss may take along; with `other`, one disagreement with that model.
+    @cached_property
+    def cohesion(self) -> Floats | float:
+        """The share of a cluster that one miss may take along."""
+        return self._cohesion(self.influence) if self.sample.membership else 1.0
 
-        Of its other rows, that is the root of the intraclass correlation: how far clusters differ, of all they could.
+    def paired_cohesion(self, other: Self) -> Floats | float:
+        """Likewise for one disagreement with the other model."""
+        return self._cohesion(self.influence - other.influence) if self.sample.membership else 1.0
+
+    def _cohesion(self, influence: Influence) -> Floats:
+        """The row itself, and of the others the root of the intraclass correlation, which is how far clusters differ.
+
         A few misses cannot show that they come singly, so one that took its whole cluster along is imagined too.
         """
-        if not self.sample.membership:
-            return 1.0
-        influence = self.influence - other.influence if other else self.influence
         rows = np.fmax(divide(self.taking_part.variance, self.taking_part.variance_of_rows), 1)  # in a cluster
         one_row = (self.step / rows) ** 2
         design_effect = divide(influence.variance + one_row * rows, influence.variance_of_rows + one_row)
@@ -78,7 +83,7 @@ class Estimator(Statistic, ABC):
     @cached_property
     def surprise(self) -> Floats:
         """How far the next miss could move the value, with the rows of its cluster that it takes along."""
-        return self.step * self.cohesion()
+        return self.step * self.cohesion
 
     @property
     def biases(self) -> Floats:
@@ -116,7 +121,7 @@ class Estimator(Statistic, ABC):
 
         Models that agree on every row so far have a variance of 0, and have still not been shown equal.
         """
-        return np.asarray(pseudo_count(z) * (self.step**2 + other.step**2) * self.cohesion(other) ** 2)
+        return np.asarray(pseudo_count(z) * (self.step**2 + other.step**2) * self.paired_cohesion(other) ** 2)
 
 
 class Paired(NamedTuple):

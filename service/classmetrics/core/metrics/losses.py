@@ -64,7 +64,7 @@ class LogLoss(RowMean):
         value, step, critical = self.value, self.surprise, student(z, self.degrees_of_freedom)
         half_width, drift = critical * np.sqrt(self.variance), critical**2 * step / 2
         low = value * np.exp(
-            -np.hypot(half_width, critical * value * self.cohesion() / self.units) / np.maximum(value, LEAST_WEIGHT)
+            -np.hypot(half_width, critical * value * self.cohesion / self.units) / np.maximum(value, LEAST_WEIGHT)
         )
         return low, value + drift + np.hypot(half_width, drift)
 

@@ -65,7 +65,7 @@ class RatioOfSums(Estimator):
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         gap = (self.certain[0] - other.certain[0]) / self.range[1]
-        move = self.step * self.cohesion(other) * self.units / (self.units + 1)
+        move = self.step * self.paired_cohesion(other) * self.units / (self.units + 1)
         return np.asarray(pseudo_count(z) * 2 * (1 + gap**2) * move**2)
 
     @cached_property

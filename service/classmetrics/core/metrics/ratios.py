@@ -103,7 +103,7 @@ class ClassRatios(ClassEstimator):
             weight, proportion = self.table.hit_weight, self._proportion
             slope = weight / (1 + (weight - 1) * proportion) ** 2
             # A bad cluster that also holds other classes brings false positives with its false negatives.
-            step = divide(self._miss_weight * (1 + self.are_linked * self.reach * self.cohesion()), self._trials)
+            step = divide(self._miss_weight * (1 + self.are_linked * self.reach * self.cohesion), self._trials)
             size = binomial_size(proportion, self.variance / slope**2, step)
             limits = wilson(proportion, size, student(z, self.degrees_of_freedom))
             low, high = (weight * limit / (1 + (weight - 1) * limit) for limit in limits)
@@ -142,7 +142,7 @@ class ClassRatios(ClassEstimator):
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         """The squared moves of each class's difference, if one more unit disagreed in each possible way."""
-        unit_weight = (self.unit_weight * self.cohesion(other))[:, None]
+        unit_weight = (self.unit_weight * self.paired_cohesion(other))[:, None]
         moves = self._moves(unit_weight) - other._moves(unit_weight)
         return np.asarray(pseudo_count(z) * (moves**2).sum(axis=1))
 
@@ -155,7 +155,7 @@ class ClassRatios(ClassEstimator):
     @cached_property
     def _miss_weight(self) -> Floats:
         """What a miss weighs, with the rows of its cluster that it takes along."""
-        return self.unit_weight * self.cohesion()
+        return self.unit_weight * self.cohesion
 
     @cached_property
     def _spare_units(self) -> Floats:
