@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.tools import MIB, Connection, encoded, memory, ms, predictions, row, table, watching
-from classmetrics.readers.source import CSV, JSON, JSON_LINES, PARQUET
+from classmetrics.formats.kinds import CSV, JSON, JSON_LINES, PARQUET
 from tests.serving import Service, serving
 
 

@@ -25,7 +25,7 @@ class Population:
 
     def report(self, columns: dict[str, np.ndarray], **options: Any) -> Document:
         arguments = columns | self.options | options
-        return pipeline.report(pipeline.prepare(read_columns(**arguments)))
+        return pipeline.report(read_columns(**arguments).prepared)
 
     def draw(self, units: int, random: np.random.Generator) -> dict[str, np.ndarray]:
         """That many rows, or clusters."""

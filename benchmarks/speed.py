@@ -21,7 +21,7 @@ from sklearn import metrics
 from benchmarks.tools import Connection, encoded, medians, ms, predictions, requests_a_second, row, table
 from classmetrics import evaluate
 from classmetrics.core.metrics.ranking import Ranking, Side
-from classmetrics.readers.source import ARROW_STREAM, CSV, JSON, PARQUET
+from classmetrics.formats.kinds import ARROW_STREAM, CSV, JSON, PARQUET
 from tests.serving import free_port, listening, serving
 
 OURS = "/v1/evaluate"
@@ -192,11 +192,12 @@ def scores(ports: dict[str, int]) -> None:
 _MEMORY_OF_ONE_JOB = """
 import sys, tracemalloc, pyarrow
 from classmetrics.api.work.jobs import Job, run
-from classmetrics.readers.source import Encoding
+from classmetrics.formats.kinds import Encoding
+from classmetrics.schemas.tasks import SINGLE_LABELS
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
 tracemalloc.start()
-run(Job(Encoding(sys.argv[2]), Options(), False, "json"), open(sys.argv[1], "rb").read(), Limits())
+run(Job(Encoding(sys.argv[2]), Options(), SINGLE_LABELS, "json"), open(sys.argv[1], "rb").read(), Limits())
 print(tracemalloc.get_traced_memory()[1] + pyarrow.default_memory_pool().max_memory())
 """
 

@@ -16,7 +16,7 @@ import polars as pl
 import psutil
 import uvloop
 
-from classmetrics.readers.source import ARROW_STREAM, CSV, JSON, PARQUET
+from classmetrics.formats.kinds import ARROW_STREAM, CSV, JSON, PARQUET
 
 MIB = 2**20
 

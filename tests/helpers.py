@@ -13,10 +13,11 @@ import pytest
 
 from classmetrics import ClassmetricsError
 from classmetrics.api.work.jobs import Job, run
-from classmetrics.readers.source import CSV, JSON, Encoding
+from classmetrics.formats.kinds import CSV, JSON, Encoding
 from classmetrics.report import Report
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import from_text
+from classmetrics.schemas.tasks import task_for
 
 
 def answer(body, media_type=CSV, query="", **others):
@@ -60,7 +61,7 @@ def assert_settled(refusal, fix, later):
 def _answer(body, media_type, query, *, multilabel=False, charset=None, gzipped=False, **limits):
     """A JSON reply is held to its schema on the way."""
     options = from_text(parse_qsl(query, keep_blank_values=True))
-    job = Job(Encoding(media_type, charset, "gzip" if gzipped else None), options, multilabel, "json")
+    job = Job(Encoding(media_type, charset, "gzip" if gzipped else None), options, task_for(multilabel), "json")
     reply = run(job, body.encode() if isinstance(body, str) else body, Limits(**limits))
     if reply.format != "json":
         return reply.content.decode()

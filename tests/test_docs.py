@@ -27,6 +27,7 @@ from sklearn.model_selection import cross_validate
 
 import classmetrics
 from classmetrics.core.checks.findings import RULES
+from classmetrics.doubts.checks import FINDINGS
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import ROLE_NAMED
 from tests.serving import EXAMPLES, ROOT
@@ -199,7 +200,7 @@ def test_the_api_page_has_every_option_and_finding():
     assert [name for name in (*options, *ROLE_NAMED) if not re.search(rf"`{name}[`=]", page)] == []
 
     source = "".join(path.read_text() for path in (ROOT / "service").rglob("*.py"))
-    codes = {rule.__name__ for rule in RULES} | set(re.findall(r'\bFound\(\s*"(\w+)"', source))
+    codes = {*FINDINGS, *(rule.__name__ for rule in RULES)} | set(re.findall(r'\bFound\(\s*"(\w+)"', source))
     table = page.partition("### Findings")[2].partition("\n#")[0]
     assert set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)) == codes
 

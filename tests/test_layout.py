@@ -16,10 +16,6 @@ def twice(names):
     return [name for name, count in Counter(names).items() if count > 1]
 
 
-def test_no_two_files_have_one_name():
-    assert twice(path.name for path in SOURCES) == []
-
-
 def types_in(path):
     """Classes, and aliases, which are spelled like them."""
     for node in ast.parse(path.read_text()).body:

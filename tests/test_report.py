@@ -8,7 +8,7 @@ import pytest
 
 from classmetrics import Accumulator, AsyncClient, Client, evaluate, evaluate_files
 from classmetrics.keywords import EvaluateKeywords, FileKeywords
-from classmetrics.schemas.options import Options
+from classmetrics.schemas.options import JOIN_OPTIONS, Options
 from classmetrics.schemas.roles import COLUMN_NAMES
 from tests.helpers import refused
 
@@ -71,7 +71,7 @@ def keywords(function):
 def test_the_keywords_are_the_options_and_the_columns():
     options = {*Options.model_fields, "multilabel"}
     assert keywords(evaluate_files) == options | {"paths", "truth", "input_format"}
-    assert keywords(Accumulator) == options - {"header", "charset", "id_column", "repeated_truth", "unmatched_truth"}
+    assert keywords(Accumulator) == options - {"header", "charset", "sheet", *JOIN_OPTIONS}
     assert keywords(Accumulator.update) == set(COLUMN_NAMES)
     assert keywords(evaluate) == keywords(Accumulator) | set(COLUMN_NAMES)
     for client in (Client, AsyncClient):

@@ -1,21 +1,21 @@
 """Rows that come a batch at a time, as in a training loop."""
 
-import copyreg
 from dataclasses import dataclass, replace
 from typing import Any, Self, Unpack
 
 from classmetrics import pipeline
+from classmetrics.core.checks.findings import Found
 from classmetrics.errors import ClassmetricsError, invalid, quote
+from classmetrics.formats.raw import Batch
+from classmetrics.intake.python.arguments import read_data, read_options
+from classmetrics.intake.python.columns import copied
 from classmetrics.keywords import ColumnKeywords, Data, OptionKeywords, spelled_out
-from classmetrics.readers.implied import Implied
-from classmetrics.readers.python_columns import copied
-from classmetrics.readers.python_data import read_data, read_options
 from classmetrics.report import Report
-from classmetrics.request.plan import Plan, make_plan
-from classmetrics.schemas.roles import COLUMN_NAMES, ROLE_NAMED, Role, score_keys
+from classmetrics.request.plan import Plan
+from classmetrics.request.value import Request
+from classmetrics.schemas.roles import COLUMN_NAMES, score_keys
+from classmetrics.schemas.tasks import task_for
 from classmetrics.settings import local_limits
-from classmetrics.tally.confirming import resolve_implied
-from classmetrics.tally.counting import count_table
 from classmetrics.tally.summing import add_up
 from classmetrics.tally.value import Tally
 
@@ -25,7 +25,7 @@ class _Seen:
     """The rows so far. It never changes, so a refused batch leaves no trace."""
 
     plan: Plan
-    implied: Implied
+    findings: tuple[Found, ...]  # about the columns of a data frame
     tallies: tuple[Tally, ...]  # in the rows' order, each under half as large as the one before
 
     def plus(self, later: "_Seen") -> "_Seen":
@@ -36,24 +36,24 @@ class _Seen:
             while tallies and len(tallies[-1].rows or ()) <= 2 * len(tally.rows or ()):
                 tally = add_up([tallies.pop(), tally], self.plan)
             tallies.append(tally)
-        implied = replace(self.implied, orders=self.implied.orders | later.implied.orders)
-        return _Seen(self.plan, implied, tuple(tallies))
+        implied = replace(self.plan.implied, orders=self.plan.implied.orders | later.plan.implied.orders)
+        return _Seen(replace(self.plan, implied=implied), self.findings or later.findings, tuple(tallies))
 
     def _refuse_unlike(self, later: "_Seen") -> None:
         ours, theirs = self.plan, later.plan
         if odd := ours.names.keys() ^ theirs.names.keys():
             name = min(key.name for key in odd)
             raise invalid(f"Only some of the batches have the column {quote(name)}. Each needs the same ones.")
-        if _shape(ours, self.implied) != _shape(theirs, later.implied):
+        if _shape(ours) != _shape(theirs):
             raise invalid(
                 "The batches' scores, indicators or one-hot rows differ in their columns. Each needs the same ones, "
                 "in the same order."
             )
 
 
-def _shape(plan: Plan, implied: Implied) -> tuple[Any, ...]:
+def _shape(plan: Plan) -> tuple[Any, ...]:
     scores = [key for key in score_keys(plan.names) if key is not key.role]
-    return plan.options.score_labels, plan.options.labels, scores, implied.score_labels, dict(implied.one_hot)
+    return plan.options.score_labels, plan.options.labels, scores, plan.implied.score_labels, plan.implied.one_hot
 
 
 class Accumulator:
@@ -67,7 +67,7 @@ class Accumulator:
     def __init__(self, **options: Unpack[OptionKeywords]) -> None:
         if columns := options.keys() & COLUMN_NAMES:
             raise invalid(f"{min(columns)} is a column. Give it to update, with each batch.")
-        self._multilabel = bool(options.pop("multilabel", False))
+        self._task = task_for(options.pop("multilabel", False))
         self._options = read_options(options)
         self._seen: _Seen | None = None
 
@@ -78,19 +78,18 @@ class Accumulator:
             if "multilabel" not in others:
                 read_options(others)  # it knows what a misspelt name may mean
             raise invalid(f"{min(others)} is an option. Give it to the Accumulator, for all batches.")
-        limits, data = local_limits(), {"y_true": y_true, "y_pred": y_pred, **columns}
-        table, implied = read_data(data, self._options, self._multilabel, limits)
-        plan = make_plan(table, self._multilabel, limits)
-        batches = ({key: copied(column) for key, column in batch.items()} for batch in table.batches)
-        tally = add_up(count_table(replace(table, batches=batches), plan), plan)
+        request = Request(self._options, self._task, local_limits())
+        table = read_data({"y_true": y_true, "y_pred": y_pred, **columns}, request)
+        batches = (Batch({key: copied(column) for key, column in batch.columns.items()}) for batch in table.batches)
+        tally, plan, findings = pipeline.count([replace(table, batches=batches)], request)
         if tally.origin.rows:
-            self._add(_Seen(plan, implied, (tally,)))
+            self._add(_Seen(plan, tuple(findings), (tally,)))
 
     def merge(self, other: "Accumulator") -> Self:
         """Adds the rows of another, which has the same options and stays as it is. Returns this one."""
         if not isinstance(other, Accumulator):
             raise invalid(f"An Accumulator merges with another, not with {quote(other)}.")
-        ours, theirs = ({**dict(own._options), "multilabel": own._multilabel} for own in (self, other))
+        ours, theirs = ({**dict(one._options), "multilabel": one._task} for one in (self, other))
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             raise invalid(f"The two accumulators differ in {differing[0]}. Each needs the same options.")
         if other._seen:
@@ -101,8 +100,8 @@ class Accumulator:
         """Of all rows so far. More may be added afterwards."""
         if not (seen := self._seen):
             raise ClassmetricsError("no_rows", "There are no rows. At least one is needed.")
-        resolved = resolve_implied(add_up(seen.tallies, seen.plan), seen.plan, seen.implied)
-        return Report.from_dict(pipeline.report(pipeline.prepare(resolved)))
+        prepared = pipeline.prepare(add_up(seen.tallies, seen.plan), seen.plan, seen.findings).prepared
+        return Report.from_dict(pipeline.report(prepared))
 
     def __repr__(self) -> str:
         rows = sum(tally.origin.rows for tally in self._seen.tallies) if self._seen else 0
@@ -110,11 +109,3 @@ class Accumulator:
 
     def _add(self, later: _Seen) -> None:
         self._seen = self._seen.plus(later) if self._seen else later
-
-
-def _role_named(name: str) -> Role:
-    return ROLE_NAMED[name]
-
-
-# Roles are told apart by identity, so a tally must find the same ones when it is unpickled.
-copyreg.pickle(Role, lambda role: (_role_named, (role.name,)))

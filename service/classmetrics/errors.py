@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
@@ -69,6 +70,7 @@ class Fix:
         return " and ".join([*route, *([f"set {setting}"] if setting else []), *gone])
 
 
+AS_SENT = Fix("To score it as it is", {"on_doubt": "warn"})
 _QUERY = {ord(sign): f"%{ord(sign):02X}" for sign in "%&+# "}  # the rest may stand as it is, and reads better
 
 
@@ -78,6 +80,8 @@ def _text(value: object) -> str:
 
 class ClassmetricsError(ValueError):
     """A refusal. `code` is stable. `cause` says what is wrong and where, and `fixes` what would settle it.
+
+    `doubt` names the check that refused, if the input only seems to be wrong.
 
     An `except ValueError` around code that may refuse must first let this through.
     """
@@ -89,6 +93,7 @@ class ClassmetricsError(ValueError):
         columns: Sequence[str] | None = None,
         setting: str | None = None,
         fixes: Sequence[Fix] = (),
+        doubt: str | None = None,
     ) -> None:
         cause = printable(cause[:_MOST_CAUSE_BYTES]).encode()[:_MOST_CAUSE_BYTES].decode(errors="ignore")
         super().__init__(code, cause)
@@ -96,8 +101,12 @@ class ClassmetricsError(ValueError):
         self.cause = cause
         self.columns = columns  # for column_not_found: the names that are there
         self.setting = setting  # the one that the request ran into
-        sizes = accumulate(len(json.dumps(fix.to_dict())) for fix in fixes)
-        self.fixes = [fix for fix, size in zip(fixes, sizes, strict=True) if size <= _MOST_FIX_BYTES]
+        self.doubt = doubt
+        last = [AS_SENT] if AS_SENT in fixes else []  # there is always room for it
+        offered = [fix for fix in fixes if fix not in last]
+        room = _MOST_FIX_BYTES - sum(map(_size, last))
+        sizes = accumulate(map(_size, offered))
+        self.fixes = [fix for fix, size in zip(offered, sizes, strict=True) if size <= room] + last
 
     @property
     def detail(self) -> str:
@@ -109,7 +118,25 @@ class ClassmetricsError(ValueError):
 
     def within(self, place: str) -> "ClassmetricsError":
         """The same refusal, saying which of several files it is about."""
-        return ClassmetricsError(self.code, f"{place}: {self.cause}", self.columns, self.setting, self.fixes)
+        return ClassmetricsError(
+            self.code, f"{place}: {self.cause}", self.columns, self.setting, self.fixes, self.doubt
+        )
+
+    def with_fixes(self, fixes: Sequence[Fix]) -> "ClassmetricsError":
+        return ClassmetricsError(self.code, self.cause, self.columns, self.setting, fixes, self.doubt)
+
+
+def _size(fix: Fix) -> int:
+    return len(json.dumps(fix.to_dict()))
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """A refusal in this block says which of several files or tables it is about."""
+    try:
+        yield
+    except ClassmetricsError as error:
+        raise (error.within(place) if place else error) from None
 
 
 def worded(fixes: Sequence[Fix], spell: Callable[[Fix], str]) -> str:
@@ -144,7 +171,7 @@ def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey or hide."""
     if text.isprintable():
         return text
-    return _SHOWN_OR_OTHER.sub(lambda own: own[0] if own[1] or own[0].isprintable() else ascii(own[0])[1:-1], text)
+    return _SHOWN_OR_OTHER.sub(lambda sign: sign[0] if sign[1] or sign[0].isprintable() else ascii(sign[0])[1:-1], text)
 
 
 def quote(value: object) -> str:

@@ -46,6 +46,7 @@ class OptionKeywords(TypedDict, total=False):
     na_values: str | float | Iterable[str | float] | None
     label_match: Literal["strict", "loose", "exact"] | None
     label_map: Mapping[Any, _Class] | None
+    on_doubt: Literal["refuse", "warn"] | None
     include: Include | Iterable[Include] | None
     format: Literal["json"] | None
     confidence_level: float | None
@@ -100,7 +101,12 @@ class FileKeywords(OptionKeywords, total=False):
     input_format: str | None
     header: bool | None
     charset: str | None
-    id_column: str | None
+    sheet: str | None
+    id_column: str | Iterable[str] | None
+    truth_id_column: str | Iterable[str] | None
+    truth_header: bool | None
+    truth_charset: str | None
+    truth_sheet: str | None
     repeated_truth: Literal["error", "last"] | None
     unmatched_truth: Literal["error", "wrong", "drop"] | None
 

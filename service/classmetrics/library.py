@@ -1,21 +1,18 @@
 """The service's work, in process."""
 
+from functools import partial
 from typing import Any, Unpack
 
 from classmetrics import pipeline
+from classmetrics.intake.pairs import tables_to_score
+from classmetrics.intake.python.arguments import read_data, read_options
 from classmetrics.keywords import Data, EvaluateKeywords, FileKeywords, spelled_out
-from classmetrics.readers.files import Files, Paths
-from classmetrics.readers.inputs import find_truth, tables_in
-from classmetrics.readers.layout import Layout
-from classmetrics.readers.python_data import read_data, read_options
 from classmetrics.report import Report
-from classmetrics.request.plan import make_plan
+from classmetrics.request.value import Request
 from classmetrics.schemas.roles import COLUMN_NAMES
+from classmetrics.schemas.tasks import task_for
 from classmetrics.settings import local_limits
-from classmetrics.tally.confirming import resolve_implied
-from classmetrics.tally.counting import count_table
-from classmetrics.tally.resolve import Resolved
-from classmetrics.tally.summing import add_up
+from classmetrics.sources.files import Paths, find_sources
 
 
 @spelled_out
@@ -27,7 +24,7 @@ def evaluate(y_true: Data | None = None, y_pred: Data | None = None, **options: 
 
     Raises `ClassmetricsError` for input that has no right answer.
     """
-    return Report.from_dict(pipeline.report(pipeline.prepare(read_columns(y_true, y_pred, **options))))
+    return Report.from_dict(pipeline.report(read_columns(y_true, y_pred, **options).prepared))
 
 
 @spelled_out
@@ -39,16 +36,17 @@ def evaluate_files(paths: Paths, *, truth: Paths | None = None, **options: Unpac
     `id_column`; both sides are then held in memory. `options` takes the options of the API, and `multilabel` and
     `input_format`.
     """
-    return Report.from_dict(pipeline.report(pipeline.prepare(read_files(paths, truth=truth, **options))))
+    return Report.from_dict(pipeline.report(read_files(paths, truth=truth, **options).prepared))
 
 
-def read_columns(y_true: Any = None, y_pred: Any = None, *, multilabel: bool = False, **arguments: Any) -> Resolved:
-    limits, data = local_limits(), {name: arguments.pop(name) for name in COLUMN_NAMES if name in arguments}
-    table, implied = read_data(
-        {"y_true": y_true, "y_pred": y_pred, **data}, read_options(arguments), multilabel, limits
-    )
-    plan = make_plan(table, multilabel, limits)
-    return resolve_implied(add_up(count_table(table, plan), plan), plan, implied)
+def read_columns(
+    y_true: Any = None, y_pred: Any = None, *, multilabel: bool = False, **arguments: Any
+) -> pipeline.Read:
+    data = {"y_true": y_true, "y_pred": y_pred} | {
+        name: arguments.pop(name) for name in COLUMN_NAMES if name in arguments
+    }
+    request = Request(read_options(arguments), task_for(multilabel), local_limits())
+    return pipeline.read(lambda request: [read_data(data, request)], request)
 
 
 def read_files(
@@ -58,8 +56,7 @@ def read_files(
     multilabel: bool = False,
     input_format: str | None = None,
     **options: Any,
-) -> Resolved:
-    limits = local_limits()
-    files, truth_files = Files.find(paths, input_format), None if truth is None else find_truth(truth, input_format)
-    tables = tables_in(files, truth_files, Layout(read_options(options), multilabel), limits)
-    return pipeline.read(tables, multilabel, limits)
+) -> pipeline.Read:
+    sources = find_sources(paths, truth, input_format)
+    request = Request(read_options(options), task_for(multilabel), local_limits())
+    return pipeline.read(partial(tables_to_score, *sources), request)

@@ -3,53 +3,43 @@
 Each takes the last one's result, so that the rows can be let go before the formulas need the room.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
+from classmetrics.columns.table import Table
 from classmetrics.core.assess import Questions, assess
 from classmetrics.core.checks.findings import Found
 from classmetrics.core.evidence import Evidence
 from classmetrics.core.monitoring.estimation import Guards
 from classmetrics.core.monitoring.traffic import Traffic
 from classmetrics.core.outcomes import Outcomes
+from classmetrics.doubts.checks import judge, one_of_each
+from classmetrics.doubts.trials import with_tried_fixes
+from classmetrics.doubts.value import Counted, Scored
+from classmetrics.errors import ClassmetricsError, Fix, invalid
 from classmetrics.outputs.document import to_document
-from classmetrics.readers.table import Table, with_truth_column
-from classmetrics.request.plan import Plan, make_plan
+from classmetrics.request.plan import Plan, make_plan, with_truth_column
 from classmetrics.request.size import check_size
+from classmetrics.request.value import Request
 from classmetrics.schemas.formats import Document
-from classmetrics.schemas.limits import Limits
-from classmetrics.tally.all_rows import traffic_of
 from classmetrics.tally.applied import applied_options, included_parts
+from classmetrics.tally.category_order import with_category_order
 from classmetrics.tally.counting import count_table
 from classmetrics.tally.counts import counts_of
-from classmetrics.tally.doubts import input_findings
+from classmetrics.tally.findings import input_findings
+from classmetrics.tally.labelling import label
 from classmetrics.tally.missing import to_evidence
 from classmetrics.tally.resolve import Resolved, resolve
 from classmetrics.tally.summing import add_up
+from classmetrics.tally.totals import without_totals
+from classmetrics.tally.traffic import traffic_of
 from classmetrics.tally.value import Tally
 
+Tables = Callable[[Request], Iterable[Table]]  # it is called again for each fix that is tried
 Progress = Callable[[int], None]  # told of each batch's rows
-
-
-def read(tables: Iterable[Table], multilabel: bool, limits: Limits, progress: Progress | None = None) -> Resolved:
-    """The tables are read one after another, as one."""
-    rest = map(with_truth_column, tables)
-    first = next(rest)
-    plan = make_plan(first, multilabel, limits)
-
-    def tallies() -> Iterator[Tally]:
-        for table in chain([first], rest):
-            if table is not first:
-                plan.check_further(table)
-            for tally in count_table(table, plan):
-                if progress:
-                    progress(tally.origin.rows)
-                yield tally
-
-    return resolve(add_up(tallies(), plan), plan)
 
 
 @dataclass(frozen=True)
@@ -66,15 +56,64 @@ class Prepared:
     rows_read: int
 
 
-def prepare(resolved: Resolved) -> Prepared:
-    plan, scored = resolved.plan, to_evidence(resolved)
+class Read(NamedTuple):
+    resolved: Resolved  # only a client still needs the rows
+    prepared: Prepared
+
+
+def read(tables: Tables, request: Request, progress: Progress | None = None) -> Read:
+    def attempt(request: Request, progress: Progress | None = None) -> Read:
+        return prepare(*count(tables(request), request, progress))
+
+    try:
+        return attempt(request, progress)
+    except ClassmetricsError as refusal:
+        raise with_tried_fixes(refusal, request, lambda trial: attempt(trial).prepared.findings) from None
+
+
+def count(
+    tables: Iterable[Table], request: Request, progress: Progress | None = None
+) -> tuple[Tally, Plan, list[Found]]:
+    """The tables are read one after another, as one. The findings are those about their columns."""
+    rest = map(with_truth_column, request.rows_of(tables))
+    first = next(rest)
+    plan, findings = make_plan(first, request), list[Found]()
+
+    def tallies() -> Iterator[Tally]:
+        for table in chain([first], rest):
+            if table is not first:
+                plan.check_further(table)
+            findings.extend(table.findings)
+            for tally in count_table(table, plan):
+                if progress:
+                    progress(tally.origin.rows)
+                yield tally
+
+    tally = add_up(tallies(), plan)
+    for option in ("header", "truth_header") if not tally.origin.has_text else ():
+        if getattr(plan.options, option) is not None:
+            raise invalid(f"{option} cannot apply. It is for CSV.", Fix("To do without", {option: None}))
+    return tally, plan, findings
+
+
+def prepare(tally: Tally, plan: Plan, of_columns: Sequence[Found] = ()) -> Read:
+    tally = without_totals(tally, plan)
+    doubts = judge(Counted(tally, plan), plan.on_doubt)
+    labelled = label(tally, plan)
+    doubts += judge(labelled, plan.on_doubt)
+    if plan.implied.orders:
+        labelled = label(tally, plan := with_category_order(tally, plan))
+    resolved = resolve(labelled)
+    scored = to_evidence(resolved)
     evidence, traffic = scored.merged(), traffic_of(resolved, scored)
-    if not plan.multilabel:
+    if not plan.task.has_sets:
         plan.limits.check_cells(len(evidence.mass.rows))
-    findings = list(input_findings(resolved, evidence))
+    if evidence.scores:
+        doubts += judge(Scored(resolved, evidence), plan.on_doubt)
+    findings = list(one_of_each([*input_findings(resolved), *of_columns, *doubts]))
     counts = counts_of(resolved) if plan.options.includes("counts") else None
-    options = applied_options(resolved)
-    return Prepared(plan, evidence, traffic, resolved.classes.find, findings, options, counts, resolved.origin.rows)
+    options, rows = applied_options(resolved), resolved.origin.rows
+    return Read(resolved, Prepared(plan, evidence, traffic, resolved.classes.find, findings, options, counts, rows))
 
 
 def _looks(plan: Plan, evidence: Evidence) -> float:

@@ -1,6 +1,7 @@
 """The published spec is fresh, complete, portable and true: every example in it is run."""
 
 import asyncio
+import io
 import json
 
 import httpx
@@ -14,6 +15,7 @@ from classmetrics.api.spec import build_spec
 from classmetrics.api.spec.examples import REFUSED
 from classmetrics.api.spec.portable import make_portable, referred, types_of, within
 from classmetrics.schemas.formats import FORMATS
+from classmetrics.schemas.options import JOIN_OPTIONS
 from classmetrics.settings import Settings
 from tests.serving import ROOT
 
@@ -147,7 +149,7 @@ def test_example_bodies_get_a_report_that_fits_here_and_on_the_plain_route(http,
         reply = send(http, route.path, *body)
         assert reply.status_code == 200, reply.text
         assert not faults(reply.json(), schema)
-        assert send(http, SETS if route.multilabel else SINGLE, *body).json() == reply.json()
+        assert send(http, SETS if route.task.has_sets else SINGLE, *body).json() == reply.json()
 
 
 @pytest.mark.parametrize("path", POSTS)
@@ -252,14 +254,26 @@ def test_the_example_of_every_column_and_option_works(http, path):
         assert_one_works(name, (http.post(path, json=COLUMNS[path] | own | {name: example}) for own in COMPANIONS))
 
 
+def as_workbook(table, title):
+    file = io.BytesIO()
+    table.astype(str).to_excel(file, sheet_name=title, index=False)
+    return file.getvalue()
+
+
 def as_tables(request):
     """A JSON request as a query and CSV: in one table, or with the truth apart if an option is for that."""
     given = {name: value for name, value in request.items() if value is not None}
     query = {name: value for name, value in given.items() if name in PARAMETERS}
     columns = {"id": [1, 2, 3], "p_cat": [0.9, 0.4, 0.2], "p_dog": [0.1, 0.6, 0.8]} | given.pop("group_values", {})
     table = pandas.DataFrame(columns | {name: cells for name, cells in given.items() if name not in query})
-    if any("truth in a table of its own" in PARAMETERS[name]["description"] for name in query):
-        parts = {"truth": table[["id", "y_true"]], "predictions": table[["id", "y_pred"]]}
+    parts = (
+        {"truth": table[["id", "y_true"]], "predictions": table[["id", "y_pred"]]}
+        if "y_true" in table and "y_pred" in table
+        else {}
+    )
+    if title := query.get("sheet") or query.get("truth_sheet"):
+        return {"params": query, "files": {name: as_workbook(part, title) for name, part in parts.items()}}
+    if not query.keys().isdisjoint(JOIN_OPTIONS):
         return {"params": query, "files": {name: part.to_csv(index=False) for name, part in parts.items()}}
     return {"params": query, "content": table.to_csv(index=False), "headers": {"content-type": "text/csv"}}
 
@@ -270,6 +284,6 @@ def test_the_example_of_every_parameter_works(http, path):
     for name in map(referred, POSTS[f"{path}/upload"]["parameters"]):
         example = json.loads(PARAMETERS[name]["description"].partition(" Example: ")[2].strip("`"))
         assert not faults(example, PARAMETERS[name]["schema"]), name
-        column = {example: fields[example]["examples"][0]} if name.endswith("_column") and example in fields else {}
+        column = {example: fields[example]["examples"][0]} if name.endswith("_column") and example in [*fields] else {}
         tries = (http.post(path, **as_tables(COLUMNS[path] | own | column | {name: example})) for own in COMPANIONS)
         assert_one_works(name, tries)

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.sampling import estimates
 from classmetrics import evaluate, merge_counts
-from classmetrics.readers.source import PARQUET
+from classmetrics.formats.kinds import PARQUET
 from tests.helpers import answer, assert_close, finding, parquet, refused, score, without
 from tests.populations import POPULATIONS
 
@@ -103,3 +103,9 @@ def test_a_cluster_that_is_split_between_batches_is_whole_in_their_counts():
     halves = [{name: own[part] for name, own in PROMPTS.items()} for part in (slice(4), slice(4, None))]
     counts = merge_counts(evaluate(**half, include=["counts"]) for half in halves)
     assert_close(score(**counts, **LEVEL), score(**PROMPTS, **LEVEL))
+
+
+@pytest.mark.parametrize("ids", [[1, -1, 2], ["1", "-1", "2"]])
+def test_na_values_mark_a_missing_id_of_either_type(ids):
+    with refused("missing_values", "cluster"):
+        evaluate([0, 1, 1], [0, 1, 0], cluster=ids, na_values=[-1])

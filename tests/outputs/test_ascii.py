@@ -17,7 +17,7 @@ from classmetrics.cli import main
 
 PACKAGE = Path(classmetrics.__file__).parent
 # These look for such characters in the input, and print none of them.
-READ_ONLY = {"cells/spellings.py", "readers/csv/totals.py"}
+READ_ONLY = {"values/spellings.py"}
 LONG = "a name so long that a table has no room for it, and must leave out its middle"
 SCORES = {"y_score_column": "p", "pos_label": "b"}
 REQUESTS = {

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from classmetrics.readers.source import PARQUET
+from classmetrics.formats.kinds import PARQUET
 from tests.helpers import answer, column, parquet, refused, score, without
 
 

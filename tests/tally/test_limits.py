@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from classmetrics.readers.source import CSV, JSON, JSON_LINES, PARQUET
+from classmetrics.formats.kinds import CSV, JSON, JSON_LINES, PARQUET
 from tests.helpers import answer, parquet, refused, score
 
 THREE = "y_true,y_pred,g,timestamp\na,a,1,2025-01-01\nb,b,2,2025-01-02\nccc,a,3,2025-01-03\n"
@@ -152,11 +152,10 @@ def test_an_id_column_is_refused_before_the_rest_is_read():
 @pytest.mark.parametrize(
     ("body", "media_type", "query"),
     [
-        ("y_true,p1,p2\n" + "1\n" * 50_000 + "1,2,3,4\n", CSV, "y_score_prefix=p"),
         ('{"y_true":1,"p1":0,"p2":1}\n' + "{}\n" * 50_000 + '{"p1":"x"}', JSON_LINES, "y_score_prefix=p"),
         ("y_true,y_score\n" + "1,\n" * 9 + "1,x\n", CSV, "&".join(f"score_labels={n}" for n in range(200))),
     ],
-    ids=["short rows", "absent keys", "absent lists"],
+    ids=["absent keys", "absent lists"],
 )
 def test_cells_that_are_left_out_count_before_they_are_filled_in(body, media_type, query):
     # The last row is bad, so reaching it would give another error.

@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from classmetrics import evaluate, merge_counts, pipeline
-from classmetrics.readers.python_data import read_data, read_options
+from classmetrics.intake.python.arguments import read_data, read_options
 from classmetrics.request.plan import make_plan
+from classmetrics.request.value import Request
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.roles import COLUMN_NAMES
+from classmetrics.schemas.tasks import LABEL_SETS, task_for
 from classmetrics.tally.counting import count_table
-from classmetrics.tally.resolve import resolve
 from classmetrics.tally.value import Tally
 from tests.helpers import assert_close, refused, score, without
 from tests.strategies import of_length, requests, take_rows, with_mass
@@ -19,8 +20,8 @@ from tests.strategies import of_length, requests, take_rows, with_mass
 
 def tally_of(request):
     options = read_options(without(request, "multilabel", *COLUMN_NAMES))
-    table, _ = read_data({name: request.get(name) for name in COLUMN_NAMES}, options, True, Limits())
-    plan = make_plan(table, request.get("multilabel", False), Limits())
+    table = read_data({name: request.get(name) for name in COLUMN_NAMES}, Request(options, LABEL_SETS, Limits()))
+    plan = make_plan(table, Request(options, task_for(request.get("multilabel", False)), Limits()))
     return Tally.merge(list(count_table(table, plan))), plan
 
 
@@ -36,7 +37,7 @@ def test_parts_merge_to_the_whole_in_any_grouping(request, data):
     )
     expected = without(score(**request), "findings", "top_confusions")
     for merged in (Tally.merge([a, b, c]), Tally.merge([c, Tally.merge([b, a])])):
-        report = pipeline.report(pipeline.prepare(resolve(merged, plan)))
+        report = pipeline.report(pipeline.prepare(merged, plan).prepared)
         assert_close(without(report, "findings", "top_confusions"), expected, 1e-9)
     assert (
         pickle.dumps([(own.rows and list(own.rows.ids.values()), own.rows and own.rows.number) for own in (a, b, c)])
@@ -50,7 +51,7 @@ def test_a_merged_tally_still_knows_where_a_row_was():
         tally_of({"y_true": [1, None], "y_pred": [1, 1]}),
     )
     with refused("missing_values", "row 4"):
-        pipeline.prepare(resolve(Tally.merge([first, second]), plan))
+        pipeline.prepare(Tally.merge([first, second]), plan)
 
 
 def test_merged_counts_do_not_grow_with_their_batches():

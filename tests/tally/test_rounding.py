@@ -97,7 +97,7 @@ def test_scores_are_rounded_as_they_stream_by(order, monkeypatch, tmp_path):
     monkeypatch.setattr(summing, "_ROUNDED_FROM", 1000)
     for number, rows in enumerate(np.split(order, 10)):
         (tmp_path / f"{number}.parquet").write_bytes(parquet({"y_true": TRUTH[rows], "y_score": sigmoid(MARGIN[rows])}))
-    assert len(read_files(tmp_path, **COUNTS).rows) < 0.7 * SIZE
+    assert len(read_files(tmp_path, **COUNTS).resolved.rows) < 0.7 * SIZE
     assert_near(evaluate_files(tmp_path, **COUNTS), evaluate_files(tmp_path))
 
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from classmetrics import ClassmetricsError, evaluate, evaluate_files, merge_counts
+from classmetrics import evaluate, evaluate_files, merge_counts
 from classmetrics.client.payloads import Payload
+from classmetrics.formats.kinds import JSON
 from classmetrics.library import read_columns, read_files
-from classmetrics.readers.source import JSON
 from tests.helpers import answer, assert_close, refused, score, without
 from tests.tally.stored_rows import CASES
 
@@ -202,17 +202,16 @@ MINUTES = st.integers(-200, 200)
     st.sampled_from(sorted(CHANGES)),
     st.sampled_from([None, "15m", "1h", "3h", "1d", "1mo"]),
     st.lists(MINUTES, min_size=1, max_size=6),
-    st.fixed_dictionaries({}, optional=dict.fromkeys(("since", "until"), MINUTES)),
+    st.fixed_dictionaries({}, optional={"since": st.integers(-200, 0), "until": st.integers(1, 200)}),
 )
-def test_counts_go_back_in_with_the_options_that_made_them(zone, window, minutes, bounds):
+def test_counts_go_back_in_with_the_options_that_made_them(zone, window, minutes, around_first):
     def spelled(minute):
         return datetime.fromtimestamp(CHANGES[zone] + 60 * minute, UTC).isoformat()
 
+    bounds = {name: minutes[0] + distance for name, distance in around_first.items()}  # so a row lies in the period
+    window = window or (None if bounds else "1d")
     options = {name: spelled(minute) for name, minute in bounds.items()} | {"window": window, "timezone": zone}
-    try:
-        report = score(minutes, minutes, timestamp=list(map(spelled, minutes)), include=["counts"], **options)
-    except ClassmetricsError:  # no row in the period, or options that do not go together
-        return
+    report = score(minutes, minutes, timestamp=list(map(spelled, minutes)), include=["counts"], **options)
     counts = report["counts"]
     for minute, span in zip(counts["y_true"], counts["timestamp"], strict=True):
         start, end = (datetime.fromisoformat(own).timestamp() for own in span.split("/"))

@@ -62,7 +62,7 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         return ReportResponse(reply, packed, ticket, settings)
 
     for route in SCORING_ROUTES:
-        app.add_route(route.path, partial(answer, job_from=partial(job_of, multilabel=route.multilabel)), ["POST"])
+        app.add_route(route.path, partial(answer, job_from=partial(job_of, task=route.task)), ["POST"])
 
     @app.get("/healthz")
     async def health() -> Response:

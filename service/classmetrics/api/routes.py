@@ -3,21 +3,23 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from classmetrics.schemas.tasks import TASKS, Task
+
 BodyKind = Literal["object", "table", "upload", "join"]
 
 
 @dataclass(frozen=True)
 class ScoringRoute:
-    multilabel: bool
+    task: Task
     body: BodyKind  # what the spec says that it takes
 
     @property
     def steps(self) -> list[str]:
-        return ["evaluate", *["multilabel"] * self.multilabel, *[self.body] * (self.body != "object")]
+        return ["evaluate", *self.task.route, *([] if self.body == "object" else [self.body])]
 
     @property
     def path(self) -> str:
         return "/v1/" + "/".join(self.steps)
 
 
-SCORING_ROUTES = [ScoringRoute(multilabel, body) for multilabel in (False, True) for body in get_args(BodyKind)]
+SCORING_ROUTES = [ScoringRoute(task, body) for task in TASKS for body in get_args(BodyKind)]

@@ -3,18 +3,16 @@
 import os
 import sys
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from classmetrics.errors import Fix, invalid, quote
 from classmetrics.outputs import render
-from classmetrics.readers.files import Files
-from classmetrics.request.ways_out import not_including
+from classmetrics.request.fixes import not_including
 from classmetrics.schemas.formats import FORMATS, Document, Format
 from classmetrics.schemas.options import Options
-from classmetrics.tally.resolve import Resolved
+from classmetrics.sources.files import Files
 
 STDOUT = Path("-")
 _EXTENSIONS = {format.extension: name for name, format in FORMATS.items()}
@@ -58,13 +56,6 @@ def fullest(formats: Collection[Format], options: Options) -> Format:
             cause = f"None of the outputs can show {part}. One in JSON would."
             raise invalid(cause, Fix(f"To do without {part}", not_including(part, options)))
     return format
-
-
-def for_all(resolved: Resolved, formats: Collection[Format]) -> Resolved:
-    """One report serves every output. A page draws parts unasked, and Prometheus takes a period with no truth."""
-    format = next((own for own in ("html", "prometheus") if own in formats), resolved.plan.options.format)
-    options = resolved.plan.options.model_copy(update={"format": format})
-    return replace(resolved, plan=replace(resolved.plan, options=options))
 
 
 def write(report: Document, formats: Mapping[Path, Format]) -> None:

@@ -5,8 +5,9 @@ httpx and Rich are loaded where they are needed, because a plain run would wait 
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +16,19 @@ from click.core import ParameterSource
 
 from classmetrics import pipeline
 from classmetrics.cli.config import load_config
-from classmetrics.cli.destinations import STDOUT, check_writable, for_all, formats_of, fullest, write
+from classmetrics.cli.destinations import STDOUT, check_writable, formats_of, fullest, write
 from classmetrics.cli.failure import reported
 from classmetrics.cli.flags import option_flags, read_flags
 from classmetrics.cli.program import Finished
 from classmetrics.errors import invalid, printable
-from classmetrics.readers.files import STDIN, Files
-from classmetrics.readers.inputs import find_truth, tables_in
-from classmetrics.readers.layout import Layout
-from classmetrics.readers.source import INPUT_FORMATS
-from classmetrics.readers.table import Table
+from classmetrics.formats.kinds import INPUT_FORMATS
+from classmetrics.intake.pairs import tables_to_score
+from classmetrics.request.value import Request
 from classmetrics.schemas.formats import Document
-from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.tasks import task_for
 from classmetrics.settings import local_limits
-from classmetrics.tally.resolve import Resolved
+from classmetrics.sources.files import find_sources
+from classmetrics.sources.stores import STDIN
 
 EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
 _QUIET_SECONDS = 0.5
@@ -108,12 +108,11 @@ def evaluate(
         outputs = formats_of(output, options.format, is_typed)
         if bool(push_gateway) != bool(job):
             raise invalid("--push-gateway and --job go together.")
-        files, truth_files = Files.find(paths, input_format), find_truth(truth, input_format) if truth else None
+        files, truth_files = find_sources(paths, truth or None, input_format)
         check_writable(outputs, [files, truth_files] if truth_files else [files])
-        formats, limits = [*outputs.values(), *["prometheus"] * bool(job)], local_limits()
-        layout = Layout(options.model_copy(update={"format": fullest(formats, options)}), multilabel)
-        tables = tables_in(files, truth_files, layout, limits)
-        report = report_of(lambda: for_all(_read(tables, multilabel, limits), formats))
+        formats = [*outputs.values(), *(["prometheus"] if job else [])]
+        request = Request(options, task_for(multilabel), local_limits(), outputs=(fullest(formats, options), *formats))
+        report = report_of(lambda: _read(partial(tables_to_score, files, truth_files), request))
         write(report, outputs)
         if "verdict" in report and STDOUT not in outputs:
             click.echo(printable(f"verdict {report['verdict']}. {report.get('summary', '')}"), err=True)
@@ -125,10 +124,10 @@ def evaluate(
 
 
 @contextmanager
-def _reporter(url: str | None, api_key: str | None) -> Iterator[Callable[[Callable[[], Resolved]], Document]]:
+def _reporter(url: str | None, api_key: str | None) -> Iterator[Callable[[Callable[[], pipeline.Read]], Document]]:
     """Makes the report, here or at a service. It reads the rows itself, so that it can let them go early."""
     if url is None:
-        yield lambda read: pipeline.report(pipeline.prepare(read()))
+        yield lambda read: pipeline.report(read().prepared)
         return
     from classmetrics.client import Client
     from classmetrics.client.payloads import Payload
@@ -137,7 +136,7 @@ def _reporter(url: str | None, api_key: str | None) -> Iterator[Callable[[Callab
         yield lambda read: client.send(Payload.of(read()))
 
 
-def _read(tables: Iterable[Table], multilabel: bool, limits: Limits) -> Resolved:
+def _read(tables: pipeline.Tables, request: Request) -> pipeline.Read:
     """Shows the rows read so far, on a terminal, once the work has proved long."""
     started, rows, status = time.monotonic(), 0, None
 
@@ -153,7 +152,7 @@ def _read(tables: Iterable[Table], multilabel: bool, limits: Limits) -> Resolved
             status.update(text)
 
     with ExitStack() as shown:
-        return pipeline.read(tables, multilabel, limits, advance)
+        return pipeline.read(tables, request, advance)
 
 
 evaluate.params += option_flags()

@@ -9,10 +9,10 @@ from typing import Any
 import click
 import numpy as np
 
-from classmetrics.cells.times import Clock
-from classmetrics.cells.windows import EPOCH, MICROSECOND
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options, from_text, takes_list
+from classmetrics.values.times import Clock
+from classmetrics.values.windows import EPOCH, MICROSECOND
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _TIMES = ("since", "until", "reference_until")

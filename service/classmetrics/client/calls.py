@@ -45,7 +45,7 @@ class Call:
         payload = self._payload
         headers = {"content-type": "application/json", "accept": "application/json"}
         headers |= {"content-encoding": "gzip"} if payload.gzipped else {}
-        path = "/v1/evaluate/multilabel" if payload.multilabel else "/v1/evaluate"
+        path = "/".join(("/v1/evaluate", *payload.task.route))
         return client.build_request("POST", path, content=payload.content, headers=headers)
 
     def outcome(self, answer: httpx.Response | httpx.RequestError) -> Document | float:

@@ -11,9 +11,9 @@ from classmetrics.client.payloads import Payload
 from classmetrics.errors import invalid, quote
 from classmetrics.keywords import Data, EvaluateKeywords, FileKeywords, spelled_out
 from classmetrics.library import read_columns, read_files
-from classmetrics.readers.files import Paths
 from classmetrics.report import Report
 from classmetrics.schemas.formats import Document
+from classmetrics.sources.files import Paths
 
 _Http = TypeVar("_Http", httpx.Client, httpx.AsyncClient)
 _PROXY_SOURCES = "It comes from ALL_PROXY, HTTPS_PROXY or HTTP_PROXY, unless it was given as an argument."

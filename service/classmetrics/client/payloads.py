@@ -8,10 +8,12 @@ import msgspec
 
 from classmetrics import pipeline
 from classmetrics.core.checks.findings import Found
+from classmetrics.doubts.checks import FINDINGS
 from classmetrics.outputs.document import finding_data
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.options import TableOptions
 from classmetrics.schemas.roles import COUNT, SQUARED_WEIGHT, TIMESTAMP
+from classmetrics.schemas.tasks import Task
 from classmetrics.tally.applied import included_parts, resolved_options
 from classmetrics.tally.counts import counts_of
 from classmetrics.tally.resolve import Resolved
@@ -21,7 +23,7 @@ _GZIP_FROM = 1 << 16
 
 @dataclass(frozen=True)
 class Payload:
-    multilabel: bool
+    task: Task
     content: bytes
     gzipped: bool
     # What the service cannot know in full: the options as applied, and the findings about the input.
@@ -30,29 +32,29 @@ class Payload:
     report: Document | None = None  # if there is nothing to ask
 
     @classmethod
-    def of(cls, resolved: Resolved) -> "Payload":
-        prepared = pipeline.prepare(resolved)  # its refusals name rows, which the tally no longer has
-        if resolved.plan.options.format == "prometheus" and not len(prepared.evidence.mass.rows):
+    def of(cls, read: pipeline.Read) -> "Payload":
+        resolved, prepared = read
+        if "prometheus" in resolved.plan.formats and not len(prepared.evidence.mass.rows):
             # A period with no truth. Asked for JSON, a service would refuse it, and there is nothing to measure.
-            return cls(resolved.plan.multilabel, b"", False, {}, [], pipeline.report(prepared))
+            return cls(resolved.plan.task, b"", False, {}, [], pipeline.report(prepared))
         content = msgspec.json.encode(_smallest_request(resolved, prepared))
         gzipped = len(content) >= _GZIP_FROM
         content = gzip.compress(content, 1) if gzipped else content
-        return cls(resolved.plan.multilabel, content, gzipped, prepared.options, prepared.findings)
+        return cls(resolved.plan.task, content, gzipped, prepared.options, prepared.findings)
 
     def completed(self, report: Document) -> Document:
-        ours = {found.code for found in self.findings}
-        theirs = [finding for finding in report["findings"] if finding["code"] not in ours]
-        return report | {"options": self.options, "findings": [*map(finding_data, self.findings), *theirs]}
+        known = {*FINDINGS, *(found.code for found in self.findings)}  # doubts are judged here, on what was read
+        of_service = [finding for finding in report["findings"] if finding["code"] not in known]
+        return report | {"options": self.options, "findings": [*map(finding_data, self.findings), *of_service]}
 
 
 def _smallest_request(resolved: Resolved, prepared: pipeline.Prepared) -> dict[str, Any]:
     """The smallest request that has the same report, for a service to finish."""
     # The columns and labels have been read, so the service must not guess at them again.
-    options: dict[str, Any] = {"label_format": "sets"} if resolved.plan.multilabel else {}
+    options: dict[str, Any] = {"label_format": "sets"} if resolved.plan.task.has_sets else {}
     spent = {*TableOptions.model_fields, "label_map"}
     options |= {name: value for name, value in prepared.options.items() if name not in spent}
-    options |= resolved_options(resolved) | {"na_values": []}
+    options |= resolved_options(resolved) | {"na_values": [], "on_doubt": "warn"}
     if include := included_parts(resolved.plan, prepared.evidence):
         options["include"] = sorted(include)
     counts = counts_of(resolved, marks_unknown=True)

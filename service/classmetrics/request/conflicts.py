@@ -2,16 +2,15 @@
 
 from collections.abc import Set
 
+from classmetrics.columns.table import Table
 from classmetrics.errors import ClassmetricsError, Fix, invalid
-from classmetrics.readers.table import Table
-from classmetrics.request.ways_out import NEED_SCORES, OBJECTIVES, dropping, leaving_out, not_including
-from classmetrics.schemas.formats import FORMATS
+from classmetrics.request.fixes import NEED_SCORES, OBJECTIVES, dropping, leaving_out, not_including
+from classmetrics.schemas.formats import FORMATS, Format
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import MultilabelOptions, Options, SingleLabelOptions, TableOptions
+from classmetrics.schemas.options import Options, TableOptions
 from classmetrics.schemas.roles import (
     GROUP,
     LABEL_ROLES,
-    ROLES,
     SCORES_OF,
     SQUARED_WEIGHT,
     TIMESTAMP,
@@ -25,26 +24,23 @@ from classmetrics.schemas.roles import (
     keys_of,
     score_keys,
 )
+from classmetrics.schemas.tasks import LABEL_SETS, TASKS, Task
 
 _TABLE_ONLY = frozenset(TableOptions.model_fields)
-_SINGLE_ONLY = frozenset(
-    {*SingleLabelOptions.model_fields, *(f"{role.name}_column" for role in ROLES if role.with_sets == "refused")}
-)
-_MULTILABEL_ONLY = frozenset(MultilabelOptions.model_fields)
 _NAME_THE_SCORES = ". The option y_score_column or y_score_prefix says where they are"
 _NEED_TIME = frozenset({"timezone", "timestamp_unit", "timestamp_format", "timestamp_column"})
 
 
-def check_request(table: Table, multilabel: bool, limits: Limits) -> None:
+def check_request(table: Table, task: Task, limits: Limits, format: Format) -> None:
     roles = {key.role for key in table.names}
-    _check_columns(roles, table, multilabel)
+    _check_columns(roles, table, task)
     limits.check("max_classes", len(keys_of(Y_SCORE, table.names)), "score columns")
     longest = max((len(table.names[key]) for key in keys_of(GROUP, table.names)), default=0)
     limits.check("max_label_length", longest, "characters in a group column's name")
     if table.options.model_fields_set:
-        _check_options(roles, table, multilabel)
-        _check_scores(roles, table, multilabel)
-        _check_output(roles, table, multilabel)
+        _check_options(roles, table, task)
+        _check_scores(roles, table, task)
+        _check_output(roles, table, task, format)
 
 
 def _without(*names: str) -> Fix:
@@ -56,7 +52,7 @@ def _not_both(one: str, other: str) -> ClassmetricsError:
     return invalid(f"Set {one} or {other}, not both.", *keep)
 
 
-def _check_columns(roles: Set[Role], table: Table, multilabel: bool) -> None:
+def _check_columns(roles: Set[Role], table: Table, task: Task) -> None:
     if Y_TRUE not in roles:
         raise invalid("y_true is missing. Give the true labels as y_true, and the predictions as y_pred.")
     if not roles & {Y_PRED, Y_SCORE}:
@@ -66,38 +62,39 @@ def _check_columns(roles: Set[Role], table: Table, multilabel: bool) -> None:
         raise invalid("sample_weight_squared needs sample_weight.", *fixes)
     if table.options.uses_time and TIMESTAMP not in roles:
         raise invalid("window, since and until need the column timestamp.")
-    for role in (role for role in roles if multilabel and role.with_sets == "refused"):
-        raise invalid(f"{role.name} is for one label a row.", *leaving_out("To do without it", role, table))
+    for role in task.refused_roles:
+        if role in roles:
+            raise invalid(f"{role.name} cannot go with {task.holds}.", *leaving_out("To do without it", role, table))
     if roles >= {Y_CONFIDENCE, Y_SCORE}:
         raise invalid(
             "y_confidence and scores would each give their own ece. Leave one out.",
             *leaving_out("To keep the scores", Y_CONFIDENCE, table),
             *leaving_out("To keep y_confidence", Y_SCORE, table),
         )
-    if Y_BASELINE_SCORE in roles:
-        ours, theirs = (
-            {key is not role and key.name for key in keys_of(role, table.names)} for role in SCORES_OF.values()
+    if Y_BASELINE_SCORE in roles and _scored_classes(Y_SCORE, table) != _scored_classes(Y_BASELINE_SCORE, table):
+        raise invalid(
+            "y_baseline_score needs y_score, in the same shape: both as one column, or both by a prefix for the "
+            "same classes.",
+            *leaving_out("To do without the baseline's scores", Y_BASELINE_SCORE, table),
         )
-        if ours != theirs:
-            raise invalid(
-                "y_baseline_score needs y_score, in the same shape: both as one column, or both by a prefix for the "
-                "same classes.",
-                *leaving_out("To do without the baseline's scores", Y_BASELINE_SCORE, table),
-            )
 
 
-def _check_options(roles: Set[Role], table: Table, multilabel: bool) -> None:
+def _scored_classes(role: Role, table: Table) -> set[str | None]:
+    """The class that each of a model's score columns names. A single column of scores names none."""
+    return {None if key is role else key.name for key in keys_of(role, table.names)}
+
+
+def _check_options(roles: Set[Role], table: Table, task: Task) -> None:
     options = table.options
     given = {name for name in options.model_fields_set if getattr(options, name) != "" or not table.has_header}
-    if not multilabel and (names := given & _MULTILABEL_ONLY):
-        sets = Fix("If a row can have several labels", multilabel=True)
-        raise invalid(
-            f"{min(names)} cannot apply. It is for label sets.", sets, Fix("If not", dropping(names, options))
-        )
-    for own, applies, needs in (
+    if names := given & task.foreign_options:
+        other = next(other for other in TASKS if min(names) not in other.foreign_options)
+        as_sets = [Fix("If a row can have several labels", multilabel=True)] if other is LABEL_SETS else []
+        raise invalid(f"{min(names)} cannot apply. It is for {other.holds}.", *as_sets, _without(*sorted(names)))
+    no_scores = "scores, and there is no y_score" + (_NAME_THE_SCORES if table.has_header else "")
+    for option_names, applies, purpose in (
         (_TABLE_ONLY, table.has_header, "a table; here, columns go by their own names"),
-        (_SINGLE_ONLY, not multilabel, "one label a row"),
-        (NEED_SCORES, Y_SCORE in roles, "scores, and there is no y_score" + _NAME_THE_SCORES * table.has_header),
+        (NEED_SCORES, Y_SCORE in roles, no_scores),
         (_NEED_TIME, options.uses_time, "use with window, since or until"),
         ({"looks"}, options.gates and options.confidence_level, "gates with confidence_level"),
         ({"reference_until"}, options.window, "use with window"),
@@ -107,10 +104,10 @@ def _check_options(roles: Set[Role], table: Table, multilabel: bool) -> None:
             "gates on groups or windows, and for gaps",
         ),
     ):
-        if not applies and (names := given & own):
-            raise invalid(f"{min(names)} cannot apply. It is for {needs}.", _without(*sorted(names)))
-    if options.group_by and len(once := list(dict.fromkeys(options.group_by))) < len(options.group_by):
-        raise invalid("group_by names a column twice.", Fix("To name each once", {"group_by": once}))
+        if not applies and (names := given & option_names):
+            raise invalid(f"{min(names)} cannot apply. It is for {purpose}.", _without(*sorted(names)))
+    if options.group_by and len(distinct := list(dict.fromkeys(options.group_by))) < len(options.group_by):
+        raise invalid("group_by names a column twice.", Fix("To name each once", {"group_by": distinct}))
     if options.label_format == "indicator" and not options.labels:
         raise invalid("The label_format indicator needs labels, to name each position.")
     if options.unknown_prediction == "wrong" and roles.isdisjoint(LABEL_ROLES[1:]):
@@ -118,7 +115,7 @@ def _check_options(roles: Set[Role], table: Table, multilabel: bool) -> None:
         raise invalid(cause, _without("unknown_prediction"))
 
 
-def _check_scores(roles: Set[Role], table: Table, multilabel: bool) -> None:
+def _check_scores(roles: Set[Role], table: Table, task: Task) -> None:
     options = table.options
     by_class = options.score_labels or options.pattern(Y_SCORE)
     for column, prefix in ((f"{role.name}_column", f"{role.name}_prefix") for role in SCORES_OF.values()):
@@ -140,10 +137,10 @@ def _check_scores(roles: Set[Role], table: Table, multilabel: bool) -> None:
             *leaving_out("To predict by the threshold", Y_PRED, table),
             Fix("To keep y_pred", {"threshold": None}),
         )
-    if by_class and not multilabel:
+    if by_class and not task.has_sets:
         cause = "threshold is for one score a row. With a score for each class, the highest wins."
         raise invalid(cause, _without("threshold"))
-    if isinstance(options.threshold, list) and not multilabel:
+    if isinstance(options.threshold, list) and not task.has_sets:
         fixes = [Fix(f"To cut at {cut}", {"threshold": cut}) for cut in options.threshold[:2]]
         raise invalid("threshold should be one number.", *fixes)
 
@@ -153,40 +150,40 @@ def _check_objective(options: Options) -> None:
         lacking = "cost_fp" if options.cost_fp is None else "cost_fn"
         raise invalid("The two costs go together: cost_fp and cost_fn.", Fix("If the other costs 1", {lacking: 1}))
     if len(given := [name for name in OBJECTIVES if getattr(options, name) is not None]) > 1:
-        others = ([own for own in (*OBJECTIVES, "cost_fn") if not own.startswith(name[:-1])] for name in given)
-        raise invalid(
-            f"Set {given[0]} or {given[1]}, not both.",
-            *(Fix(f"To keep {name}", dropping(own, options)) for name, own in zip(given, others, strict=True)),
-        )
+        fixes = []
+        for name in given:
+            kept = {"cost_fp", "cost_fn"} if name == "cost_fp" else {name}
+            fixes.append(Fix(f"To keep {name}", dropping({*OBJECTIVES, "cost_fn"} - kept, options)))
+        raise invalid(f"Set {given[0]} or {given[1]}, not both.", *fixes)
 
 
-def _check_output(roles: Set[Role], table: Table, multilabel: bool) -> None:
+def _check_output(roles: Set[Role], table: Table, task: Task, format: Format) -> None:
     options, scored = table.options, score_keys(roles)
 
-    def lacking(part: str) -> Fix:
+    def without_part(part: str) -> Fix:
         return Fix(f"To do without {part}", not_including(part, options))
 
     if options.includes("curves") and not scored:
-        raise invalid("The curves need scores, and there is no y_score.", lacking("curves"))
-    if options.includes("confusion_matrix") and multilabel:
+        raise invalid("The curves need scores, and there is no y_score.", without_part("curves"))
+    if options.includes("confusion_matrix") and task.has_sets:
         cause = "Label sets have no confusion_matrix: each class's row holds its TP, FP, FN and TN."
-        raise invalid(cause, lacking("confusion_matrix"))
-    if options.includes("counts") and scored and (multilabel or options.score_labels or options.pattern(Y_SCORE)):
+        raise invalid(cause, without_part("confusion_matrix"))
+    if options.includes("counts") and scored and (task.has_sets or options.score_labels or options.pattern(Y_SCORE)):
         fixes = leaving_out("To do without scores", Y_SCORE, table)
         cause = "The counts cannot go with a score for each class, which do not tally. They hold one score a row."
-        raise invalid(cause, *fixes, lacking("counts"))
+        raise invalid(cause, *fixes, without_part("counts"))
     is_other_policy = "missing_prediction" in options.model_fields_set and options.missing_prediction != "wrong"
     if options.includes("counts") and options.unknown_prediction == "wrong" and is_other_policy:
         raise invalid(
             "In counts, an unknown prediction becomes a missing one, so missing_prediction must be wrong too.",
             Fix("To count both as misses", {"missing_prediction": "wrong"}),
-            lacking("counts"),
+            without_part("counts"),
         )
     for part in options.include or ():
-        if part not in FORMATS[options.format or "json"].shows:
-            cause = f"The {options.format} format cannot show {part}."
-            raise invalid(cause, Fix("To see every part", {"format": "json"}), lacking(part))
+        if part not in FORMATS[format].shows:
+            cause = f"The {format} format cannot show {part}."
+            raise invalid(cause, Fix("To see every part", {"format": "json"}), without_part(part))
     if options.includes("gaps") and GROUP not in roles:
         raise invalid(
-            "Gaps lie between groups, and there are none. Set group_by, or send group_values.", lacking("gaps")
+            "Gaps lie between groups, and there are none. Set group_by, or send group_values.", without_part("gaps")
         )

@@ -1,34 +1,49 @@
 """Options resolve once, against the columns that are there."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
-from classmetrics.cells.times import Clock
+import numpy as np
+
+from classmetrics.columns.table import Implied, Table, refuse_other_columns
 from classmetrics.core.checks.gates import Gate
 from classmetrics.core.evidence import Conventions
 from classmetrics.errors import invalid, quote
-from classmetrics.readers.table import Table, refuse_other_columns
+from classmetrics.formats.raw import Batch
 from classmetrics.request.conflicts import check_request
+from classmetrics.request.value import Request
+from classmetrics.schemas.formats import Format
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
-from classmetrics.schemas.roles import COUNT, Y_SCORE, Key, Member, Role, keys_of
+from classmetrics.schemas.roles import COUNT, Y_SCORE, Y_TRUE, Key, Member, Role, keys_of
+from classmetrics.schemas.tasks import Task
+from classmetrics.values.codes import Coded
+from classmetrics.values.times import Clock
 
 
 @dataclass(frozen=True)
 class Plan:
     options: Options
     sent_options: Options  # before some had defaults filled in
+    task: Task
+    limits: Limits
+    formats: tuple[Format, ...]  # that the report will be written in
     names: Mapping[Key, str]
     has_header: bool
-    multilabel: bool
+    matched_by: Mapping[str, Any]
+    implied: Implied
     gates: list[Gate]
     clock: Clock | None
-    limits: Limits
 
     @property
     def may_be_stored_counts(self) -> bool:
-        """Counts that a release wrote must open in every later one, so newer doubts about labels pass them by."""
         return COUNT in self.names and not self.has_header
+
+    @property
+    def on_doubt(self) -> str:
+        """Counts that one release wrote must open in every later one, whatever that has learned to doubt."""
+        return self.options.on_doubt or ("warn" if self.may_be_stored_counts else "refuse")
 
     @property
     def conventions(self) -> Conventions:
@@ -54,21 +69,45 @@ class Plan:
 
     def check_further(self, table: Table) -> None:
         """Each table is checked as the first was, so that their order cannot decide a refusal."""
-        check_request(table, self.multilabel, self.limits)
+        check_request(table, self.task, self.limits, self.formats[0])
         refuse_other_columns(self.names, table.names)
         if table.options != self.sent_options:
             raise invalid(f"{table.source} holds other options than the first file. Each needs the same ones.")
 
 
-def make_plan(table: Table, multilabel: bool, limits: Limits) -> Plan:
-    check_request(table, multilabel, limits)
-    options = table.options
-    if options.unknown_prediction == "wrong" and "missing_prediction" not in options.model_fields_set:
-        options = options.model_copy(update={"missing_prediction": "wrong"})
-    if multilabel and Y_SCORE in table.names and options.score_labels is None:
-        if options.label_format != "indicator":
-            raise invalid("Lists of scores need score_labels, to name each position's class.")
-        options = options.model_copy(update={"score_labels": options.labels})
+def make_plan(table: Table, request: Request) -> Plan:
+    task, sent = request.task, table.options
+    formats = request.outputs or (sent.format or request.accepted,)
+    check_request(table, task, request.limits, formats[0])
+    defaults = _defaults(table, task)
+    options = sent.model_copy(update=defaults) if defaults else sent
     gates = [Gate.parse(text) for text in options.gates or ()]
     clock = Clock(options) if options.uses_time else None
-    return Plan(options, table.options, table.names, table.has_header, multilabel, gates, clock, limits)
+    columns = table.names, table.has_header, table.matched_by, table.implied
+    return Plan(options, sent, task, request.limits, formats, *columns, gates, clock)
+
+
+def _defaults(table: Table, task: Task) -> dict[str, Any]:
+    """Those that depend on other options, or on the columns."""
+    options = table.options
+    defaults: dict[str, Any] = {}
+    if options.for_missing_prediction != options.missing_prediction:
+        defaults["missing_prediction"] = options.for_missing_prediction
+    if not table.names[Y_TRUE] and "missing_truth" not in options.model_fields_set:
+        defaults["missing_truth"] = "drop"
+    if task.has_sets and Y_SCORE in table.names and options.score_labels is None:
+        if options.label_format != "indicator":
+            raise invalid("Lists of scores need score_labels, to name each position's class.")
+        defaults["score_labels"] = options.labels
+    return defaults
+
+
+def with_truth_column(table: Table) -> Table:
+    """Drift needs no truth. A log that has no such column is read as one whose truth has yet to come."""
+    if Y_TRUE in table.names or table.options.reference_until is None or not table.names:
+        return table
+
+    def filled(batch: Batch[Key]) -> Batch[Key]:
+        return replace(batch, columns=batch.columns | {Y_TRUE: Coded([None], np.zeros(batch.rows, np.uint8))})
+
+    return replace(table, names={Y_TRUE: "", **table.names}, batches=map(filled, table.batches))

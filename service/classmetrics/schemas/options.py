@@ -75,8 +75,13 @@ class CommonOptions(SomeOptions):
     )
     label_map: dict[str, LabelField] | None = optional(
         "Renames or merges labels in the truth and the predictions, before any other rule. Outside JSON, each entry "
-        "is written `old=new`.",
+        "is written `old=new`. An empty old name stands for a missing label.",
         {"LABEL_0": "cat", "LABEL_1": "dog"},
+    )
+    on_doubt: Literal["refuse", "warn"] | None = optional(
+        "For input that seems to mean something else, such as another naming of the classes. `warn` scores it as "
+        "sent, and adds a finding. It is `refuse` by default, but `warn` for a JSON object with `count`.",
+        "warn",
     )
     include: list[Include] | None = optional(
         "Extra parts: the tally, the dense confusion matrix, curves of the scores, and gaps between groups.",
@@ -182,6 +187,7 @@ def _table_fields() -> Iterator[tuple[str, Any]]:
     )
     yield "header", (bool | None, optional(header, True))
     yield "charset", (str | None, optional("The encoding of a text table. UTF-8 by default.", "cp1252", max_length=40))
+    yield "sheet", (str | None, optional("The sheet of a workbook. By default the first that has the columns.", "test"))
     for role in TABLE_ROLES:
         description = f"The table's name for `{role.name}`. An empty name turns the column off."
         description += " A pattern such as `{label}_proba` reads a column for each class." * role.has_prefix
@@ -190,9 +196,15 @@ def _table_fields() -> Iterator[tuple[str, Any]]:
         description = f"Reads `{role.name}` from a column `<prefix><label>` for each class."
         yield f"{role.name}_prefix", (str | None, optional(description, "p_", min_length=1))
     matched_by = (
-        "With truth in a table of its own: the column that rows match by. An empty name matches them by position."
+        "With truth in a table of its own: the column that rows match by, or the columns of a key. An empty name "
+        "matches them by position."
     )
-    yield "id_column", (str | None, optional(matched_by, "id"))
+    yield "id_column", (str | list[str] | None, optional(matched_by, "id"))
+    for_truth = "`{}`, for the truth's table alone."
+    yield "truth_id_column", (str | list[str] | None, optional(for_truth.format("id_column"), "id"))
+    yield "truth_header", (bool | None, optional(for_truth.format("header"), True))
+    yield "truth_charset", (str | None, optional(for_truth.format("charset"), "cp1252", max_length=40))
+    yield "truth_sheet", (str | None, optional(for_truth.format("sheet"), "truth"))
     repeated = "With truth in a table of its own: `last` takes an id's last truth, where it has several."
     yield "repeated_truth", (Literal["error", "last"] | None, optional(repeated, "last"))
     unmatched = (
@@ -207,7 +219,12 @@ if TYPE_CHECKING:
     class TableOptions(BaseModel):
         header: bool | None = None
         charset: str | None = None
-        id_column: str | None = None
+        sheet: str | None = None
+        id_column: str | list[str] | None = None
+        truth_id_column: str | list[str] | None = None
+        truth_header: bool | None = None
+        truth_charset: str | None = None
+        truth_sheet: str | None = None
         repeated_truth: Literal["error", "last"] | None = None
         unmatched_truth: Literal["error", "wrong", "drop"] | None = None
 
@@ -232,6 +249,12 @@ class Options(TableOptions, MultilabelOptions, SingleLabelOptions, CommonOptions
         return (before, after) if is_pattern else None
 
     @property
+    def for_missing_prediction(self) -> str:
+        """`missing_prediction`, whose default depends on `unknown_prediction`."""
+        follows = self.unknown_prediction == "wrong" and "missing_prediction" not in self.model_fields_set
+        return "wrong" if follows else self.missing_prediction
+
+    @property
     def uses_time(self) -> bool:
         return (self.window, self.since, self.until) != (None, None, None)
 
@@ -249,6 +272,11 @@ class Options(TableOptions, MultilabelOptions, SingleLabelOptions, CommonOptions
 
 
 OPTION_NAMES = frozenset(Options.model_fields)
+JOIN_OPTIONS = (
+    *(name for name in TableOptions.model_fields if name.startswith("truth_")),
+    *("id_column", "repeated_truth", "unmatched_truth"),
+)
+_ONE_OR_MORE = ("threshold", "id_column", "truth_id_column")
 
 
 def takes_list(name: str) -> bool:
@@ -271,7 +299,7 @@ def from_text(pairs: Iterable[tuple[str, str]]) -> Options:
     for name, items in texts.items():
         if name == "label_map":
             values[name] = _renames(items)
-        elif takes_list(name) and not (name == "threshold" and len(items) == 1):
+        elif takes_list(name) and not (name in _ONE_OR_MORE and len(items) == 1):
             values[name] = [] if items == [""] else items
         elif len(items) == 1:
             values[name] = items[0]
@@ -307,7 +335,8 @@ def _refuse_unknown(
     for name in (name for name in given if name not in OPTION_NAMES):
         cause = f"{quote(name)} is not known."
         if name in POINTERS:
-            raise invalid(f"{cause} {POINTERS[name]}", *[Fix("To get that report", {name: None})] * (name in NEEDLESS))
+            fixes = [Fix("To get that report", {name: None})] if name in NEEDLESS else []
+            raise invalid(f"{cause} {POINTERS[name]}", *fixes)
         meant = f"{name}_column" if f"{name}_column" in OPTION_NAMES else nearest(name, [*OPTION_NAMES, *others])
         fixes = []
         if meant in OPTION_NAMES and meant not in given:

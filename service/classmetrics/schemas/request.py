@@ -11,6 +11,7 @@ from pydantic import BaseModel, NonNegativeInt, create_model
 from classmetrics.schemas.fields import optional, required
 from classmetrics.schemas.options import CommonOptions, MultilabelOptions, SingleLabelOptions
 from classmetrics.schemas.roles import MATRIX, ROLES, Y_TRUE, Shape
+from classmetrics.schemas.tasks import LABEL_SETS
 
 
 def column_field(shape: Shape, is_required: bool = False) -> Any:
@@ -46,8 +47,8 @@ MultilabelRequest = _request(
     MultilabelOptions,
     {"y_true": [["a", "c"], ["b"]], "y_pred": [["a"], ["b", "c"]]},
     {
-        role.name: column_field(role.shape if role.with_sets == "same" else role.with_sets, role is Y_TRUE)
+        role.name: column_field(role.with_sets or role.shape, role is Y_TRUE)
         for role in ROLES
-        if role.with_sets != "refused"
+        if role not in LABEL_SETS.refused_roles
     },
 )

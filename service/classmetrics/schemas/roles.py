@@ -1,5 +1,6 @@
 """Each column's role, declared once. The request's schema, the `*_column` options, the readers and `counts` follow."""
 
+import copyreg
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -24,7 +25,7 @@ class Role:
     # Ids only tell rows apart, and can have millions of values.
     holds: Literal["labels", "categories", "ids", "scores", "mass", "times"]
     shape: Shape
-    with_sets: Shape | Literal["same", "refused"] = "same"  # on the multilabel route
+    with_sets: Shape | None = None  # for label sets, if it differs
     is_found_unasked: bool = True  # in a table, under its own name
     has_prefix: bool = False  # `<name>_prefix` finds a column for each class
     is_family: bool = False  # it only comes as columns that the caller names
@@ -114,7 +115,6 @@ Y_CONFIDENCE = Role(
     Shape(
         list[float | None], "The probability of each row's predicted class, which is enough for `ece`.", [0.9, 0.6, 0.9]
     ),
-    "refused",
 )
 # A column called count may mean something else, and either guess would give wrong numbers.
 COUNT = Role(
@@ -188,6 +188,14 @@ TABLE_ROLES = tuple(role for role in ROLES if not role.is_family)  # those that 
 LABEL_ROLES = tuple(role for role in ROLES if role.holds == "labels")
 SCORES_OF = {Y_PRED: Y_SCORE, Y_BASELINE: Y_BASELINE_SCORE}  # each model's columns
 LABEL_COLUMNS = tuple(role.name for role in LABEL_ROLES)
+
+
+def _role_named(name: str) -> Role:
+    return ROLE_NAMED[name]
+
+
+# Roles are told apart by identity, so a job or a tally must find the same ones when it is unpickled.
+copyreg.pickle(Role, lambda role: (_role_named, (role.name,)))
 
 
 def keys_of(role: Role, keys: Iterable[Key]) -> list[Key]:

@@ -1,13 +1,13 @@
-"""The options as they came to apply, once the data had its say."""
+"""The options that were in effect, including those that the data decided."""
 
 from typing import Any
 
 from classmetrics.core.evidence import Evidence
-from classmetrics.labels.renaming import plain_map
 from classmetrics.request.plan import Plan
 from classmetrics.schemas.options import Include
 from classmetrics.schemas.roles import TABLE_ROLES, Y_SCORE
 from classmetrics.tally.resolve import Resolved
+from classmetrics.values.renaming import plain_map
 
 _CONVENTIONS = ("zero_division", "missing_truth", "missing_prediction", "unknown_prediction", "label_match")
 _MOST_CLASSES_DRAWN = 30
@@ -17,7 +17,7 @@ def applied_options(resolved: Resolved) -> dict[str, Any]:
     plan, options = resolved.plan, resolved.plan.options
     applied = {name: getattr(options, name) for name in _CONVENTIONS} | options.given() | resolved_options(resolved)
     applied.pop("format", None)
-    if plan.multilabel:
+    if plan.task.has_sets:
         del applied["unknown_prediction"]
     if options.pattern(Y_SCORE):
         del applied["score_labels"]
@@ -27,11 +27,11 @@ def applied_options(resolved: Resolved) -> dict[str, Any]:
         applied["timezone"] = plan.clock.zone.key
     if plan.has_header:
         applied |= {f"{role.name}_column": plan.names[role] for role in TABLE_ROLES if role in plan.names}
-    return applied
+    return applied | dict(plan.matched_by)
 
 
 def resolved_options(resolved: Resolved) -> dict[str, Any]:
-    """Those that name classes, as the label rules read them; and the threshold."""
+    """The options that name classes, after the label rules, and the threshold that made the predictions."""
     classes = resolved.classes
     options: dict[str, Any] = {
         name: list(dict.fromkeys(classes.named_in(name))) for name in ("labels", "score_labels") if name in classes.ids
@@ -42,12 +42,12 @@ def resolved_options(resolved: Resolved) -> dict[str, Any]:
 
 
 def included_parts(plan: Plan, evidence: Evidence) -> set[Include]:
-    """For all rows as one. A page draws their matrix and curves unasked, as long as those stay readable."""
+    """The optional parts of the overall report. HTML adds the matrix and the curves, if they stay readable."""
     parts = set(plan.options.include or ())
-    if plan.options.format == "html":
-        few = (evidence.listed or len(evidence.labels)) <= _MOST_CLASSES_DRAWN
-        if few and not evidence.multilabel:
+    if "html" in plan.formats:
+        has_few_classes = (evidence.listed or len(evidence.labels)) <= _MOST_CLASSES_DRAWN
+        if has_few_classes and not evidence.multilabel:
             parts.add("confusion_matrix")
-        if evidence.scores and (few or not evidence.scores[0].classes):
+        if evidence.scores and (has_few_classes or not evidence.scores[0].classes):
             parts.add("curves")
     return parts

@@ -1,5 +1,6 @@
 """Turns each batch of a table into a tally of its raw values."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -7,24 +8,20 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from classmetrics.cells.codes import BadCell, Coded, code, holds_lists, refuse, row_of
-from classmetrics.cells.ids import read_ids
-from classmetrics.cells.lists import label_sets, score_lists
-from classmetrics.cells.number_marks import NumberMarks
-from classmetrics.cells.numbers import MOST_ROWS, Numbers
-from classmetrics.cells.vocabulary import ListAsLabel, Vocabulary, vocabulary_of
+from classmetrics.columns.table import Table
 from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.core.mass import Mass
 from classmetrics.errors import ClassmetricsError, Fix, invalid
-from classmetrics.readers.table import Batch, Table
+from classmetrics.formats.raw import Skipped
+from classmetrics.request.fixes import reading_as
 from classmetrics.request.plan import Plan
-from classmetrics.request.ways_out import reading_as
 from classmetrics.schemas.roles import (
     COUNT,
     ROLES,
     SQUARED_WEIGHT,
     TIMESTAMP,
     WEIGHT,
+    Y_PRED,
     Y_SCORE,
     Y_TRUE,
     Key,
@@ -34,41 +31,50 @@ from classmetrics.schemas.roles import (
 )
 from classmetrics.tally.rows import Rows
 from classmetrics.tally.value import Origin, Tally, row_in
+from classmetrics.values.codes import BadCell, Coded, Column, as_list, code, flatten, holds_lists, refuse, row_of
+from classmetrics.values.ids import read_ids
+from classmetrics.values.lists import label_sets, score_lists
+from classmetrics.values.number_marks import NumberMarks
+from classmetrics.values.numbers import MOST_ROWS, Numbers
+from classmetrics.values.vocabulary import ListAsLabel, Vocabulary, vocabulary_of
 
-_MERGED_FROM = 1000  # rows; fewer are as quick to carry along as to merge
+_MIN_ROWS_TO_MERGE = 1000  # in a smaller batch, merging the rows saves no time
 _Result = TypeVar("_Result")
+_Columns = dict[Key, Column]
 
 
 def count_table(table: Table, plan: Plan) -> Iterator[Tally]:
-    """A tally for each batch, and a last one of no rows for what only the whole table tells."""
-    counter = _BatchCounter(table, plan)
+    """A tally for each batch, then one without rows that carries the facts about the whole table."""
+    counter, skipped, joined_lines = _BatchCounter(table, plan), Counter[Skipped](), ""
     for batch in table.batches:
-        if size := len(batch[Y_TRUE]):
-            yield counter.count(batch, size)
+        skipped.update(batch.skipped)
+        joined_lines = joined_lines or batch.joined_lines
+        if batch.rows:
+            yield counter.count(batch.columns, batch.rows)
     counter.check_marks()
     orders = frozenset({tuple(keys_of(Y_SCORE, table.names))})
-    yield Tally(Origin(skipped=tuple(table.skipped.items()), has_text=bool(counter.separators), score_orders=orders))
+    has_text = bool(table.separators)
+    yield Tally(Origin(skipped=(*skipped.items(),), joined_lines=joined_lines, has_text=has_text, score_orders=orders))
 
 
 class _BatchCounter:
     def __init__(self, table: Table, plan: Plan) -> None:
-        self.separators = {key: own for key in table.names if (own := table.separator_of(key))}  # of untyped text
         self._table, self._plan = table, plan
         self._is_rich = (
-            table.is_json or plan.multilabel or any(key.role.holds in ("scores", "ids") for key in plan.names)
+            table.is_json or plan.task.has_sets or any(key.role.holds in ("scores", "ids") for key in plan.names)
         )
         self._first_row = self._values = 0
         self._score_roles = sorted({key.role for key in score_keys(plan.names)}, key=ROLES.index)
         options = plan.options
         thresholds = [] if options.threshold is None else np.ravel(options.threshold).tolist()
-        marks = {key: NumberMarks(separator) for key, separator in self.separators.items()}
+        marks = {key: NumberMarks(separator) for key, separator in table.separators.items()}
         self._numbers = {
             key: Numbers(marks.get(key), options.na_values or [], thresholds)
             for key in plan.names
             if key.role.holds in ("scores", "mass")
         }
 
-    def count(self, batch: Batch, size: int) -> Tally:
+    def count(self, batch: _Columns, size: int) -> Tally:
         plan, clock = self._plan, self._plan.clock
         self._add_values(
             size * (len(batch) + len(plan.options.score_labels or ()) * len(batch.keys() & self._score_roles))
@@ -85,7 +91,7 @@ class _BatchCounter:
             {key: column.codes for key, column in coded.items()}, set_sizes, scores, tags, mass, np.arange(size)
         )
         in_other_periods = 0
-        extent: tuple[int, ...] = ()
+        time_range: tuple[int, ...] = ()
         if clock:
             times, ends = self._in_column(TIMESTAMP, clock.read_spans, batch[TIMESTAMP], kept)
             within = clock.within_period(times)
@@ -94,21 +100,23 @@ class _BatchCounter:
             rows = rows.take(kept)
         if rows and clock:
             times = times[kept]
-            extent = int(times.min()), int(ends[kept].max())
+            time_range = int(times.min()), int(ends[kept].max())
             if clock.windows:
                 coded[TIMESTAMP] = clock.windows.assign(times, plan.limits)
                 rows = replace(rows, ids={**rows.ids, TIMESTAMP: coded[TIMESTAMP].codes})
         counted = _exact_sum(rows.mass.rows) if COUNT in batch else 0
-        origin = Origin(((self._table.source, size),), counted, in_other_periods, times=extent)
-        # Merging first means that only the cells, not the rows, are looked up.
+        origin = Origin(((self._table.source, size),), counted, in_other_periods, times=time_range)
+        # Merging first is faster: codes are then looked up once for each cell, not for each row.
         tally = (
-            self._looked_up(origin, rows.merged() if size >= _MERGED_FROM else rows, coded) if rows else Tally(origin)
+            self._with_vocabularies(origin, rows.merged() if size >= _MIN_ROWS_TO_MERGE else rows, coded, batch)
+            if rows
+            else Tally(origin)
         )
         self._first_row += size
         return tally
 
     def check_marks(self) -> None:
-        self._first_row = 0  # these rows count from the table's start
+        self._first_row = 0  # NumberMarks numbers its rows from the table's start, not the batch's
         for key, numbers in self._numbers.items():
             if numbers.marks:
                 self._in_column(key, numbers.marks.check)
@@ -127,8 +135,8 @@ class _BatchCounter:
             reason = str(error).partition("\n")[0][:200]
             raise invalid(f"In {self._plan.called(key)}, a value or its type cannot be read: {reason}.") from None
 
-    def _mass(self, batch: Batch, size: int) -> tuple[Mass, Bools | None]:
-        """Each row's mass, and which rows have any."""
+    def _mass(self, batch: _Columns, size: int) -> tuple[Mass, Bools | None]:
+        """Each row's count and weight, and which rows have more than zero. That is None if neither column was sent."""
         if COUNT not in batch and WEIGHT not in batch:
             return Mass.ones(size), None
         count = np.ones(size)
@@ -146,7 +154,7 @@ class _BatchCounter:
         weight = weight / unit
         return Mass(np.array([count, count * weight, count * square]), unit), weight > 0
 
-    def _scores(self, batch: Batch) -> dict[Role, Floats]:
+    def _scores(self, batch: _Columns) -> dict[Role, Floats]:
         scores, labels = {}, self._plan.options.score_labels
         for role in self._score_roles:
             if labels and role in batch:
@@ -155,17 +163,19 @@ class _BatchCounter:
                 raise invalid(f"{role.name} holds lists, so score_labels is needed, to name each position's class.")
             else:
                 keys = self._plan.score_columns(role)
-                scores[role] = np.stack([self._in_column(k, self._numbers[k].scores, batch[k]) for k in keys], axis=1)
+                scores[role] = np.stack(
+                    [self._in_column(key, self._numbers[key].scores, batch[key]) for key in keys], axis=1
+                )
         return scores
 
-    def _coded(self, batch: Batch) -> tuple[dict[Key, Coded], dict[Key, Ints]]:
+    def _coded(self, batch: _Columns) -> tuple[dict[Key, Coded], dict[Key, Ints]]:
         plan = self._plan
         coded: dict[Key, Coded] = {}
         set_sizes: dict[Key, Ints] = {}
         for key in plan.names:
-            if plan.multilabel and key.role.holds == "labels":
+            if plan.task.has_sets and key.role.holds == "labels":
                 sizes, coded[key] = self._in_column(
-                    key, label_sets, batch[key], plan.options, key in self.separators, self._foresee
+                    key, label_sets, batch[key], plan.options, key in self._table.separators, self._check_room_for
                 )
                 set_sizes[key] = sizes.astype(np.int32)
                 self._add_values(len(coded[key]))
@@ -173,19 +183,22 @@ class _BatchCounter:
                 coded[key] = self._in_column(key, code, batch[key])
         return coded, set_sizes
 
-    def _looked_up(self, origin: Origin, rows: Rows, coded: dict[Key, Coded]) -> Tally:
+    def _with_vocabularies(self, origin: Origin, rows: Rows, coded: dict[Key, Coded], batch: _Columns) -> Tally:
         """Swaps each column's codes for positions in a vocabulary of the values that are used."""
 
         def look_up(key: Key) -> tuple[Vocabulary, Ints]:
             sizes = rows.set_sizes.get(key)
             try:
-                is_text = key in self.separators and key.role.is_coded and sizes is None
+                is_text = key in self._table.separators and key.role.is_coded and sizes is None
                 return vocabulary_of(coded[key], rows.ids[key], is_text)
             except BadCell as cell:
                 cell.row = int(rows.number[cell.row if sizes is None else row_of(cell.row, sizes)])
                 if isinstance(cell, ListAsLabel) and key.role.holds == "labels" and sizes is None:
-                    cell.complaint += " Lists with a label for each token must be joined end to end."
-                    cell.fixes = [Fix("If each row has a set of labels", multilabel=True)]
+                    cell.complaint += (
+                        " Batches, and lists with a label for each token, must be joined end to end. Sets of labels "
+                        "are scored as multilabel."
+                    )
+                    cell.fixes = [] if _may_be_batches(batch) else [Fix("If each row has a set", multilabel=True)]
                 raise
 
         vocabularies, ids = {}, {}
@@ -193,22 +206,35 @@ class _BatchCounter:
             vocabularies[key], ids[key] = self._in_column(key, look_up, key)
         return Tally(origin, replace(rows, ids=ids), vocabularies)
 
-    def _foresee(self, more: int) -> None:
+    def _check_room_for(self, more: int) -> None:
         self._plan.limits.check_values(self._values + more, self._is_rich)
 
     def _add_values(self, more: int) -> None:
-        self._foresee(more)
+        self._check_room_for(more)
         self._values += more
 
 
+def _may_be_batches(batch: _Columns) -> bool:
+    """Whether y_true and y_pred hold lists of matching lengths that are not indicators, and so may be batches.
+
+    Multilabel is then not suggested, because as sets, the right labels in the wrong order would count as correct.
+    """
+    try:
+        (lengths, items), (other_lengths, _) = flatten(batch[Y_TRUE][:1000]), flatten(batch[Y_PRED][:1000])
+    except (KeyError, BadCell):
+        return False
+    are_bits = all(isinstance(item, int | float) and item in (0, 1) for item in as_list(items[:1000]))
+    return np.array_equal(lengths, other_lengths) and lengths.max() > 1 and not are_bits
+
+
 def _exact_sum(counts: Floats) -> int:
-    """The sum as a float only guards the exact one from overflow."""
+    """Sums as integers, which is exact. A sum past the limit stays a float's, since int64 could overflow."""
     return int(counts.astype(np.int64).sum() if counts.sum() <= MOST_ROWS else counts.sum())
 
 
 def _relative_square(mean_square: Floats, mean: Floats, count: Floats) -> Floats:
     """The mean square over the squared mean. For any weights it lies from 1 to their number."""
-    has_square = mean > 1e-150  # below that, a float cannot hold one
+    has_square = mean > 1e-150  # the square of a smaller mean is too near to underflow
     divisor = np.where(has_square, mean, 1)
     with np.errstate(over="ignore"):
         relative = np.where(has_square, mean_square / divisor / divisor, 1)

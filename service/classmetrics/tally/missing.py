@@ -1,4 +1,4 @@
-"""Deals with what is missing, and leaves the evidence to score."""
+"""Applies missing_truth and missing_prediction, and builds the evidence from the rows that are left."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from classmetrics.core.arrays import Bools, Floats
 from classmetrics.core.evidence import Evidence
 from classmetrics.core.sample import Membership, Sample
 from classmetrics.errors import ClassmetricsError, Fix, invalid
-from classmetrics.request.ways_out import leaving_out
+from classmetrics.request.fixes import leaving_out
 from classmetrics.schemas.options import WITHOUT_TRUTH
 from classmetrics.schemas.roles import (
     CLUSTER,
@@ -21,9 +21,10 @@ from classmetrics.schemas.roles import (
     Key,
     Role,
 )
-from classmetrics.tally.ordering import scale_of
+from classmetrics.tally.ordinal import scale_of
 from classmetrics.tally.resolve import Resolved
 from classmetrics.tally.scales import are_probabilities, rows_without_scores, to_scores
+from classmetrics.values.namings import renaming
 
 _AS_MISSES = Fix("To count them as misses", {"missing_prediction": "wrong"})
 _ONLY_ANSWERED = Fix("To score only the rows with an answer", {"missing_prediction": "drop"})
@@ -35,7 +36,7 @@ _WAYS_OUT: dict[Role, tuple[str, *tuple[Fix, ...]]] = {
 
 
 def to_evidence(resolved: Resolved) -> Evidence:
-    """A cell for each row."""
+    """The evidence, with one cell for each row that is kept. Equal cells are not merged yet."""
     plan, classes, mass, groups = resolved.plan, resolved.classes, resolved.rows.mass, resolved.groups
     kept, dropped = _drop_missing(resolved)
 
@@ -44,7 +45,7 @@ def to_evidence(resolved: Resolved) -> Evidence:
 
     models = [role for role in LABEL_ROLES[1:] if role in resolved.columns]
     truth, predictions = keep(resolved.columns[Y_TRUE]), [keep(resolved.columns[role]) for role in models]
-    if plan.multilabel:
+    if plan.task.has_sets:
         answered = [~keep(resolved.missing.get(role, np.zeros(len(resolved.rows), bool))) for role in models]
     else:
         predictions = [np.minimum(column, classes.no_answer) for column in predictions]
@@ -87,10 +88,10 @@ def to_evidence(resolved: Resolved) -> Evidence:
 
 
 def rows_with_predictions(resolved: Resolved) -> Bools:
-    """Whether or not they have truth."""
+    """The rows that have a prediction or count as a miss, whether or not they have truth."""
     options, gaps = resolved.plan.options, resolved.gaps(Y_PRED)
     if options.missing_prediction == "error" and options.uses_all_rows and gaps.any():
-        raise _missing(Y_PRED, gaps, resolved, *_WAYS_OUT[Y_PRED])
+        raise _missing_error(Y_PRED, gaps, resolved, *_WAYS_OUT[Y_PRED])
     return np.ones(len(gaps), bool) if options.missing_prediction == "wrong" else ~gaps
 
 
@@ -106,25 +107,41 @@ def _drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
         gaps = resolved.gaps(role) if kept is None else resolved.gaps(role) & kept
         if gaps.any():
             if policy == "error" or role is Y_BASELINE:
-                raise _missing(role, gaps, resolved, *_WAYS_OUT[role])
+                raise _missing_error(
+                    role, gaps, resolved, _WAYS_OUT[role][0], *_blank_as_class_fixes(resolved), *_WAYS_OUT[role][1:]
+                )
             dropped[reason] = groups.sum(resolved.rows.mass.rows * gaps)
             kept = ~gaps if kept is None else kept & ~gaps
-    # A period with no truth yet is still news to whoever keeps counts or watches the model.
-    is_watched = options.uses_all_rows or options.includes("counts") or options.format == "prometheus"
-    if kept is not None and not kept.any() and not (is_watched and dropped[0].any()):
+    # Counts and monitoring are useful before any truth has arrived, so for them it is no error that all rows lack it.
+    is_monitoring = options.uses_all_rows or options.includes("counts") or "prometheus" in resolved.plan.formats
+    if kept is not None and not kept.any() and not (is_monitoring and dropped[0].any()):
         detail = f"All {dropped.sum():,.0f} rows were dropped for a missing value, so none is left to score."
         raise ClassmetricsError("no_rows", detail)
     return kept, dropped
 
 
-def _missing(key: Key, gaps: Bools, resolved: Resolved, remark: str, *fixes: Fix) -> ClassmetricsError:
+def _blank_as_class_fixes(resolved: Resolved) -> list[Fix]:
+    """Offers to make the blank a class, if the truth and the predictions each have blanks that the other lacks.
+
+    In a detector's output, such blanks are the false detections and the misses.
+    """
+    options, labels = resolved.plan.options, resolved.classes.labels
+    truth, prediction = resolved.missing[Y_TRUE], resolved.missing[Y_PRED]
+    can_add_class = options.missing_truth == "error" and not (resolved.plan.task.has_sets or resolved.rows.scores)
+    if not (can_add_class and labels and (truth & ~prediction).any() and (prediction & ~truth).any()):
+        return []
+    name = "(none)" if isinstance(labels[0], str) else min(0, *map(int, labels)) - 1
+    return [renaming("If a blank means that nothing is there, which is a class", {"": name}, options)]
+
+
+def _missing_error(key: Key, gaps: Bools, resolved: Resolved, remark: str, *fixes: Fix) -> ClassmetricsError:
     rows = resolved.rows
     count, first = int(rows.mass.rows[gaps].sum()), resolved.origin.place(int(rows.number[gaps].min()))
     if gaps.all() and resolved.plan.has_header:  # to count them as misses would hide the likely cause
         remark, fixes = "That is every row. Is it the right column, and were its values saved?", ()
-    elif gaps.all():  # nothing would be left
+    elif gaps.all():  # dropping these rows would leave none to score
         fixes = tuple(fix for fix in fixes if {"drop", "estimate"}.isdisjoint(fix.options.values()))
-    if resolved.plan.multilabel and key in LABEL_ROLES and resolved.plan.options.label_format != "indicator":
+    if resolved.plan.task.has_sets and key in LABEL_ROLES and resolved.plan.options.label_format != "indicator":
         remark += " If they are rows with no labels, make them empty instead, as pandas' fillna('') does."
     return ClassmetricsError(
         "missing_values",
@@ -135,25 +152,34 @@ def _missing(key: Key, gaps: Bools, resolved: Resolved, remark: str, *fixes: Fix
 
 
 def complete_scores(role: Role, resolved: Resolved, kept: Bools | None, by_truth: bool = False) -> Floats:
-    """Without `by_truth`, what stands in for a missing score is the same whether or not its row has truth."""
+    """The scores of the kept rows. Misses get stand-in scores, and any other missing score is refused.
+
+    Only with `by_truth` does a stand-in depend on the row's true class. Without it, rows with and without truth are
+    treated alike.
+    """
     scores, names = resolved.rows.scores[role], resolved.plan.names
     if role is Y_CONFIDENCE:  # a row with no answer has no confidence either
         scores = np.where(np.asarray(resolved.columns[Y_PRED])[:, None] < resolved.classes.no_answer, scores, 0)
-    elif resolved.plan.options.missing_prediction == "wrong" and not resolved.plan.multilabel:
-        scores = _with_misses(scores, role, resolved, by_truth)
+    elif resolved.plan.options.missing_prediction == "wrong" and not resolved.plan.task.has_sets:
+        scores = _with_scores_for_misses(scores, role, resolved, by_truth)
     gaps = rows_without_scores(scores) if kept is None else rows_without_scores(scores) & kept
     if gaps.any():
         keys, column = resolved.plan.score_columns(role), int(np.isnan(scores[gaps.argmax()]).argmax())
         fixes = leaving_out("To do without them", role, resolved.plan)
         if role is Y_SCORE and Y_PRED not in names:
-            fixes = [_ONLY_ANSWERED] if resolved.plan.multilabel or gaps.all() else [_AS_MISSES, _ONLY_ANSWERED]
+            fixes = [_ONLY_ANSWERED] if resolved.plan.task.has_sets or gaps.all() else [_AS_MISSES, _ONLY_ANSWERED]
         remark = "Every row that is scored needs its scores."
-        raise _missing(keys[column if len(keys) > 1 else 0], gaps, resolved, remark, *fixes)
+        raise _missing_error(keys[column if len(keys) > 1 else 0], gaps, resolved, remark, *fixes)
     return scores if kept is None else scores[kept]
 
 
-def _with_misses(scores: Floats, role: Role, resolved: Resolved, by_truth: bool) -> Floats:
-    """A row with no answer and no scores is as wrong as the model's scores ever are: the lowest is for its truth."""
+def _with_scores_for_misses(scores: Floats, role: Role, resolved: Resolved, by_truth: bool) -> Floats:
+    """Gives the worst scores to each row that has neither a prediction nor scores.
+
+    Its true class gets the lowest score that the model gave anywhere. The other classes get the highest, or equal
+    shares of the rest if the scores are probabilities for several classes. Without `by_truth`, every class gets the
+    lowest.
+    """
     lacks_scores = rows_without_scores(scores)
     is_miss = lacks_scores & resolved.missing.get(Y_PRED if role is Y_SCORE else Y_BASELINE, False)
     if not is_miss.any() or lacks_scores.all():

@@ -1,7 +1,8 @@
 """Rows as arrays, between a table's raw columns and the evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -15,12 +16,12 @@ from classmetrics.schemas.roles import Key, Role
 class Rows:
     """Rows, or cells of merged rows. Labels, categories and windows are positions in their column's vocabulary."""
 
-    ids: Mapping[Key, Ints]  # of label sets: those of all rows' labels, end to end
+    ids: Mapping[Key, Ints]  # one a row; for label sets, one for each label of each row, end to end
     set_sizes: Mapping[Key, Ints]  # for the columns that hold label sets
     scores: Mapping[Role, Floats]  # [rows, columns]
-    tags: Mapping[Role, tuple[pa.Array, ...]]  # the columns of ids, a piece for each batch
+    tags: Mapping[Role, tuple[pa.Array, ...]]  # id columns such as the cluster, with an array for each batch
     mass: Mass
-    number: Ints  # of the first row that each stands for, counting from 0
+    number: Ints  # the first input row that each cell stands for, counting from 0
 
     def __len__(self) -> int:
         return len(self.number)
@@ -31,25 +32,37 @@ class Rows:
         return not (self.scores or self.tags or self.set_sizes)
 
     def take(self, rows: Ints | Bools, mass: Mass | None = None) -> "Rows":
-        """Label sets and ids are only ever filtered, and only within one batch."""
+        """The chosen rows. With label sets or id columns, `rows` must be a mask, not positions."""
         sizes = self.set_sizes
+
+        def filtered(pieces: tuple[pa.Array, ...]) -> tuple[pa.Array, ...]:
+            flags = np.split(rows, list(accumulate(map(len, pieces)))[:-1])
+            return tuple(piece.filter(kept) for piece, kept in zip(pieces, flags, strict=True) if kept.any())
+
         return Rows(
             {key: ids[np.repeat(rows, sizes[key]) if key in sizes else rows] for key, ids in self.ids.items()},
-            {key: own[rows] for key, own in sizes.items()},
+            {key: lengths[rows] for key, lengths in sizes.items()},
             {role: scores[rows] for role, scores in self.scores.items()},
-            {role: (piece.filter(rows),) for role, (piece,) in self.tags.items()},
+            {role: filtered(pieces) for role, pieces in self.tags.items()},
             mass or self.mass.take(rows),
             self.number[rows],
         )
+
+    def holding(self, key: Key, is_wanted: Sequence[bool]) -> Bools:
+        """The rows whose column `key` holds a wanted value. `is_wanted` has a flag for each value of its vocabulary."""
+        found = np.zeros(len(self), bool)
+        row = np.arange(len(self)).repeat(self.set_sizes.get(key, 1))
+        found[row[np.array(is_wanted, bool)[self.ids[key]]]] = True
+        return found
 
     def merged(self) -> "Rows":
         return self.take(*merge(list(self.ids.values()), self.mass)) if self.can_merge else self
 
     def merged_by_score(self) -> "Rows":
-        """For scores that were rounded. The cells stay in the order of their first rows."""
+        """Merges rows that also agree in their scores, as rounded ones do. Cells keep the order of their first rows."""
         first, mass = merge([*self.ids.values(), *self.score_ids()], self.mass)
         order = first.argsort()
         return self.take(first[order], mass.take(order))
 
     def score_ids(self) -> list[Ints]:
-        return [np.unique(column, return_inverse=True)[1] for own in self.scores.values() for column in own.T]
+        return [np.unique(column, return_inverse=True)[1] for scores in self.scores.values() for column in scores.T]

@@ -1,24 +1,24 @@
 """What scale the scores are on, and what that allows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from classmetrics.cells.spellings import Value, folded
 from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints
 from classmetrics.core.evidence import Scores
 from classmetrics.core.logits import log_odds
 from classmetrics.core.sample import Sample
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
-from classmetrics.labels.classes import Classes
+from classmetrics.request.fixes import leaving_out
 from classmetrics.request.plan import Plan
-from classmetrics.request.ways_out import leaving_out
 from classmetrics.schemas.roles import Y_CONFIDENCE, Y_SCORE, Role
 from classmetrics.tally.binding import Binding
+from classmetrics.tally.classes import Classes
+from classmetrics.values.spellings import Value, label_key
 
-_SUM_TOLERANCE = 0.01 + ROUNDING
-ENOUGH_ROWS = 10  # for a pattern in the scores to be no accident
+_SUM_TOLERANCE = 0.01  # a row's sum may always miss 1 by this much, as it does for a model in half precision
+_MOST_DECIMALS = 4
 
 
 def to_scores(
@@ -32,16 +32,10 @@ def to_scores(
 ) -> Scores:
     are_logits = plan.options.score_type == "logits"
     probabilities = are_logits or are_probabilities(values, plan)
-    if len(binding.classes) > 1 and not plan.multilabel:
+    if len(binding.classes) > 1 and not plan.task.has_sets:
         _refuse_unscored_truth(truth, binding, classes)
         if not (probabilities or plan.options.score_type):
             raise _needs_score_type(values)
-        if are_logits and len(values) >= ENOUGH_ROWS and _are_distributions(values):
-            raise ClassmetricsError(
-                "ambiguous_scores",
-                "The scores lie in [0, 1] and sum to 1, so they are probabilities.",
-                fixes=[Fix("To read them so", {"score_type": None})],
-            )
         values = log_odds(values) if are_logits else values
     return Scores(
         sample,
@@ -57,7 +51,7 @@ def to_scores(
 
 
 def merged_scores(
-    scores: Mapping[Role, Floats], predicted: list[Value], classes: Classes, plan: Plan
+    scores: Mapping[Role, Floats], predicted: Sequence[Value], classes: Classes, plan: Plan
 ) -> Mapping[Role, Floats]:
     """Where `label_map` merges classes, their probabilities add. `predicted` are the raw values of y_pred."""
     if Y_CONFIDENCE in scores and _merges_predictions(predicted, classes):
@@ -66,18 +60,20 @@ def merged_scores(
             *leaving_out("To do without it", Y_CONFIDENCE, plan),
         )
     return (
-        {role: _added(own, classes, plan) for role, own in scores.items()} if "score_labels" in classes.ids else scores
+        {role: _summed_by_class(values, classes, plan) for role, values in scores.items()}
+        if "score_labels" in classes.ids
+        else scores
     )
 
 
-def _added(scores: Floats, classes: Classes, plan: Plan) -> Floats:
+def _summed_by_class(scores: Floats, classes: Classes, plan: Plan) -> Floats:
     ids = classes.ids["score_labels"]
     merged = list(dict.fromkeys(ids.tolist()))
     if len(merged) == len(ids):
         return scores
     are_logits = plan.options.score_type == "logits"
     complete = scores[~rows_without_scores(scores)]
-    if plan.multilabel or len(merged) < 2 or not (are_logits or are_probabilities(complete, plan)):
+    if plan.task.has_sets or len(merged) < 2 or not (are_logits or are_probabilities(complete, plan)):
         raise invalid(
             "label_map merges classes that each have a score. Only probabilities that sum to 1, or their logits, can "
             "be added up, into two classes or more. Merge the scores yourself, or leave them out.",
@@ -88,9 +84,9 @@ def _added(scores: Floats, classes: Classes, plan: Plan) -> Floats:
     return np.stack(sums, axis=1) if are_logits else np.stack(sums, axis=1).clip(max=1)
 
 
-def _merges_predictions(predicted: list[Value], classes: Classes) -> bool:
+def _merges_predictions(predicted: Sequence[Value], classes: Classes) -> bool:
     pairs = zip(predicted, classes.ids["y_pred"].tolist(), strict=True)
-    distinct = {(folded(str(value).strip()), label) for value, label in pairs if label < classes.no_answer}
+    distinct = {(label_key(value, "loose"), label) for value, label in pairs if label < classes.no_answer}
     return len({label for _, label in distinct}) < len(distinct)
 
 
@@ -101,19 +97,46 @@ def rows_without_scores(scores: Floats) -> Bools:
 def are_probabilities(scores: Floats, plan: Plan) -> bool:
     if plan.options.score_type:
         return False
-    return _are_chances(scores) if plan.multilabel or scores.shape[1] == 1 else _are_distributions(scores)
+    return _are_in_unit_interval(scores) if plan.task.has_sets or scores.shape[1] == 1 else are_distributions(scores)
 
 
-def _are_chances(scores: Floats) -> bool:
+def _are_in_unit_interval(scores: Floats) -> bool:
     return bool(scores.min(initial=0) >= 0 and scores.max(initial=0) <= 1)
 
 
-def _are_distributions(scores: Floats) -> bool:
-    return _are_chances(scores) and bool((np.abs(scores.sum(axis=1) - 1) <= _SUM_TOLERANCE).all())
+def are_distributions(scores: Floats) -> bool:
+    """Whether each row is probabilities that sum to 1, allowing for scores that were rounded.
+
+    Rounding moves each score by up to half a step. A score of 0 cannot have been rounded up, so only the others can
+    explain a sum over 1.
+    """
+    if not _are_in_unit_interval(scores):
+        return False
+    excess = scores.sum(axis=1) - 1
+    is_off = np.abs(excess) > _SUM_TOLERANCE + ROUNDING
+    if not is_off.any():
+        return True
+    moved = np.where(excess[is_off] > 0, np.count_nonzero(scores[is_off], axis=1), scores.shape[1])
+    return bool((np.abs(excess[is_off]) <= moved * _rounding_step(scores) / 2 + 1e-6).all())
+
+
+def _rounding_step(scores: Floats) -> float:
+    """The step that the scores were rounded to, such as 0.01, or 0 if there is none.
+
+    Scores of only 0 and 1 are decisions, not rounded probabilities, so they give 0 too.
+    """
+    for decimals in range(_MOST_DECIMALS + 1):
+        if np.abs(scores - scores.round(decimals)).max() < 1e-7:  # allows for the error of float32
+            return 10.0**-decimals if decimals else 0
+    return 0
 
 
 def _needs_score_type(scores: Floats) -> ClassmetricsError:
-    """Adding a number to a row's scores leaves its prediction as it is, but changes how each class ranks the rows."""
+    """The error for lists of scores that are not probabilities.
+
+    The caller must say what they are: normalizing a row of logits keeps its prediction, but changes how each class
+    ranks the rows.
+    """
     low, high = scores.min(), scores.max()
     logits = Fix("If they are logits or log-probabilities", {"score_type": "logits"})
     raw = Fix("To rank each class by its scores as they are", {"score_type": "raw"})

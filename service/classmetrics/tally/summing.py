@@ -3,40 +3,46 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from classmetrics.cells.numbers import MOST_ROWS, too_many_rows
-from classmetrics.labels.classes import IDS_AS_LABELS
 from classmetrics.request.plan import Plan
 from classmetrics.schemas.roles import GROUP, Y_TRUE
+from classmetrics.tally.classes import IDS_AS_LABELS
 from classmetrics.tally.rounding import rounded, rounds_scores
 from classmetrics.tally.value import Tally
+from classmetrics.values.numbers import MOST_ROWS, too_many_rows
 
-_MERGED_FROM = 1 << 16
-_ROUNDED_FROM = 1 << 20  # rows with scores; fewer are rounded once, when all are in
-_SPELLINGS_OF_A_VALUE = 4  # such as "2", "2.0", " 2"; the exact limits apply once the label rules have run
+_MIN_SIZE_TO_MERGE = 1 << 16
+_ROUNDED_FROM = 1 << 20  # up to this many rows with scores, rounding waits until all are read
+# One value may have several spellings, such as "2", "2.0" and " 2", so the limits leave room for them here. The exact
+# limits apply once the label rules have run.
+_SPELLINGS_OF_A_VALUE = 4
 
 
 def add_up(tallies: Iterable[Tally], plan: Plan) -> Tally:
     parts: list[Tally] = []
-    pending = scored = 0
+    pending_size = pending_roundable = 0
     for tally in tallies:
-        pending += tally.size if parts else 0
-        scored += _scored_rows(tally, plan) if parts else 0
+        if parts:
+            pending_size += tally.size
+            pending_roundable += _roundable_rows(tally, plan)
         parts.append(_checked(tally, plan))
-        # Merging only when the new parts outgrow the old keeps the whole linear.
-        if pending > max(parts[0].size, _MERGED_FROM) or scored > max(_scored_rows(parts[0], plan), _ROUNDED_FROM):
-            parts, pending, scored = [_sum(parts, plan)], 0, 0
+        # parts[0] is the sum so far. Merging only when the new parts outgrow it keeps the total time linear.
+        should_merge = pending_size > max(parts[0].size, _MIN_SIZE_TO_MERGE)
+        should_round = pending_roundable > max(_roundable_rows(parts[0], plan), _ROUNDED_FROM)
+        if should_merge or should_round:
+            parts, pending_size, pending_roundable = [_sum(parts, plan)], 0, 0
     return _sum(parts, plan)
 
 
-def _scored_rows(tally: Tally, plan: Plan) -> int:
-    """Those that rounding lets merge."""
+def _roundable_rows(tally: Tally, plan: Plan) -> int:
+    """How many rows could merge once their scores are rounded. Rows with ids never merge."""
     return len(tally.rows) if tally.rows and not tally.rows.tags and rounds_scores(plan) else 0
 
 
 def _sum(parts: list[Tally], plan: Plan) -> Tally:
     tally = Tally.merge(parts)
-    if _scored_rows(tally, plan) > _ROUNDED_FROM and (rows := rounded(tally, plan).rows):
-        tally = replace(tally, rows=(rows := rows.merged_by_score()))
+    if _roundable_rows(tally, plan) > _ROUNDED_FROM and (rows := rounded(tally, plan).rows):
+        rows = rows.merged_by_score()
+        tally = replace(tally, rows=rows)
         plan.limits.check_cells(len(rows))
     return _checked(tally, plan)
 

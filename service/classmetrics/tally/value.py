@@ -7,11 +7,11 @@ from operator import itemgetter
 
 import numpy as np
 
-from classmetrics.cells.vocabulary import Vocabulary, unite
 from classmetrics.core.mass import Mass
-from classmetrics.readers.table import Skipped
+from classmetrics.formats.raw import Skipped
 from classmetrics.schemas.roles import Key
 from classmetrics.tally.rows import Rows
+from classmetrics.values.vocabulary import Vocabulary, unite
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,10 @@ class Origin:
     """Where the rows came from, and what became of the other lines."""
 
     sources: tuple[tuple[str, int], ...] = ()  # each file's name, and its rows
-    rows_counted: int = 0  # the sum of the column count
+    rows_counted: int = 0  # the sum of the `count` column
     rows_in_other_periods: int = 0
     skipped: tuple[tuple[Skipped, int], ...] = ()
+    joined_lines: str = ""  # as in Batch
     has_text: bool = False  # whether some cells came without types
     score_orders: frozenset[tuple[Key, ...]] = frozenset()  # how the tables order their score columns
     times: tuple[int, ...] = ()  # the first and the last of the rows' times, if they have any
@@ -41,7 +42,7 @@ class Origin:
     def merge(parts: Sequence["Origin"]) -> "Origin":
         sources = groupby((source for part in parts for source in part.sources), itemgetter(0))
         skipped: dict[Skipped, int] = {}
-        for kind, lines in (own for part in parts for own in part.skipped):
+        for kind, lines in (pair for part in parts for pair in part.skipped):
             skipped[kind] = skipped.get(kind, 0) + lines
         times = [time for part in parts for time in part.times]
         return Origin(
@@ -49,6 +50,7 @@ class Origin:
             sum(part.rows_counted for part in parts),
             sum(part.rows_in_other_periods for part in parts),
             tuple((kind, skipped[kind]) for kind in Skipped if skipped.get(kind)) if skipped else (),
+            next((part.joined_lines for part in parts if part.joined_lines), ""),
             any(part.has_text for part in parts),
             frozenset(order for part in parts for order in part.score_orders),
             (min(times), max(times)) if times else (),
@@ -72,7 +74,7 @@ class Tally:
 
     @staticmethod
     def merge(parts: Sequence["Tally"]) -> "Tally":
-        """Of tallies that have the same columns."""
+        """The sum of tallies that have the same columns."""
         origin = Origin.merge([part.origin for part in parts])
         starts = accumulate((part.origin.rows for part in parts), initial=0)
         filled = [
@@ -83,17 +85,17 @@ class Tally:
         first, vocabularies, start = filled[0]
         if len(filled) == 1:
             return Tally(origin, replace(first, number=first.number + start) if start else first, vocabularies)
-        every = [rows for rows, _, _ in filled]
+        all_rows = [rows for rows, _, _ in filled]
         united, ids = {}, {}
         for key in vocabularies:
-            united[key], moves = unite([own[key] for _, own, _ in filled])
-            ids[key] = np.concatenate([move.take(rows.ids[key]) for rows, move in zip(every, moves, strict=True)])
+            united[key], new_ids = unite([values[key] for _, values, _ in filled])
+            ids[key] = np.concatenate([new.take(rows.ids[key]) for rows, new in zip(all_rows, new_ids, strict=True)])
         joined = Rows(
             ids,
-            {key: np.concatenate([rows.set_sizes[key] for rows in every]) for key in first.set_sizes},
-            {role: np.concatenate([rows.scores[role] for rows in every]) for role in first.scores},
-            {role: tuple(piece for rows in every for piece in rows.tags[role]) for role in first.tags},
-            Mass.join([rows.mass for rows in every]),
+            {key: np.concatenate([rows.set_sizes[key] for rows in all_rows]) for key in first.set_sizes},
+            {role: np.concatenate([rows.scores[role] for rows in all_rows]) for role in first.scores},
+            {role: tuple(piece for rows in all_rows for piece in rows.tags[role]) for role in first.tags},
+            Mass.join([rows.mass for rows in all_rows]),
             np.concatenate([rows.number + start for rows, _, start in filled]),
         )
         return Tally(origin, joined.merged(), united)

@@ -8,7 +8,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from classmetrics.readers.source import JSON, PARQUET
+from classmetrics.formats.kinds import JSON, PARQUET
 from tests.helpers import answer, parquet
 from tests.serving import serving, wait_until
 

@@ -145,13 +145,15 @@ def test_a_workbook_gives_the_sheet_that_has_most_of_the_columns_first(http):
 def test_each_side_of_a_join_is_read_as_the_join_reads_it(http):
     files = {"predictions": ("p.csv", "id,answer\n1,a\n2,a\n"), "truth": ("t.txt", "a\nb\n")}
     predictions, truth = http.post("/page/contents", files=files).json()
-    assert predictions["found"] == {"id": ["id"], "y_pred": ["answer"]}
+    assert predictions["found"] == {"y_pred": ["answer"]}  # the rows match by position
+    by_id = http.post("/page/contents", files=files | {"truth": ("t.csv", "id,kind\n2,a\n1,b\n")}).json()
+    assert [side["found"]["id"] for side in by_id] == [["id"], ["id"]]
     assert (truth["found"], truth["classes"]) == ({"y_true": ["1"]}, ["a", "b"])
     refused = http.post("/page/contents", files=files | {"truth": ("t.pdf", "%PDF-1.7")})
-    assert refused.json()["detail"].startswith("t.pdf: This is a PDF")
+    assert refused.json()["detail"].startswith("In the truth: This is a PDF")
 
 
-@pytest.mark.parametrize("content", ["", "[]", "[{}]", '{"y_true": 1, "y_pred": []}', "{}", "\0\1\2"])
+@pytest.mark.parametrize("content", ["", "[]", "[{}]", '{"y_true": [], "y_pred": [1]}', "{}", "\0\1\2"])
 @pytest.mark.parametrize("name", ["a.csv", "a.json"])
 def test_what_holds_no_table_is_refused(http, name, content):
     assert http.post("/page/contents", files={"file": (name, content)}).status_code in (400, 422)

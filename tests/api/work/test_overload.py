@@ -21,8 +21,9 @@ from classmetrics.api.spec.examples import problems
 from classmetrics.api.work.jobs import Job
 from classmetrics.api.work.pool import Order, Pool
 from classmetrics.api.work.worker import Worker
-from classmetrics.readers.source import PARQUET, Encoding
+from classmetrics.formats.kinds import PARQUET, Encoding
 from classmetrics.schemas.options import Options
+from classmetrics.schemas.tasks import SINGLE_LABELS
 from classmetrics.settings import Settings
 from tests.api.http.test_http import CSV, ROWS, own_metrics, problem
 from tests.helpers import parquet, refused
@@ -218,7 +219,10 @@ def test_shutdown_does_not_wait_for_a_stuck_request_for_ever():
 def test_when_workers_pass_their_shared_memory_the_later_job_gives_way(monkeypatch):
     async def outcomes():
         settings = Settings()
-        pool, job = Pool(2, settings.work_memory_bytes, settings), Job(Encoding("text/csv"), Options(), False, "json")
+        pool, job = (
+            Pool(2, settings.work_memory_bytes, settings),
+            Job(Encoding("text/csv"), Options(), SINGLE_LABELS, "json"),
+        )
         await pool.start()
         try:
             # Each seems to hold most of the budget for as long as it has a job.
@@ -293,7 +297,10 @@ def test_a_costly_job_is_stopped_when_its_caller_leaves():
 def test_a_job_is_charged_neither_for_its_workers_start_nor_for_earlier_jobs():
     async def restarts():
         settings = Settings()
-        pool, job = Pool(1, settings.work_memory_bytes, settings), Job(Encoding("text/csv"), Options(), False, "json")
+        pool, job = (
+            Pool(1, settings.work_memory_bytes, settings),
+            Job(Encoding("text/csv"), Options(), SINGLE_LABELS, "json"),
+        )
         await pool.start()
         try:
             pool._workers[0].close()  # so the first job waits for a worker to start
@@ -326,7 +333,10 @@ def test_a_worker_that_cannot_start_now_is_started_later(monkeypatch):
 
     async def outcomes():
         settings = Settings()
-        pool, job = Pool(1, settings.work_memory_bytes, settings), Job(Encoding("text/csv"), Options(), False, "json")
+        pool, job = (
+            Pool(1, settings.work_memory_bytes, settings),
+            Job(Encoding("text/csv"), Options(), SINGLE_LABELS, "json"),
+        )
         order = Order(job, bytearray(LARGE), Admission(settings).admit(), bool)
         await pool.start()
         try:

@@ -79,5 +79,5 @@ def test_top_confusions_are_the_ten_largest_mistakes():
 
 
 def test_a_hundred_thousand_classes():
-    report = pipeline.report(pipeline.prepare(read_columns(range(100_000), [0, *range(99_999)])))
+    report = pipeline.report(read_columns(range(100_000), [0, *range(99_999)]).prepared)
     assert (len(report["per_class"]), report["overall"]["accuracy"]) == (100_000, 1e-5)

@@ -9,10 +9,11 @@ from starlette.requests import Request
 
 from classmetrics.api.work.jobs import Job
 from classmetrics.errors import ClassmetricsError, invalid, quote
-from classmetrics.readers.compression import Compression
-from classmetrics.readers.source import Encoding, parse_media_type
+from classmetrics.formats.compression import Compression
+from classmetrics.formats.kinds import Encoding, parse_media_type
 from classmetrics.schemas.formats import FORMATS, Format
 from classmetrics.schemas.options import Options, from_text
+from classmetrics.schemas.tasks import Task
 
 _NO_OPTIONS = Options()
 _COMPRESSIONS: dict[str, Compression | None] = {
@@ -27,10 +28,10 @@ _BY_MEDIA_TYPE = {"*/*": "json"} | {format.media_type: name for name, format in 
 _JAVA_DEFAULT = "text/html, image/gif, image/jpeg, *"
 
 
-def job_of(request: Request, multilabel: bool) -> Job:
+def job_of(request: Request, task: Task) -> Job:
     headers = request.headers
     encoding = _encoding(headers.get("content-type", ""), headers.get("content-encoding", ""))
-    return Job(encoding, _options(request.scope["query_string"]), multilabel, _accepted(headers.get("accept", "")))
+    return Job(encoding, _options(request.scope["query_string"]), task, _accepted(headers.get("accept", "")))
 
 
 def _options(query: bytes) -> Options:

@@ -10,7 +10,7 @@ from classmetrics.api.http.admission import SMALL, Ticket
 from classmetrics.api.web.pages import REPORT_POLICY
 from classmetrics.api.work.jobs import Reply
 from classmetrics.errors import ClassmetricsError, past_setting, unreadable
-from classmetrics.readers.source import TOO_LARGE
+from classmetrics.formats.kinds import TOO_LARGE
 from classmetrics.schemas.formats import FORMATS
 from classmetrics.settings import Settings
 

@@ -12,11 +12,12 @@ from classmetrics.report import Report
 from classmetrics.schemas.problem import Problem
 from classmetrics.schemas.request import EvaluateRequest, MultilabelRequest
 from classmetrics.schemas.roles import ROLE_NAMED
+from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS
 
 # By whether the route is for label sets.
-REQUESTS = {False: "EvaluateRequest", True: "MultilabelRequest"}
-REPORTS = {False: "Report", True: "MultilabelReport"}
-_COUNTS = {False: "Counts", True: "MultilabelCounts"}
+REQUESTS = {SINGLE_LABELS: "EvaluateRequest", LABEL_SETS: "MultilabelRequest"}
+REPORTS = {SINGLE_LABELS: "Report", LABEL_SETS: "MultilabelReport"}
+_COUNTS = {SINGLE_LABELS: "Counts", LABEL_SETS: "MultilabelCounts"}
 _SENT = {*REQUESTS.values(), *_COUNTS.values()}
 
 
@@ -41,21 +42,21 @@ def build_schemas() -> Json:
 def _split_reports(schemas: Json) -> None:
     """Gives each route's `counts` the columns of its own request, so that typed clients can post them back."""
     for names in (_COUNTS, REPORTS):
-        schemas[names[True]] = deepcopy(schemas[names[False]]) | {"title": names[True]}
-    for multilabel, request in REQUESTS.items():
-        counts, columns = schemas[_COUNTS[multilabel]], schemas[request]["properties"]
+        schemas[names[LABEL_SETS]] = deepcopy(schemas[names[SINGLE_LABELS]]) | {"title": names[LABEL_SETS]}
+    for task, request in REQUESTS.items():
+        counts, columns = schemas[_COUNTS[task]], schemas[request]["properties"]
         counts["properties"] = {
             name: deepcopy(columns.get(name, own))
             for name, own in counts["properties"].items()
             if name in columns or name not in ROLE_NAMED
         }
-    schemas[REPORTS[True]]["properties"]["counts"] |= reference(_COUNTS[True])
+    schemas[REPORTS[LABEL_SETS]]["properties"]["counts"] |= reference(_COUNTS[LABEL_SETS])
 
 
 def _take_examples_from_replies(schemas: Json) -> None:
     """Each plain member shows the first value that it has in a real reply. An object shows through its members."""
     replies = [("Problem", problem) for problems in examples.problems().values() for problem in problems.values()]
-    replies += [(name, report) for multilabel, name in REPORTS.items() for report in examples.reports(multilabel)]
+    replies += [(name, report) for task, name in REPORTS.items() for report in examples.reports(task)]
     values: dict[tuple[str, str], Any] = {}  # by name and description, since schemas inherit members
     for name, reply in replies:
         for key, field, value in _plain_members("", reply, reference(name), schemas):

@@ -15,10 +15,11 @@ from classmetrics.api.routes import ScoringRoute
 from classmetrics.api.spec.portable import Json
 from classmetrics.api.work import jobs
 from classmetrics.errors import CODES, ClassmetricsError
-from classmetrics.readers.source import CSV, JSON, JSON_LINES, MULTIPART, TSV, Encoding
+from classmetrics.formats.kinds import CSV, JSON, JSON_LINES, MULTIPART, TSV, Encoding
 from classmetrics.schemas.formats import Format
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
+from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, Task
 
 REQUEST_ID = "7f3c"
 _BOUNDARY = "example"
@@ -33,8 +34,8 @@ _TAGS = {"y_true": [["cat", "dog"], ["dog"], ["cat"]], "y_pred": [["cat"], ["dog
 _TAG_SCORES = {"y_score": [[0.9, 0.4], [0.2, 0.8], [0.7, 0.6]], "score_labels": ["cat", "dog"]}
 
 # JSON objects, by whether they hold label sets. Between them, their replies show every member of a report.
-OBJECTS: dict[bool, dict[str, Json]] = {
-    False: {
+OBJECTS: dict[Task, dict[str, Json]] = {
+    SINGLE_LABELS: {
         "Labels": _PETS,
         "Scores and a gate": _PETS | _SCORES | {"gates": ["macro.f1 >= 0.8"], "confidence_level": 0.95, "beta": 2},
         "A threshold by costs": _PETS | _SCORES | {"cost_fp": 1, "cost_fn": 5, "include": ["curves"]},
@@ -84,7 +85,7 @@ OBJECTS: dict[bool, dict[str, Json]] = {
             "unknown_prediction": "wrong",
         },
     },
-    True: {
+    LABEL_SETS: {
         "Label sets": _TAGS,
         "Scores and a gate": _TAGS | _TAG_SCORES | {"gates": ["micro.f1 >= 0.7"]},
         "A tally": _TAGS | {"count": [40, 2, 5], "include": ["counts"]},
@@ -94,7 +95,7 @@ OBJECTS: dict[bool, dict[str, Json]] = {
 
 def bodies(route: ScoringRoute) -> dict[str, dict[str, Any]]:
     """For each media type: examples by their summary. Tables and uploads hold the rows of the first JSON object."""
-    objects = OBJECTS[route.multilabel]
+    objects = OBJECTS[route.task]
     if route.body == "object":
         return {JSON: objects}
     columns = next(iter(objects.values()))
@@ -118,19 +119,19 @@ def _text(records: list[Json], delimiter: str) -> str:
 def first_reply(route: ScoringRoute, format: Format) -> str:
     """The reply to the route's first example."""
     media_type, named = next(iter(bodies(route).items()))
-    return _answer(next(iter(named.values())), media_type, route.multilabel, format)
+    return _answer(next(iter(named.values())), media_type, route.task, format)
 
 
-def reports(multilabel: bool) -> list[Json]:
-    return [json.loads(_answer(body, JSON, multilabel)) for body in OBJECTS[multilabel].values()]
+def reports(task: Task) -> list[Json]:
+    return [json.loads(_answer(body, JSON, task)) for body in OBJECTS[task].values()]
 
 
-def _answer(body: Any, media_type: str = JSON, multilabel: bool = False, format: Format = "json") -> str:
+def _answer(body: Any, media_type: str = JSON, task: Task = SINGLE_LABELS, format: Format = "json") -> str:
     if media_type == MULTIPART:
         head = f'--{_BOUNDARY}\r\nContent-Disposition: form-data; name="{{}}"\r\n\r\n'
         body = "".join(f"{head.format(name)}{text}\r\n" for name, text in body.items()) + f"--{_BOUNDARY}--\r\n"
     content = body if isinstance(body, str) else json.dumps(body)
-    job = jobs.Job(Encoding(media_type, boundary=_BOUNDARY), Options(), multilabel, format)
+    job = jobs.Job(Encoding(media_type, boundary=_BOUNDARY), Options(), task, format)
     return jobs.run(job, content.encode(), Limits()).content.decode()
 
 

@@ -13,11 +13,10 @@ from classmetrics.api.spec import examples
 from classmetrics.api.spec.components import REPORTS, REQUESTS
 from classmetrics.api.spec.portable import Json, reference
 from classmetrics.errors import CODES
-from classmetrics.readers.source import BINARY, JSON, MULTIPART
+from classmetrics.formats.kinds import BINARY, JSON, MULTIPART
 from classmetrics.schemas.formats import FORMATS
-from classmetrics.schemas.options import MultilabelOptions, Options, SingleLabelOptions, takes_list
+from classmetrics.schemas.options import Options, takes_list
 from classmetrics.schemas.problem import MEDIA_TYPE
-from classmetrics.schemas.roles import ROLES
 
 _TEXT, _BYTES = {"type": "string"}, {"type": "string", "format": "binary"}
 _RECORDS = {
@@ -79,7 +78,7 @@ def _scoring(route: ScoringRoute) -> Json:
     operation = {
         "operationId": route.steps[0] + "".join(map(str.title, route.steps[1:])),
         "tags": ["evaluate"],
-        "summary": f"Score {'a set of labels' if route.multilabel else 'one label'} a row{source}",
+        "summary": f"Score {route.task.holds}{source}",
         "description": "Gives the per-class table, its averages, and findings on what those hide. "
         "A failed gate is still a 200.",
         "security": [{}, {"apiKey": []}],
@@ -95,21 +94,16 @@ def _scoring(route: ScoringRoute) -> Json:
     }
     if route.body == "object":
         return operation
-    parameters = [reference(name, "parameters") for name in Options.model_fields if name not in _foreign(route)]
+    parameters = [
+        reference(name, "parameters") for name in Options.model_fields if name not in route.task.foreign_options
+    ]
     # Without the extension, a Java call has every one of them as a positional argument.
     return operation | {"parameters": parameters, "x-group-parameters": True}
 
 
-def _foreign(route: ScoringRoute) -> set[str]:
-    """The options that only the other kind of labels takes."""
-    if not route.multilabel:
-        return set(MultilabelOptions.model_fields)
-    return {*SingleLabelOptions.model_fields, *(f"{role.name}_column" for role in ROLES if role.with_sets == "refused")}
-
-
 def _bodies(route: ScoringRoute) -> Json:
     named = examples.bodies(route)
-    schemas: Json = {JSON: reference(REQUESTS[route.multilabel]) if route.body == "object" else _RECORDS}
+    schemas: Json = {JSON: reference(REQUESTS[route.task]) if route.body == "object" else _RECORDS}
     for tables in named.get(MULTIPART, {}).values():
         parts = {name: _BYTES | {"description": _PARTS[name], "examples": [table]} for name, table in tables.items()}
         # Java's client cannot leave a part out, which is why one file and two are operations of their own.
@@ -120,7 +114,7 @@ def _bodies(route: ScoringRoute) -> Json:
 
 def _replies(route: ScoringRoute) -> Json:
     report = json.loads(examples.first_reply(route, "json"))
-    replies = {JSON: {"schema": reference(REPORTS[route.multilabel]), "example": report}}
+    replies = {JSON: {"schema": reference(REPORTS[route.task]), "example": report}}
     for name, format in FORMATS.items():
         media_type = format.media_type.partition(";")[0]  # Prometheus's is plain text with a version
         if media_type not in replies:

@@ -12,6 +12,7 @@ from classmetrics.api.http.negotiation import job_of
 from classmetrics.api.work.jobs import Job
 from classmetrics.errors import ClassmetricsError
 from classmetrics.outputs.html import SCRIPT_HASH, STYLE_HASH, THEME, policy
+from classmetrics.schemas.tasks import SINGLE_LABELS
 
 REPORT_POLICY = f"{policy()}; frame-ancestors 'none'"
 # The upload page shows the report in a frame, which inherits this policy.
@@ -44,7 +45,7 @@ def add_pages(app: FastAPI, answer: Callable[[Request, Callable[[Request], Job]]
     @app.post("/page/contents", include_in_schema=False)
     async def contents(request: Request) -> Response:
         """The page's own, and free to change with it. It takes what a request for a report does."""
-        return await answer(request, lambda request: replace(job_of(request, multilabel=False), is_look=True))
+        return await answer(request, lambda request: replace(job_of(request, SINGLE_LABELS), is_look=True))
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:

@@ -13,7 +13,7 @@ from classmetrics.api.observe.logs import log
 from classmetrics.api.work.jobs import Job, Reply
 from classmetrics.api.work.worker import Worker
 from classmetrics.errors import ClassmetricsError, unreadable
-from classmetrics.readers.source import TOO_LARGE
+from classmetrics.formats.kinds import TOO_LARGE
 from classmetrics.schemas.limits import Limits, exceeded
 from classmetrics.settings import Settings
 

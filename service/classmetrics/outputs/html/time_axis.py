@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from classmetrics.cells.windows import EPOCH, MICROSECOND, Windows, moment
 from classmetrics.outputs.html.charts import Axis
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.limits import Limits
+from classmetrics.values.windows import EPOCH, MICROSECOND, Windows, moment
 
 _MOST_WINDOWS = 1000
 _TICKS_APART = 0.3  # of the axis: room for a date on a phone

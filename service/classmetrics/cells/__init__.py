@@ -1,1 +1,0 @@
-"""One column's cells become codes, numbers, lists or times."""

@@ -1,0 +1,212 @@
+"""Which columns a caller probably means, judged by names and by shared values. It never chooses one."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import SequenceMatcher, get_close_matches
+from functools import cached_property
+
+from classmetrics.columns.finding import Candidates
+from classmetrics.columns.names import HINTS, is_index, words_of
+from classmetrics.columns.wanted import Wanted
+from classmetrics.errors import Fix, quote
+from classmetrics.formats.raw import TableSample
+from classmetrics.schemas.options import Options
+from classmetrics.schemas.roles import GROUP, TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
+from classmetrics.values.spellings import Value, label_key
+
+MOST_FIXES = 4
+Naming = dict[str, object]  # options that name columns
+
+_LABEL_WORDS = {"label", "labels", "class", "y", "category", "outcome", "answer", "final", "filtered"}
+_TIME = re.compile(r"time|date|created|\bts\b|day", re.IGNORECASE)
+_FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?|-?\d+e-\d+")
+_MOST_CANDIDATES = 20  # for each role, where both are open
+_CLOSE = 1.0  # a pair that scores this much less than the best is not offered
+
+
+class Profile:
+    """What a column's name and first cells tell of it."""
+
+    def __init__(self, name: str, sample: TableSample) -> None:
+        self.name, self._sample, self.cells = name.strip(), sample, sample.cells.get(name, ())
+        self.words = words_of(name)
+
+    @cached_property
+    def keys(self) -> list[Value]:
+        return [label_key(str(cell)[:200], "loose") for cell in self.cells]
+
+    @cached_property
+    def values(self) -> Counter[Value]:
+        return Counter(key for key in self.keys if key not in ("", "none", "nan", "[]"))
+
+    @property
+    def is_nested(self) -> bool:
+        return any(isinstance(cell, list | dict) for cell in self.cells) or not self.values
+
+    @property
+    def is_prose(self) -> bool:
+        return any(isinstance(cell, str) and len(cell) > 100 and " " in cell for cell in self.cells)
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        return any(_FRACTION.fullmatch(str(value)) for value in self.values)
+
+    @property
+    def is_distinct(self) -> bool:
+        return len(self.values) == len(self.keys)
+
+    @property
+    def is_id(self) -> bool:
+        return self.is_distinct and len(self.keys) >= 20
+
+    @property
+    def is_row_number(self) -> bool:
+        return any(self.keys == list(range(start, start + len(self.keys))) for start in (0, 1))
+
+    @property
+    def is_one_of_many(self) -> bool:
+        """Whether its path takes the first item of longer lists."""
+        lists = (self._sample.cells.get(self.name[: step.start()], ()) for step in re.finditer(r"\.0\b", self.name))
+        return any(isinstance(cell, list) and len(cell) > 1 for cells in lists for cell in cells)
+
+    def shared_with(self, other: "Profile") -> float:
+        """The share of rows whose value the other column has too, in the column where that is lower."""
+        common = self.values.keys() & other.values.keys()
+        return min(sum(one.values[value] for value in common) / max(one.values.total(), 1) for one in (self, other))
+
+    def hint(self, role: Role, asked_as: str | None) -> float:
+        """How much its name and its own values speak for the role."""
+        for_it, against = (any(map(HINTS[one].fullmatch, self.words)) for one in (role, *HINTS.keys() - {role}))
+        typo = 4 * SequenceMatcher(None, asked_as[:100], self.name[:100]).ratio() ** 2 if asked_as else 0
+        is_odd = self.is_id + (len(self.values) < 2)
+        return 2 * for_it - 2 * against + 0.5 * bool(self.words & _LABEL_WORDS) + typo - is_odd
+
+
+def kinship(truth: Profile, prediction: Profile) -> float:
+    """Up to 2 for shared values, 2 for agreeing more often than chance, and a little for a shared word or name."""
+    fewer, more = sorted((truth, prediction), key=lambda column: len(column.values))
+    if more.is_id and len(more.values) > 5 * len(fewer.values) and all(isinstance(key, int) for key in more.values):
+        return 0  # row numbers hold 0 and 1 too
+    rows = max(truth.values.total(), prediction.values.total(), 1)
+    shared = truth.values.keys() & prediction.values.keys()
+    overlap = sum(truth.values[value] + prediction.values[value] for value in shared) / rows
+    chance = sum(truth.values[value] * prediction.values[value] for value in shared) / rows**2
+    agreement = sum(one == other and one in shared for one, other in zip(truth.keys, prediction.keys, strict=False))
+    by_name = 0.3 * bool(truth.words & prediction.words) + 2 * (truth.name == prediction.name)
+    return overlap + 2 * max(agreement / rows - chance, 0) + by_name
+
+
+def likely_pairs(truths: Iterable[str], predictions: Iterable[str], sample: TableSample) -> list[dict[Role, str]]:
+    """Among these candidates, best first."""
+    pairs = [{Y_TRUE: truth, Y_PRED: prediction} for prediction in predictions for truth in truths]
+    return sorted(pairs, key=lambda pair: -kinship(*(Profile(name, sample) for name in pair.values())))
+
+
+def is_matrix(sample: TableSample) -> bool:
+    """Whether the first column holds the other columns' names, or all but a margin."""
+    if len(sample.first_rows) < 3:
+        return False
+    first, *others = (Profile(name, sample) for name, _ in sample.first_rows)
+    named = first.values.keys() & {label_key(column.name, "loose") for column in others}
+    are_numbers = not any(column.words or column.has_fractions for column in others)
+    is_square = first.is_distinct and len(named) >= max(len(first.keys) - 1, len(others) - 1, 2)
+    return is_square and (is_index(first.name) or bool(first.words) or not are_numbers)
+
+
+def free_columns(sample: TableSample, found: Candidates, wanted: Wanted, ids: Sequence[str] = ()) -> list[Profile]:
+    """Those that have no role yet. One record alone is a document, whose fields may each be a row."""
+    taken = {*ids, *(name for key in found.places for name in found.names_of(key))}
+    names = dict.fromkeys(name for name in (*sample.names, *sample.spare_names, *sample.cells) if not is_index(name))
+    columns = [Profile(name, sample) for name in names if name not in taken]
+    if max(map(len, sample.cells.values()), default=0) == 1:
+        columns = [column for column in columns if not column.name[:1].isdigit() or "." not in column.name]
+    if wanted.task.has_sets:
+        return columns
+    parents = {name[: dot.start()] for name in names for dot in re.finditer(r"\.", name)}
+    return [column for column in columns if not (column.name in parents and column.is_nested)]
+
+
+def likely_columns(sample: TableSample, found: Candidates, wanted: Wanted) -> list[Fix]:
+    """Each fix names all the lacking columns that can be guessed."""
+    free = free_columns(sample, found, wanted)
+    known = {role: Profile(names[0], sample) for role in HINTS if (names := found.names_of(role))}
+    others = _by_name(found.lacking, free, wanted.options)
+    labels = likely_labels({role: free for role in HINTS if role in found.lacking}, known, wanted.options)
+    return [fix_to_use(naming | others) for naming in labels or [{}] if naming or others]
+
+
+def fix_to_use(naming: Mapping[str, object]) -> Fix:
+    roles = {"y_true_column": "the truth", "y_pred_column": "the prediction", "y_score_column": "the score"}
+    named = {option: name for option, name in naming.items() if option.endswith("_column")}
+    claims = [f"{quote(name)} is {roles.get(option, 'meant')}" for option, name in named.items()]
+    claims += ["each class has a column of scores"] if "score_labels" in naming else []
+    ending = ", in free text" if "unknown_prediction" in naming else ""
+    return Fix(f"If {' and '.join(claims) or 'you meant another name'}{ending}", naming)
+
+
+def likely_labels(free: Mapping[Role, list[Profile]], known: Mapping[Role, Profile], options: Options) -> list[Naming]:
+    """`free` has the candidates of each role that lacks its column."""
+
+    def candidates(role: Role) -> Sequence[tuple[float, Profile | None]]:
+        if role not in free:
+            return [(0, known.get(role))]
+        # A record may hold several answers, but a list of several truths is a batch of rows.
+        columns = (one for one in free[role] if not (one.has_fractions or (role is Y_TRUE and one.is_one_of_many)))
+        hinted = [(column.hint(role, options.column(role)), column) for column in columns]
+        return sorted(hinted, key=lambda pair: -pair[0])[: _MOST_CANDIDATES if len(free) > 1 else 1000]
+
+    scored: list[tuple[float, Naming]] = []
+    predictions = candidates(Y_PRED)
+    for truth_hint, truth in candidates(Y_TRUE) if free else ():
+        of_truth: Naming = {"y_true_column": truth.name} if truth and Y_TRUE in free else {}
+        for hint, prediction in predictions:
+            kin = kinship(truth, prediction) if truth and prediction else 0.1
+            if prediction is truth or not (kin or hint > 1):
+                continue
+            if not (prediction and Y_PRED in free):
+                scored.append((truth_hint + hint + kin, of_truth))
+            # Logs often repeat the truth, and taken for the prediction that would score a perfect model.
+            elif not (truth and hint <= 1 and prediction.keys == truth.keys and prediction.name != truth.name):
+                as_text = {"unknown_prediction": "wrong"} if prediction.is_prose else {}
+                scored.append((truth_hint + hint + kin, of_truth | {"y_pred_column": prediction.name} | as_text))
+        if truth and Y_PRED in free and not options.column(Y_PRED):
+            scored += [(truth_hint + hint, of_truth | scores) for hint, scores in _scores_for(truth, free[Y_PRED])]
+    scored.sort(key=lambda pair: -pair[0])
+    return [naming for score, naming in scored if score > max(scored[0][0] - _CLOSE, 0)]
+
+
+def _scores_for(truth: Profile, free: list[Profile]) -> list[tuple[float, Naming]]:
+    """Scores can stand in for predictions: a column for each class, or with two classes, one column."""
+    numbers = [column for column in free if column.has_fractions]
+    if not 2 <= len(truth.values) <= len(numbers) + 1:
+        return []
+    patterns = Counter(
+        f"{column.name[:start]}{{label}}{column.name[start + len(text) :]}"
+        for text in (str(value).lower() for value in truth.values)
+        for column in numbers
+        if (start := column.name.lower().rfind(text)) >= 0
+    )
+    whole = [pattern for pattern, count in patterns.items() if count == len(truth.values)]
+    if whole == ["{label}"] and len(numbers) < 20:  # as competitions ask for them
+        keys = (label_key(column.name) for column in numbers)
+        return [(2, {"score_labels": list(keys)})]
+    if whole or len(truth.values) > 2:
+        return [(2, {f"{Y_SCORE.name}_column": pattern}) for pattern in whole]
+    single = [column for column in numbers if any(re.match("prob|score|pred|p$", word) for word in column.words)]
+    return [(1.5, {f"{Y_SCORE.name}_column": column.name}) for column in single]
+
+
+def _by_name(lacking: Mapping[Key, str], free: list[Profile], options: Options) -> Naming:
+    """For the columns that hold no labels: a near miss of the name, or the column that looks like times."""
+    names, naming, groups = [column.name for column in free], Naming(), list(options.group_by or ())
+    for key, name in lacking.items():
+        near = get_close_matches(name[:100], names, n=1, cutoff=0.7)
+        if key is TIMESTAMP and not near:
+            dated = [one.name for one in free if any(re.match(r"\d{4}[-/]\d\d", str(value)) for value in one.values)]
+            near = dated or list(filter(_TIME.search, names))
+        if near and key.role is GROUP and near[0] not in groups:
+            naming["group_by"] = groups = [near[0] if group == name else group for group in groups]
+        elif near and key not in HINTS and key is key.role and not options.pattern(key.role):
+            naming[f"{key.name}_column"] = near[0]
+    return naming

@@ -1,0 +1,61 @@
+"""Tries each fix of a refusal on the first rows, and keeps those that do not mislead.
+
+A fix need not lead straight to a report, since a file can have two faults. The next refusal's fixes are tried in turn.
+"""
+
+from collections.abc import Callable, Sequence
+
+from classmetrics.core.checks.findings import Found
+from classmetrics.doubts.checks import COLUMNS, LABELS, ROWS, SCORES
+from classmetrics.errors import AS_SENT, ClassmetricsError, Fix
+from classmetrics.request.value import FixTrial, Request
+
+Attempt = Callable[[Request], Sequence[Found]]  # it gives the findings about the input, or refuses
+
+# The options by which a fix guesses what the input means, and the doubts that show such a guess to be wrong.
+_LABEL_GUESSES = {"y_true_column", "y_pred_column", "label_map", "label_format", "label_separator", "id_column"}
+_SCORE_GUESSES = {"y_score_column", "score_labels", "score_type", "pos_label", "threshold"}
+# With no way on, these refusals show that a fix does not account for the rows.
+_DEAD_ENDS = ("length_mismatch", "no_rows", "mixed_label_types", "labels_look_like_scores")
+
+
+def with_tried_fixes(refusal: ClassmetricsError, request: Request, attempt: Attempt) -> ClassmetricsError:
+    if not refusal.fixes or refusal.code == "limit_exceeded":  # past a limit, the refusal must be quick
+        return refusal
+    return refusal.with_fixes([fix for fix in refusal.fixes if _works(fix, refusal, request, attempt)])
+
+
+def _works(fix: Fix, refusal: ClassmetricsError, request: Request, attempt: Attempt) -> bool:
+    trial = FixTrial(fix)
+    try:
+        doubts = {found.code for found in attempt(request.trying(trial))}
+    except ClassmetricsError as later:
+        if (later.code, later.cause) == (refusal.code, refusal.cause):
+            return False
+        if not (trial.has_seen_all or later.doubt):  # the rest of the rows may be what it lacks
+            return True
+        if _real(later.fixes):
+            return not all(_undoes(further, fix) for further in _real(later.fixes))
+        if fix == AS_SENT or fix.multilabel is not None:  # each stands for the whole reading, and that has failed
+            return False
+        return not (later.code in _DEAD_ENDS or (later.doubt and _is_guess(fix)))
+    if _SCORE_GUESSES & _set_by(fix) and SCORES in doubts:
+        return False
+    return not (_is_guess(fix) and doubts & {COLUMNS, ROWS, LABELS})
+
+
+def _real(fixes: Sequence[Fix]) -> list[Fix]:
+    return [fix for fix in fixes if fix != AS_SENT]
+
+
+def _set_by(fix: Fix) -> set[str]:
+    return {name for name, value in fix.options.items() if value not in (None, "")}
+
+
+def _is_guess(fix: Fix) -> bool:
+    return fix.multilabel is not None or not (_LABEL_GUESSES | _SCORE_GUESSES).isdisjoint(_set_by(fix))
+
+
+def _undoes(later: Fix, fix: Fix) -> bool:
+    takes_away = any(name in later.options and later.options[name] is None for name in _set_by(fix))
+    return takes_away or (fix.multilabel is not None and later.multilabel is not None)

@@ -1,0 +1,176 @@
+"""Decodes JSON a piece at a time, so that a large array never stands in memory as Python objects."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from classmetrics.core.arrays import Ints
+from classmetrics.errors import unreadable
+from classmetrics.values.codes import Coded
+
+PIECE = 1 << 20  # bytes
+_CODED_FROM = 1 << 13  # bytes; below this, plain decoding is faster
+_NOT_A_NUMBER = re.compile(rb'("[^"\\]*+(?:\\.[^"\\]*+)*+"?)|NaN|-?Infinity', re.DOTALL)
+_ESCAPED_COLON = re.compile(rb"\\u003[aA]")
+_NOT_SPACE = re.compile(rb"\S")
+# Where an item of an array probably ends, by how the first item starts.
+_ITEM_END = {
+    ord("{"): re.compile(rb"\}\s*+(,)\s*+\{"),
+    ord("["): re.compile(rb"\]\s*+(,)"),
+    ord('"'): re.compile(rb'"\s*+(,)'),
+}
+_FLAT_ARRAY = re.compile(rb':\s*+(\[)[^"\[\]{]{1024}')
+_COMMA = re.compile(rb"(,)")
+JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
+
+
+def decode(data: bytes | memoryview, into: Any = Any) -> Any:
+    """Python and pandas write NaN and Infinity, which JSON lacks. They are read as missing."""
+    try:
+        return msgspec.json.decode(data, type=into)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        data = bytes(data)
+        if b"NaN" not in data and b"Infinity" not in data:
+            raise
+        mended, copied = bytearray(), 0
+        for match in _NOT_A_NUMBER.finditer(data):
+            if not match.lastindex:
+                mended += data[copied : match.start()] + b"null"
+                copied = match.end()
+        return msgspec.json.decode(mended + data[copied:], type=into)
+
+
+def without_flat_arrays(data: bytes) -> tuple[bytes, dict[str, memoryview]]:
+    """Empties an object's long arrays of numbers, and gives them by their keys.
+
+    Such an array ends at the next bracket. The decoder would take as long to skip it as `pieces` takes to read it.
+    """
+    head, start, arrays = b"", 0, {}
+    while found := _FLAT_ARRAY.search(data, start, start + _CODED_FROM):
+        opening, end = found.start(1), data.find(b"]", found.end()) + 1
+        before = head + data[start:opening] + b"[]"
+        if not end or any(data.find(mark, opening + 1, end) >= 0 for mark in b'"[{NI\0'):  # NaN and Infinity too
+            break
+        try:  # only a member of the outer object lets it close here
+            key = next(reversed(msgspec.json.decode(before + b"}", type=dict[str, msgspec.Raw])))
+        except JSON_ERRORS:
+            break
+        head, start, arrays[key] = before, end, memoryview(data)[opening:end]
+        if len(head) > _CODED_FROM:
+            break
+    return head + data[start:] if arrays else data, arrays
+
+
+@contextmanager
+def reading(what: str, way_out: str = "") -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise unreadable(f"{what} is nested too deeply.") from None
+    except UnicodeError:
+        raise unreadable(f"{what} is not UTF-8 text, which JSON must be.") from None
+    except msgspec.DecodeError as error:
+        reason = str(error).removeprefix("JSON is malformed: ")
+        raise unreadable(f"{what} is not valid JSON: {reason}. {way_out}".strip()) from None
+
+
+def repeated_keys(data: bytes, objects: list[dict[str, Any]]) -> list[str]:
+    """The keys that stand twice in one of the `objects` that `data` was decoded to, which kept only the last value."""
+    # Each member has a colon, so as a rule it is enough to see that none was lost. An escaped one could hide that.
+    if msgspec.json.encode(objects).count(b":") == data.count(b":") and not _ESCAPED_COLON.search(data):
+        return []
+    keys_only = json.JSONDecoder(object_pairs_hook=lambda pairs: [key for key, _ in pairs], parse_int=str)
+    text, end = data.decode(), 0
+    repeated: dict[str, int] = {}
+    for decoded in objects:
+        keys, end = keys_only.raw_decode(text, text.index("{", end))
+        if len(keys) > len(decoded):
+            repeated |= {key: count for key, count in Counter(keys).items() if count > 1}
+    return list(repeated)
+
+
+def first_byte(data: bytes | memoryview, start: int = 0) -> int | None:
+    match = _NOT_SPACE.search(data, start)
+    return data[match.start()] if match else None
+
+
+def pieces(array: memoryview, repeats: bool = False) -> Iterator[list[Any] | Coded]:
+    return (items for _, items in pieces_with_text(array, repeats))
+
+
+def pieces_with_text(array: memoryview, repeats: bool = False) -> Iterator[tuple[memoryview, list[Any] | Coded]]:
+    """The items of a JSON array that is known to be well formed or flat, about a megabyte at a time.
+
+    A cut inside a string or a nested value leaves invalid JSON, so a piece that decodes was cut right.
+    `repeats` says that the same few values probably recur.
+    """
+    item_end = _ITEM_END.get(first_byte(array, 1) or 0, _COMMA)
+    start, stop = 0, len(array) - 1  # start is at the bracket or comma before the next item
+    while start < stop:
+        reach, misses = start + PIECE, 0
+        while True:
+            cut = item_end.search(array, reach, stop) if reach < stop else None
+            end = cut.start(1) if cut else stop
+            try:
+                items = (repeats and _coded(array[start:end])) or _items(array[start + 1 : end])
+                break
+            except JSON_ERRORS:
+                if not cut:
+                    raise
+                misses += 1
+                reach = end + (1 << misses // 2)
+        if not items and (start or cut):
+            raise msgspec.DecodeError("an item is missing")
+        yield array[start + 1 : end], items
+        start = end
+
+
+def _items(between_brackets: memoryview) -> list[Any]:
+    items: list[Any] = msgspec.json.decode(b"".join((b"[", between_brackets, b"]")))
+    return items
+
+
+def _coded(piece: memoryview) -> Coded | None:
+    """Cuts at every comma and decodes only the distinct tokens. Unlike a typed reader, this keeps 1 from "1".
+
+    If that gives one value a token, every comma stood between items. If not, the answer is None.
+    """
+    if len(piece) < _CODED_FROM or first_byte(piece, 1) in (ord("["), ord("{")):
+        return None
+    commas = (np.frombuffer(piece, np.uint8)[1:] == ord(",")).nonzero()[0]
+    offsets = np.empty(len(commas) + 2, np.int32)
+    offsets[0], offsets[-1] = 0, len(piece)
+    np.add(commas, 1, out=offsets[1:-1], casting="unsafe")
+    lengths = np.diff(offsets)
+    text, codes = _short_tokens(piece, offsets, lengths) if lengths.max() <= 8 else _tokens(piece, offsets)
+    try:
+        values = _items(text[1:])  # each token starts with its comma, and the first with a comma or the bracket
+    except JSON_ERRORS:
+        return None
+    return Coded(values, codes.indices.to_numpy()) if len(values) == len(codes.dictionary) else None
+
+
+def _tokens(piece: memoryview, offsets: Ints) -> tuple[memoryview, pa.DictionaryArray]:
+    """The distinct tokens end to end, and each token's place among them."""
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(piece)]
+    codes = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers).dictionary_encode()
+    _, ends, text = codes.dictionary.buffers()
+    return memoryview(text)[: np.frombuffer(ends, np.int32)[len(codes.dictionary)]], codes
+
+
+def _short_tokens(piece: memoryview, offsets: Ints, lengths: Ints) -> tuple[memoryview, pa.DictionaryArray]:
+    """The same for tokens that fit in an integer, which Arrow hashes several times faster than text."""
+    width = 4 if lengths.max() <= 4 else 8
+    words = np.ndarray(len(piece), f"<u{width}", bytes(piece) + bytes(width), strides=(1,)).take(offsets[:-1])
+    words <<= (8 * (width - lengths)).astype(words.dtype)  # pushes out what follows the token
+    codes = pa.array(words).dictionary_encode()
+    return memoryview(codes.dictionary.to_numpy().tobytes().replace(b"\0", b"")), codes

@@ -1,0 +1,55 @@
+"""One JSON object, whose members may be long lists."""
+
+import re
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+
+import msgspec
+
+from classmetrics.errors import ClassmetricsError, invalid
+from classmetrics.formats.json import decoding
+from classmetrics.values.codes import Column
+
+_MEMBERS = dict[str, msgspec.Raw]
+_NULL = msgspec.Raw(b"null")
+
+
+@dataclass(frozen=True)
+class JsonObject:
+    data: bytes
+
+    def members(self, known: Set[str]) -> dict[str, memoryview]:
+        """Not yet decoded. A `known` key is left out if it is null, and refused if it stands twice."""
+        rest, arrays = decoding.without_flat_arrays(self.data)
+        try:
+            raws = decoding.decode(rest, _MEMBERS)
+        except msgspec.DecodeError:
+            decoding.decode(self.data, _MEMBERS)  # to say where the fault is in what was sent
+            raise
+        _refuse_repeated_keys(rest, raws, known)
+        return {name: memoryview(raw) for name, raw in raws.items() if name not in known or raw != _NULL} | arrays
+
+
+def _refuse_repeated_keys(data: bytes, raws: dict[str, msgspec.Raw], known: Set[str]) -> None:
+    """The decoder keeps only a key's last value. The body is searched only if bytes are left unaccounted for."""
+    if len(data) > sum(len(f'"{name}":,') + len(raw) for name, raw in raws.items()) + 2 * len(raws) + 2:
+        inner_objects = [raw for raw in raws.values() if memoryview(raw)[0] == ord("{")]
+        for name in raws.keys() & known:
+            key = re.compile(rb'"%b"\s*:' % name.encode())
+            if len(key.findall(data)) - sum(len(key.findall(raw)) for raw in inner_objects) > 1:
+                raise ClassmetricsError("ambiguous_column", f"The key {name} stands twice. Remove all but one.")
+
+
+def inner_members(raw: memoryview) -> dict[str, memoryview]:
+    return {name: memoryview(inner) for name, inner in msgspec.json.decode(raw, type=_MEMBERS).items()}
+
+
+def list_in_pieces(called: str, raw: memoryview, repeats: bool = False) -> Iterator[Column]:
+    if raw[0] != ord("["):
+        raise invalid(f"{called} should be a list, with one item a row.")
+    with decoding.reading(called):
+        try:
+            yield from decoding.pieces(raw, repeats)
+        except msgspec.DecodeError:
+            msgspec.json.decode(raw, type=msgspec.Raw)  # to say where it is in the whole list, not in one piece
+            raise

@@ -1,0 +1,78 @@
+"""The kinds of file that are read, and how a name or a content type tells them apart."""
+
+import re
+from dataclasses import dataclass
+from email.message import Message
+from pathlib import PurePath
+
+from classmetrics.errors import ClassmetricsError, quote
+from classmetrics.formats.compression import Compression
+
+JSON, CSV, TSV = "application/json", "text/csv", "text/tab-separated-values"
+JSON_LINES, PARQUET = "application/x-ndjson", "application/vnd.apache.parquet"
+ARROW_FILE, ARROW_STREAM = "application/vnd.apache.arrow.file", "application/vnd.apache.arrow.stream"
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+# The binary formats: how each starts, and what it is called.
+BINARY = {
+    PARQUET: (b"PAR1\x15", "Parquet"),
+    ARROW_FILE: (b"ARROW1\0", "Arrow"),
+    ARROW_STREAM: (b"\xff\xff\xff\xff", "Arrow"),
+    XLSX: (b"PK\x03\x04", "a workbook or a zip archive"),
+}
+MEDIA_TYPES = (JSON, CSV, TSV, JSON_LINES, "application/jsonl", *BINARY)
+MULTIPART = "multipart/form-data"
+INPUT_FORMATS = {
+    "csv": CSV,
+    "tsv": TSV,
+    "json": JSON,
+    "jsonl": JSON_LINES,
+    "ndjson": JSON_LINES,
+    "parquet": PARQUET,
+    "pq": PARQUET,
+    "arrow": ARROW_FILE,
+    "arrows": ARROW_STREAM,
+    "feather": ARROW_FILE,
+    "xlsx": XLSX,
+}
+FIRST_BYTES = 264  # enough to tell a file's kind
+_JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
+TOO_LARGE = "Send a tally instead (y_true, y_pred and count), or score the file with the command line."
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How to read a body."""
+
+    media_type: str
+    charset: str | None = None
+    compression: Compression | None = None
+    is_file: bool = False  # only its name says what it is, and names are loose
+    boundary: str | None = None  # between the parts of an upload
+
+    def __post_init__(self) -> None:
+        if self.media_type not in (*MEDIA_TYPES, MULTIPART):
+            raise ClassmetricsError(
+                "unsupported_media_type",
+                f"The Content-Type is {quote(self.media_type) if self.media_type else 'missing'}. "
+                f"Set it to one of: {', '.join(MEDIA_TYPES)}, {MULTIPART}.",
+            )
+
+
+def encoding_of(name: str, start: bytes, input_format: str | None = None, content_type: str = "") -> Encoding:
+    """How to read a file or an uploaded part, of which `start` holds the FIRST_BYTES once it is unpacked.
+
+    `input_format` decides, else a content type that is ours, else the name's extension. First bytes that are those
+    of a binary format overrule them all.
+    """
+    declared, parameters = parse_media_type(content_type)
+    extension = PurePath(name.lower().removesuffix(".gz").removesuffix(".zst").removesuffix(".zstd")).suffix[1:]
+    if input_format or declared not in MEDIA_TYPES:
+        declared = INPUT_FORMATS.get(input_format or extension, JSON if _JSON_START.match(start) else CSV)
+    return Encoding(declared, parameters.get("charset"), is_file=True)
+
+
+def parse_media_type(header: str) -> tuple[str, dict[str, str]]:
+    message = Message()
+    message["content-type"] = header[:200]
+    (value, _), *parameters = message.get_params([("", "")])
+    return value.lower(), {name: text for name, text in parameters if isinstance(text, str)}

@@ -1,0 +1,93 @@
+"""Opens bytes with the reader of their format."""
+
+import io
+from codecs import BOM_UTF8
+from typing import IO
+
+import pyarrow as pa
+
+from classmetrics.errors import invalid, quote, unreadable
+from classmetrics.formats.compression import Compression, compression_of, unpacking
+from classmetrics.formats.csv.table import open_csv
+from classmetrics.formats.foreign import refuse_foreign
+from classmetrics.formats.ipc import open_ipc
+from classmetrics.formats.json import decoding
+from classmetrics.formats.json.objects import JsonObject
+from classmetrics.formats.json.records import are_lines, open_json_array, open_json_lines
+from classmetrics.formats.kinds import (
+    ARROW_FILE,
+    ARROW_STREAM,
+    BINARY,
+    CSV,
+    FIRST_BYTES,
+    JSON,
+    PARQUET,
+    TOO_LARGE,
+    TSV,
+    XLSX,
+    Encoding,
+)
+from classmetrics.formats.raw import RawTable, Reading
+from classmetrics.schemas.limits import Limits
+
+Opened = RawTable | JsonObject
+
+
+def unpacked(data: bytes, compression: Compression | None, limits: Limits, spent: int = 0) -> bytes:
+    """Whole, up to the limit, so that a body that is too large is refused before any work."""
+    if compression:
+        data = unpacking(io.BytesIO(data), compression).read(limits.max_body_bytes - spent + 1)
+    limits.check("max_body_bytes", spent + len(data), "bytes once unpacked", TOO_LARGE)
+    return data
+
+
+def open_bytes(data: bytes, encoding: Encoding, reading: Reading) -> Opened:
+    """`data` has been unpacked."""
+    start = data[:FIRST_BYTES]
+    stream = pa.BufferReader(data) if _media_type(start, encoding) == PARQUET else io.BytesIO(data)  # neither copies
+    return open_stream(stream, start, encoding, reading)
+
+
+def open_stream(stream: IO[bytes], start: bytes, encoding: Encoding, reading: Reading) -> Opened:
+    """`stream` is unpacked, and `start` is a copy of its first bytes."""
+    media_type = _media_type(start, encoding)
+    if media_type in (CSV, TSV):
+        return open_csv(stream, start, reading.charset or encoding.charset or "utf-8", reading)
+    if media_type == PARQUET:
+        from classmetrics.formats.parquet import open_parquet  # slow to import, as is the workbook's reader
+
+        return open_parquet(stream if stream.seekable() else pa.BufferReader(stream.read()), reading)
+    if media_type in (ARROW_FILE, ARROW_STREAM):
+        return open_ipc(stream.read(), reading)
+    if media_type == XLSX:
+        from classmetrics.formats.workbook import open_workbook
+
+        return open_workbook(stream.read(), reading)
+    return _open_json(stream, encoding.is_file, reading) if media_type == JSON else open_json_lines(stream, reading)
+
+
+def _media_type(start: bytes, encoding: Encoding) -> str:
+    """A file is what its first bytes show. A body must be what it is said to be, since that chose where it is read."""
+    refuse_foreign(start)
+    if compression := compression_of(start):
+        if encoding.is_file or encoding.compression:
+            raise unreadable("The data is packed twice. Unpack it once.")
+        raise unreadable(f'The body is packed. Add the header "Content-Encoding: {compression}", or unpack it.')
+    shown = next((kind for kind, (first, _) in BINARY.items() if start.startswith(first)), encoding.media_type)
+    if not encoding.is_file and shown in BINARY and encoding.media_type not in BINARY:
+        raise unreadable(f"The body is {BINARY[shown][1]}, not {encoding.media_type}. Set its Content-Type to {shown}.")
+    return shown
+
+
+def _open_json(stream: IO[bytes], may_be_lines: bool, reading: Reading) -> Opened:
+    first = stream.read(decoding.PIECE) + stream.readline() + stream.readline() if may_be_lines else b""
+    if are_lines(first.removeprefix(BOM_UTF8), reading):
+        return open_json_lines(stream, reading, first)
+    data = (first + stream.read()).removeprefix(BOM_UTF8)
+    if decoding.first_byte(data) == ord("{"):
+        return JsonObject(data)
+    if decoding.first_byte(data) == ord("["):
+        return open_json_array(data, reading)
+    with decoding.reading("The data", "If it is a table, give its format or content type, such as text/csv."):
+        value = decoding.decode(data)
+    raise invalid(f"The JSON is {quote(value)}. It should be an object of columns, or an array of objects.")

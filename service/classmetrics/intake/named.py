@@ -1,0 +1,79 @@
+"""Columns that come under their own names, as in a JSON object or a Python call."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from classmetrics.columns.table import Table
+from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
+from classmetrics.formats.raw import Batch
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.options import MOST_GROUP_COLUMNS, Options
+from classmetrics.schemas.roles import COUNT, GROUP, Y_PRED, Y_TRUE, Key, Member, keys_of
+from classmetrics.values.codes import LIST_TYPES, BadCell, Coded, Column
+from classmetrics.values.numbers import Numbers
+
+
+def table_of_columns(columns: dict[Key, Iterator[Column]], options: Options, is_json: bool = False) -> Table:
+    """Each column comes in pieces, of any lengths."""
+    groups = [key.name for key in keys_of(GROUP, columns)]
+    if options.group_by is not None and sorted(options.group_by) != sorted(groups):
+        fixes = [Fix("To group by all that it holds", {"group_by": None})] if groups else []
+        raise invalid("group_by names a table's columns. Here, send the values themselves in group_values.", *fixes)
+    if len(groups) > MOST_GROUP_COLUMNS:
+        raise invalid(f"group_values has {len(groups):,} columns. It takes at most {MOST_GROUP_COLUMNS}.")
+    keys = [key for key in columns if key.role is not GROUP]
+    keys += [Member(GROUP, name) for name in options.group_by or groups]
+    batches = _aligned({key: columns[key] for key in keys})
+    return Table(options, {key: key.name for key in keys}, batches, has_header=False, is_json=is_json)
+
+
+def _aligned(columns: dict[Key, Iterator[Column]]) -> Iterator[Batch[Key]]:
+    held: dict[Key, Column] = {key: [] for key in columns}
+    done = 0
+    while True:
+        held = {key: piece if len(piece) else next(columns[key], []) for key, piece in held.items()}
+        rows = min(map(len, held.values()))
+        if not rows:
+            break
+        yield Batch({key: piece if len(piece) == rows else piece[:rows] for key, piece in held.items()})
+        held = {key: piece[rows:] if len(piece) > rows else [] for key, piece in held.items()}
+        done += rows
+    if any(map(len, held.values())):
+        lengths = {key: done + len(piece) + sum(map(len, columns[key])) for key, piece in held.items()}
+        first = Y_TRUE if Y_TRUE in lengths else next(iter(lengths))  # drift needs no truth
+        other = next(key for key in lengths if lengths[key] != lengths[first])
+        called = f"the group column {quote(other.name)}" if other.role is GROUP else other.name
+        raise ClassmetricsError(
+            "length_mismatch",
+            f"{first.name} has {lengths[first]:,} rows, but {called} has {lengths[other]:,}. "
+            "Each column needs one item a row.",
+        )
+
+
+def matrix_table(rows: Iterable[Any], other_columns: list[str], options: Options, limits: Limits) -> Table:
+    """A confusion matrix is a tally already: its occupied cells are the rows."""
+    labels = options.labels
+    if other_columns:
+        raise invalid(f"confusion_matrix stands in place of the columns, so it cannot go with {other_columns[0]}.")
+    if labels is None:
+        raise invalid("confusion_matrix needs labels, to name its rows and columns in order.")
+    limits.check(
+        "max_matrix_classes", len(labels), "classes in a dense matrix", "Send y_true, y_pred and count instead."
+    )
+    shape = f"With {len(labels):,} labels, confusion_matrix needs {len(labels):,} rows of {len(labels):,} counts"
+    matrix = []
+    for number, row in enumerate(rows, 1):
+        if number > len(labels) or not isinstance(row, LIST_TYPES) or len(row) != len(labels):
+            raise ClassmetricsError("length_mismatch", f"{shape}. Row {number:,} does not fit.")
+        try:
+            matrix.append(Numbers(None, []).counts(row if isinstance(row, np.ndarray) else list(row)))
+        except BadCell as cell:
+            raise cell.at(f"Row {number:,}, column {cell.row + 1:,} of confusion_matrix") from None
+    if len(matrix) != len(labels):
+        raise ClassmetricsError("length_mismatch", f"{shape}, but has {len(matrix):,} rows.")
+    counts = np.array(matrix)
+    truth, prediction = counts.nonzero()
+    columns = {Y_TRUE: Coded(labels, truth), Y_PRED: Coded(labels, prediction), COUNT: counts[truth, prediction]}
+    return table_of_columns({key: iter([column]) for key, column in columns.items()}, options)

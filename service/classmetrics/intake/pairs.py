@@ -1,0 +1,100 @@
+"""A source of predictions and a source of truth become the tables of their join."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+import pyarrow as pa
+
+from classmetrics.columns.choice import Choice
+from classmetrics.columns.first_line import is_one_label_a_line
+from classmetrics.columns.pairs import ID, WITNESS, JoinSide, Pair, choose_pair, choose_side
+from classmetrics.columns.table import Table
+from classmetrics.columns.wanted import Wanted
+from classmetrics.doubts.checks import judge
+from classmetrics.errors import ClassmetricsError, Fix, invalid, naming
+from classmetrics.formats.raw import RawTable
+from classmetrics.intake.tables import filled_files, in_file, refuse_needless_sheet, table_of, tables_in
+from classmetrics.join.matching import Matched, coded_together, positions
+from classmetrics.join.sides import HeldSide, hold
+from classmetrics.join.tables import joined_tables
+from classmetrics.request.value import Request
+from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Role
+from classmetrics.sources.source import Source
+
+
+def tables_to_score(predictions: Source, truth: Source | None, request: Request) -> Iterator[Table]:
+    if truth is None:
+        return tables_in(predictions, request)
+    options = request.options
+    true, predicted = OpenSide(truth, Y_TRUE, request), OpenSide(predictions, Y_PRED, request)
+    refuse_needless_sheet("truth_sheet", options.truth_sheet, true.first)
+    refuse_needless_sheet("sheet", options.sheet, predicted.first, true.first)
+    pair = choose_pair(true.side, predicted.side)
+    findings = judge(pair, options.on_doubt)
+    for option in () if pair.ids[0] else ("repeated_truth", "unmatched_truth"):
+        if getattr(options, option):
+            cause = f"{option} cannot apply, because the rows match by position."
+            raise invalid(cause, Fix("To match them so", {option: None}))
+    matched = _matched(true, predicted, pair, request)
+    sides = matched.truth, matched.predictions
+    findings += [found for side in sides for held in side.tables for found in held.table.findings]
+    return joined_tables(matched, findings + judge(matched, options.on_doubt))
+
+
+class OpenSide:
+    """The files of one side, of which the first is open."""
+
+    def __init__(self, source: Source, role: Role, request: Request) -> None:
+        self._source, self._request = source, request
+        wanted = Wanted(request.options, request.task, role)
+        with naming(f"In {wanted.called}"):
+            self._open(replace(wanted, has_no_header=self._is_list_of_labels(wanted)))
+
+    def _is_list_of_labels(self, wanted: Wanted) -> bool:
+        """A .txt file of one label a line has no header, unless its first line is plainly one."""
+        is_txt = all(name.lower().endswith((".txt", ".txt.gz", ".txt.zst")) for name in self._source.names)
+        if wanted.option("header") is not None or not is_txt:
+            return False
+        self._open(replace(wanted, has_no_header=True))
+        return is_one_label_a_line(self.first.sample)
+
+    def _open(self, wanted: Wanted) -> None:
+        self._rest = self._tables(wanted)
+        self._first_name, self.first = next(self._rest)
+        self.side = JoinSide(self.first.sample, wanted)
+
+    def _tables(self, wanted: Wanted) -> Iterator[tuple[str, RawTable]]:
+        for file in filled_files(self._source, wanted, self._request):
+            if not isinstance(file.content, RawTable):
+                raise invalid("This JSON object is no table. To be matched, each row needs an object of its own.")
+            yield file.name, file.content
+
+    def read(self, first_choice: Choice, values_before: int) -> tuple[HeldSide, list[pa.Array]]:
+        ids = [name for key, name in first_choice.columns.items() if key.role is ID]
+        witnesses = [key.name for key in first_choice.columns if key.role is WITNESS]
+
+        def tables() -> Iterator[Table]:
+            for name, raw in chain([(self._first_name, self.first)], self._rest):
+                place = name if len(self._source.names) > 1 else ""
+                with naming(place):
+                    side = self.side._replace(sample=raw.sample)
+                    table = table_of(raw, first_choice if raw is self.first else choose_side(side, ids, witnesses))
+                yield replace(table, source=name, batches=in_file(table.batches, place))
+
+        called = self.side.wanted.called
+        with naming(f"In {called}"):
+            return hold(self._request.rows_of(tables()), called, self._request.limits, values_before)
+
+
+def _matched(true: OpenSide, predicted: OpenSide, pair: Pair, request: Request) -> Matched:
+    predictions, prediction_ids = predicted.read(pair.predictions, 0)
+    if not predictions.rows:
+        raise ClassmetricsError("no_rows", "There are no rows in the predictions. At least one is needed.")
+    truth, ids = true.read(pair.truth, predictions.rows * (len(predictions.names) + len(pair.ids[1])))
+    if not truth.rows and request.options.missing_truth == "error":
+        fixes = [Fix("If it has yet to come", {"missing_truth": "estimate"})]
+        raise ClassmetricsError("no_rows", "There are no rows in the truth. At least one is needed.", fixes=fixes)
+    ids += prediction_ids
+    del prediction_ids
+    return Matched(pair, truth, predictions, *coded_together(ids, truth.rows) if ids else positions(truth, predictions))

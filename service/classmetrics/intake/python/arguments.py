@@ -1,0 +1,95 @@
+"""The arguments of a Python call: columns under their own names, or a data frame that holds them."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
+from datetime import date
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from classmetrics.columns.table import Table
+from classmetrics.doubts.checks import judge
+from classmetrics.errors import invalid
+from classmetrics.intake.named import matrix_table, table_of_columns
+from classmetrics.intake.python.axes import column_names, refuse_other_order, refuse_other_row_order
+from classmetrics.intake.python.columns import as_column, named_bin, pieces
+from classmetrics.intake.python.frame import find_in_frame
+from classmetrics.intake.python.shapes import read_implied
+from classmetrics.request.value import Request
+from classmetrics.schemas.options import Options, from_values
+from classmetrics.schemas.roles import COLUMN_NAMES, GROUP, MATRIX, ROLE_NAMED, Y_PRED, Y_SCORE, Y_TRUE, Key, Member
+from classmetrics.values.codes import as_list
+
+_ONE_WILL_DO = frozenset({"gates", "group_by", "include", "na_values"})  # in place of a list of one
+
+
+def read_options(options: Mapping[str, Any]) -> Options:
+    if (form := options.get("format")) is not None and form != "json":
+        raise invalid('format cannot apply, because the answer is a Report. Print it, or call report.render("html").')
+    if hasattr(options.get("group_by"), "value_counts") and not hasattr(options["group_by"], "get_loc"):
+        raise invalid("group_by takes the names of a table's columns. A series of values goes in group_values.")
+    values = {name: _plain(value) for name, value in options.items()}
+    for name in values.keys() & _ONE_WILL_DO:
+        values[name] = [values[name]] if isinstance(values[name], str | int | float) else values[name]
+    return from_values(values, others=COLUMN_NAMES)
+
+
+def read_data(data: Mapping[str, Any], request: Request) -> Table:
+    """`data` has the same keys as the columns in a JSON object."""
+    options, data = request.options, {name: value for name, value in data.items() if value is not None}
+    matrix, groups = data.pop(MATRIX, None), data.pop(GROUP.name, None)
+    given: dict[Key, Any] = {ROLE_NAMED[name]: column for name, column in data.items()}
+    given |= {} if groups is None else _group_columns(groups)
+    if matrix is not None:
+        refuse_other_order(MATRIX, matrix, "labels", options.labels or [])
+        rows = as_list(as_column(MATRIX, matrix))
+        return matrix_table(rows, [key.role.name for key in given], options, request.limits)
+    choice, findings = None, []
+    if _is_whole_table(given, options):
+        given, choice = find_in_frame(given.pop(Y_TRUE), given, options, request.task)
+        options, findings = choice.wanted.options, judge(choice, options.on_doubt)
+    refuse_other_row_order(given)
+    columns, options, implied = read_implied(given, options, request.task)
+    table = table_of_columns({key: pieces(column) for key, column in columns.items()}, options)
+    names = {key: choice.columns[key] for key in table.names} if choice else table.names
+    return replace(table, names=names, has_header=choice is not None, findings=findings, implied=implied)
+
+
+def _is_whole_table(given: Mapping[Key, Any], options: Options) -> bool:
+    """Beside predictions or scores, a frame is the truth, a column for each class, unless it names its truth."""
+    first = given.get(Y_TRUE)
+    if (names := list(first) if isinstance(first, Mapping) else column_names(first)) is None:
+        return False
+    has_model = Y_PRED in given or Y_SCORE in given
+    return not has_model or options.column(Y_TRUE) is not None or Y_TRUE.name in names
+
+
+def _group_columns(groups: Any) -> dict[Key, Any]:
+    if (names := column_names(groups)) is not None:
+        groups = {name: groups[name] for name in names}
+    elif not isinstance(groups, Mapping):  # one column
+        name = getattr(groups, "name", None)
+        groups = {"group" if name is None or name == "" else name: groups}
+    return {Member(GROUP, str(name)): column for name, column in groups.items()}
+
+
+def _plain(value: Any) -> Any:
+    """An option as JSON would hold it."""
+    if isinstance(value, Enum):
+        return _plain(value.value)
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, np.generic):
+        return _plain((value.astype("M8[us]") if isinstance(value, np.datetime64) else value).item())
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")  # the label rules refuse what is not UTF-8
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Mapping):  # JSON's keys are text
+        return {str(_plain(key)): _plain(item) for key, item in value.items()}
+    if hasattr(value, "detach"):  # a tensor
+        return value.tolist()
+    if isinstance(value, Iterable) and not isinstance(value, str | Set):
+        return [_plain(item) for item in value]
+    return named_bin(value)

@@ -1,0 +1,106 @@
+"""A source's files become tables, one after another: each is opened, its columns are chosen, and that is judged."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from classmetrics.columns.choice import Choice, choose
+from classmetrics.columns.pairs import ID
+from classmetrics.columns.table import Table
+from classmetrics.columns.wanted import Wanted
+from classmetrics.doubts.checks import judge
+from classmetrics.errors import ClassmetricsError, Fix, invalid, naming, quote
+from classmetrics.formats.json.objects import JsonObject
+from classmetrics.formats.raw import Batch, RawTable, TableSample
+from classmetrics.intake.objects import read_object
+from classmetrics.intake.reports import Reports
+from classmetrics.request.value import Request
+from classmetrics.schemas.options import JOIN_OPTIONS
+from classmetrics.schemas.roles import Key
+from classmetrics.sources.source import OpenFile, Source
+
+
+def tables_in(source: Source, request: Request) -> Iterator[Table]:
+    options = request.options
+    for name in (name for name in JOIN_OPTIONS if getattr(options, name) is not None):
+        cause = f"{name} cannot apply. It is for truth in a table of its own."
+        raise invalid(cause, Fix("If this table holds the truth too", {name: None}))
+    wanted, reports = Wanted(options, request.task), Reports(request)
+    examples: dict[bool, str] = {}  # of a report, and of a table
+    for file in filled_files(source, wanted, request):
+        name = file.name if len(source.names) > 1 else ""
+        with naming(name):
+            if isinstance(file.content, JsonObject):
+                report = reports.read(file.content.data)
+                table = report or read_object(file.content, options, request)
+            else:
+                refuse_needless_sheet("sheet", options.sheet, file.content)
+                choice = choose(file.content.sample, wanted, may_be_pair=len(source.names) == 2)
+                report, table = None, table_of(file.content, choice)
+        examples.setdefault(report is not None, file.name)
+        if len(examples) > 1:
+            raise invalid(
+                f"{examples[True]} is a saved report, but {examples[False]} holds rows. Name only one kind. "
+                "To merge them, first save the rows as a report with counts."
+            )
+        yield replace(table, source=name, batches=in_file(table.batches, name)) if name else table
+
+
+def filled_files(source: Source, wanted: Wanted, request: Request) -> Iterator[OpenFile]:
+    """Jobs write parts that hold nothing, not even a header. Any other such file is refused."""
+    is_empty = True
+    for file in source.open(wanted.reading(request.limits)):
+        if isinstance(file.content, JsonObject) or file.content.sample.names:
+            is_empty = False
+            yield file
+        elif not file.is_part:
+            with naming(file.name if len(source.names) > 1 else ""):
+                raise ClassmetricsError("no_rows", "The table is empty. It needs names, and at least one row.")
+    if is_empty:
+        raise ClassmetricsError("no_rows", "Every file is empty.")
+
+
+def table_of(raw: RawTable, choice: Choice) -> Table:
+    wanted, separator = choice.wanted, raw.sample.separator
+    findings = judge(choice, wanted.options.on_doubt)
+    separators = dict.fromkeys(choice.columns, separator) if separator else {}
+    batches = _by_role(raw, choice)
+    return Table(wanted.options, choice.names, batches, is_json=raw.is_json, separators=separators, findings=findings)
+
+
+def in_file(batches: Iterator[Batch[Key]], name: str) -> Iterator[Batch[Key]]:
+    with naming(name):
+        yield from batches
+
+
+def refuse_needless_sheet(option: str, sheet: str | None, *tables: RawTable) -> None:
+    if sheet is not None and not any(table.sheets for table in tables):
+        raise invalid(f"{option} cannot apply. It is for workbooks.", Fix("To do without", {option: None}))
+
+
+def _by_role(raw: RawTable, choice: Choice) -> Iterator[Batch[Key]]:
+    new_names: list[str] = []
+    for batch in raw.read(choice.selection()):
+        new_names += batch.new_names
+        columns = {key: batch.columns[name] for key, name in choice.columns.items()} if batch.columns else {}
+        yield Batch(columns, batch.skipped, batch.joined_lines)
+    if new_names or not set(choice.columns.values()) <= {*raw.sample.names, *raw.sample.spare_names}:
+        _refuse_other_choice(choice, replace(raw.sample, names=[*raw.sample.names, *new_names], may_grow=False))
+
+
+def _refuse_other_choice(first: Choice, whole: TableSample) -> None:
+    """The rows were read by the keys of the first records, so the keys of all must lead to the same choice."""
+    ids = [name for key, name in first.columns.items() if key.role is ID]
+    later = choose(whole, first.wanted, ids)
+    for key, name in later.columns.items():
+        earlier = first.columns.get(key)
+        if name == earlier:
+            continue
+        if key is not key.role:
+            raise invalid(f"The key {quote(name)} is absent from the first rows only. Put it in every row.")
+        both = [other for other in (earlier, name) if other in whole.names]
+        fixes = [Fix(f"To use {quote(other)}", {f"{key.name}_column": other}) for other in both]
+        if len(both) > 1:
+            cause = f"{key.name} is {quote(earlier)} in the first rows, but later rows have {quote(name)}."
+            raise ClassmetricsError("ambiguous_column", cause, fixes=fixes)
+        raise invalid(f"The key {quote(name)} is absent from the first rows but not from later ones.", *fixes)
+    judge(later, first.wanted.options.on_doubt)

@@ -1,0 +1,1 @@
+"""A table of truth and a table of predictions become one ordinary table."""

@@ -1,0 +1,137 @@
+"""One side of the join, read whole: no row can be matched before the other side's last one is known."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from classmetrics.columns.pairs import ID, LEADERBOARD, WITNESS
+from classmetrics.columns.table import Table, refuse_other_columns
+from classmetrics.core.arrays import Bools
+from classmetrics.errors import invalid, quote
+from classmetrics.formats.raw import Batch, Skipped
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key, keys_of
+from classmetrics.values.codes import BadCell, Column, as_list, code
+from classmetrics.values.ids import as_numbers, read_ids
+from classmetrics.values.spellings import TOTAL, label_key
+
+_JOIN_ROLES = (ID, WITNESS, LEADERBOARD)
+
+
+class HeldTable(NamedTuple):
+    table: Table
+    batches: list[Batch[Key]]  # without their ids
+    rows: int
+
+
+@dataclass(frozen=True)
+class HeldSide:
+    called: str
+    tables: list[HeldTable]
+    left_out: dict[Skipped, Bools]  # the rows that are not to be scored, by reason
+
+    @cached_property
+    def names(self) -> dict[Key, str]:
+        """Of the columns that are passed on."""
+        return _passed_on(self.tables[0].table)
+
+    @cached_property
+    def rows(self) -> int:
+        return sum(held.rows for held in self.tables)
+
+    @property
+    def skipped(self) -> Counter[Skipped]:
+        return sum((Counter(batch.skipped) for held in self.tables for batch in held.batches), Counter())
+
+    def place(self, row: int) -> str:
+        for held in self.tables:
+            if row < held.rows:
+                return f"row {row + 1:,} of {held.table.source}"
+            row -= held.rows
+        raise IndexError(row)
+
+    def pieces(self, key: Key) -> Iterator[Column]:
+        """A file that lacks the column has missing cells."""
+        batches = (batch for held in self.tables for batch in held.batches if batch.rows)
+        return (batch.columns.get(key, pa.nulls(batch.rows)) for batch in batches)
+
+
+def hold(tables: Iterable[Table], called: str, limits: Limits, values_before: int) -> tuple[HeldSide, list[pa.Array]]:
+    """The ids come apart, since they can be most of the memory, and are not needed for long."""
+    held: list[HeldTable] = []
+    ids: list[pa.Array] = []
+    totals: list[int] = []
+    values = values_before
+    for table in tables:
+        refuse_other_columns(_passed_on(held[0].table if held else table), _passed_on(table))
+        batches, rows, id_keys = [], 0, keys_of(ID, table.names)
+        for batch in table.batches:
+            values += batch.rows * (len(table.names) - len(keys_of(WITNESS, table.names)))
+            limits.check_values(values, is_rich=True)
+            if batch.rows and id_keys:
+                ids.append(_key_of_rows(batch, table, rows))
+            batches.append(replace(batch, columns={k: cells for k, cells in batch.columns.items() if k.role is not ID}))
+            rows += batch.rows
+        if rows and id_keys and _ends_in_total(ids[-1], batches, rows):
+            totals.append(sum(earlier.rows for earlier in held) + rows - 1)
+        held.append(HeldTable(table, batches, rows))
+    side = HeldSide(called, held, {})
+    left_out = {Skipped.TOTAL: np.isin(np.arange(side.rows), totals)} if totals else {}
+    if LEADERBOARD in held[0].table.names and side.rows:
+        left_out[Skipped.IGNORED] = np.concatenate(list(map(_are_ignored, side.pieces(LEADERBOARD))))
+    return replace(side, left_out=left_out), ids
+
+
+def _passed_on(table: Table) -> dict[Key, str]:
+    return {key: name for key, name in table.names.items() if key.role not in _JOIN_ROLES}
+
+
+def _key_of_rows(batch: Batch[Key], table: Table, start: int) -> pa.Array:
+    """Several columns make one text, with tabs between them."""
+    parts = []
+    for key in keys_of(ID, table.names):
+        try:
+            parts.append(_ids(batch.columns[key], table.options.na_values))
+        except BadCell as cell:
+            place = f"row {start + cell.row + 1:,} of {table.source}"
+            raise cell.at(f"In the column {quote(table.names[key])}, {place}") from None
+        except pa.ArrowException:
+            raise invalid(f"{quote(table.names[key])} holds neither text nor numbers.") from None
+    if len(parts) == 1:
+        return parts[0]
+    return pc.binary_join_element_wise(
+        *(part.cast(pa.large_string()) for part in parts), pa.scalar("\t", "large_string")
+    )
+
+
+def _ids(column: Column, na_values: list[str] | None) -> pa.Array:
+    if isinstance(column, pa.DictionaryArray) and len(column.dictionary) > len(column):
+        # From Parquet, a batch's dictionary may hold all the ids before it too.
+        used = column.indices.dictionary_encode()
+        column = pa.DictionaryArray.from_arrays(used.indices, column.dictionary.take(used.dictionary))
+    # Text of digits alone needs no tidying, and takes less room as numbers.
+    numbers = as_numbers(column) if isinstance(column, pa.StringArray) and not na_values else None
+    return read_ids(column if numbers is None else numbers, na_values)
+
+
+def _ends_in_total(last_ids: pa.Array, batches: list[Batch[Key]], rows: int) -> bool:
+    """Whether the last id is a word such as Total, and the label beside it counts the other rows."""
+    if not TOTAL.fullmatch(str(last_ids[-1].as_py())):
+        return False
+    columns = next(batch.columns for batch in reversed(batches) if batch.rows)
+    labels = [as_list(columns[role][-1:])[0] for role in (Y_TRUE, Y_PRED) if role in columns]
+    return any(label_key(label) == rows - 1 for label in labels)
+
+
+def _are_ignored(usage: Column) -> Bools:
+    """Kaggle scores such rows on neither leaderboard, and their labels may be made up."""
+    coded = code(usage)
+    values = coded.values_at(np.arange(len(coded.values)))
+    is_ignored = np.array([label_key(str(value), "loose") == "ignored" for value in values])
+    return is_ignored[coded.codes]

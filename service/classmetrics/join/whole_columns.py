@@ -1,0 +1,56 @@
+"""A column of all rows at once, from which the join takes cells in any order."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from classmetrics.core.arrays import Ints
+from classmetrics.values.codes import Column, as_list, is_absent, plain_text
+from classmetrics.values.spellings import label_key, spelled_value
+
+WholeColumn: TypeAlias = pa.Array | list[Any]
+_COMPARED_AT_ONCE = 1 << 14
+
+
+def stacked(pieces: Iterable[Column], last: object = None) -> WholeColumn:
+    """With one more cell at the end, for the rows that match none."""
+    pieces = list(pieces)
+    if pieces and all(isinstance(piece, pa.Array) for piece in pieces):
+        with suppress(pa.ArrowException):  # files of unlike types
+            arrays = list(map(plain_text, pieces))
+            if any(pa.types.is_dictionary(array.type) for array in arrays):
+                arrays = [array.dictionary_encode() for array in arrays]
+            kind = arrays[0].type
+            filler = pa.nulls(1, kind) if last is None else pa.array([last]).cast(getattr(kind, "value_type", kind))
+            return pa.concat_arrays([*arrays, filler.dictionary_encode() if filler.type != kind else filler])
+    return [*(cell for piece in pieces for cell in as_list(piece)), last]
+
+
+def cells_at(column: WholeColumn, rows: Ints) -> Any:
+    return [column[row] for row in rows.tolist()] if isinstance(column, list) else column.take(rows)
+
+
+def first_difference(left: WholeColumn, left_rows: Ints, right: WholeColumn, right_rows: Ints) -> int | None:
+    """The first of these pairs of cells that mean different things."""
+    for start in range(0, len(left_rows), _COMPARED_AT_ONCE):
+        some = slice(start, start + _COMPARED_AT_ONCE)
+        ours, theirs = cells_at(left, left_rows[some]), cells_at(right, right_rows[some])
+        with suppress(pa.ArrowException, TypeError):
+            if isinstance(ours, pa.Array) and pc.all(pc.equal(ours, theirs), skip_nulls=False).as_py():
+                continue
+        differs = np.array(
+            [a != b and _meaning(a) != _meaning(b) for a, b in zip(*map(as_list, (ours, theirs)), strict=True)]
+        )
+        if differs.any():
+            return start + int(differs.argmax())
+    return None
+
+
+def _meaning(cell: Any) -> object:
+    if isinstance(cell, str) and isinstance(number := spelled_value(cell.strip()), float):  # a weight, as 0.5 or 0.50
+        return label_key(number)
+    return "" if is_absent(cell) else label_key(cell)

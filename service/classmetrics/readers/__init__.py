@@ -1,1 +1,0 @@
-"""Bytes, files or Python data become batches of raw columns: one file or folder a format."""

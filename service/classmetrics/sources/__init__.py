@@ -1,0 +1,1 @@
+"""Files, folders, buckets and uploads: something to read, as often as it is needed."""

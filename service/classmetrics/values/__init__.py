@@ -1,0 +1,1 @@
+"""Cells become labels, numbers, lists and times."""
