@@ -140,11 +140,31 @@ def test_an_unused_column_cannot_make_a_row_a_total(prediction):
     assert answer(f"word,y_true,y_pred\nMilk,1,1\nTea,0,0\nTotal,2,{prediction}\n")["rows"] == 3
 
 
-@pytest.mark.parametrize(("labels", "figure"), [("01", 6), ("01", 12), ("ab", 12)])
-def test_a_class_that_adds_up_the_other_rows_is_a_finding(labels, figure):
-    rows = "id,y_true,y_pred\n" + "".join(f"q,{label},{label}\n" for label in labels * 6)
-    assert "total" in finding(answer(f"{rows}Total,{figure},{figure}\n"), "doubtful_rows")["message"]
-    assert not finding(answer(f"{rows}Total,{figure + 1},5\n"), "doubtful_rows")
+def twelve_rows(labels, last):
+    return "id,y_true,y_pred\n" + "".join(f"q,{label},{label}\n" for label in labels * 6) + f"Total,{last},{last}\n"
+
+
+@pytest.mark.parametrize(("labels", "figure"), [("01", 6), ("ab", 12)])
+def test_a_class_that_adds_up_the_other_rows_is_doubted(labels, figure):
+    with refused("unreadable_body", "looks like a total"):
+        answer(twelve_rows(labels, figure))
+    assert answer(twelve_rows(labels, figure), query=f"na_values={figure}&missing_truth=drop")["rows"] == 12
+    assert not finding(answer(twelve_rows(labels, figure + 1)), "doubtful_rows")
+
+
+def test_among_numbers_the_number_of_rows_may_be_a_code():
+    assert "total" in finding(answer(twelve_rows("01", 12)), "doubtful_rows")["message"]
+
+
+@pytest.mark.parametrize("count", [10, 13])
+def test_a_total_that_was_not_updated_is_doubted(count):
+    with refused("unreadable_body", "looks like a total"):
+        answer(f"y_true,y_pred,n\na,a,6\nb,a,5\nTotal,Total,{count}\n", query="count_column=n")
+
+
+def test_short_dashes_under_a_second_header_are_doubted():
+    with refused("unreadable_body", "underline"):
+        answer("y_true,y_pred\na,a\ny_true,y_pred\n---,---\nb,a\n")
 
 
 @pytest.mark.parametrize("prediction", ["pos", "neg"])

@@ -1,6 +1,7 @@
 """Lines that were read as rows and may be none, or the reverse."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from classmetrics.doubts.value import ENOUGH_ROWS, Counted, Doubt
 from classmetrics.errors import Fix, quote
 from classmetrics.formats.raw import Skipped, column_key
 from classmetrics.request.plan import Plan
-from classmetrics.schemas.roles import COUNT, Y_PRED, Y_TRUE
+from classmetrics.schemas.roles import COUNT, Y_PRED, Y_TRUE, Role
 from classmetrics.tally.totals import find_totals
+from classmetrics.tally.value import Tally
 from classmetrics.values.spellings import RULE, label_key
 
 _CODE = "unreadable_body"
@@ -59,9 +61,10 @@ def underline(counted: Counted) -> Iterator[Doubt]:
             rows.holding(role, [value == line for value in tally.vocabularies[role]]) for role in (Y_TRUE, Y_PRED)
         )
         headers = 1 + dict(tally.origin.skipped).get(Skipped.HEADER, 0)
-        is_under_headers = rows.number[in_truth].min() == 0 and rows.mass.rows[in_truth].sum() <= headers
+        is_first = rows.number[in_truth].min() == 0
+        is_under_headers = (is_first or headers > 1) and rows.mass.rows[in_truth].sum() <= headers
         if is_under_headers and (in_truth == in_predictions).all():
-            cause = f"The first row, with {quote(line)}, may underline the header. If it is a class, list it in labels."
+            cause = f"The row with {quote(line)} may underline a header. If it is a class, list it in labels."
             yield Doubt(cause, _CODE, [_leaving_out(line, plan)])
 
 
@@ -70,10 +73,11 @@ def total(counted: Counted) -> Iterator[Doubt]:
     for found in find_totals(tally, plan):
         assert tally.rows
         is_answer = plan.options.unknown_prediction == "wrong"
-        is_clear = found.adds_up or (found.has_figure and not is_answer)
         mass = tally.rows.mass.weight
-        outweighs = COUNT in plan.names and mass[found.cells].sum() > mass[~found.cells].sum()
-        if is_clear or (found.is_alone and (outweighs or found.prediction == "")):
+        # A total that was not updated is still about as large as the rest, or larger.
+        is_stale = COUNT in plan.names and found.is_alone and mass[found.cells].sum() > 0.9 * mass[~found.cells].sum()
+        is_clear = found.adds_up or is_stale or (found.has_figure and not is_answer)
+        if is_clear or (found.is_alone and found.prediction == ""):
             place = tally.origin.place(int(tally.rows.number[found.cells].min()))
             has_margin = not found.is_alone and found.word in tally.vocabularies.get(Y_PRED, ())
             yield Doubt(
@@ -85,21 +89,40 @@ def total(counted: Counted) -> Iterator[Doubt]:
 
 
 def figure_as_class(counted: Counted) -> Iterator[Doubt]:
-    """A total whose word stands in an unused column. A rare code such as 99 can look the same, so it never refuses."""
+    """A total whose word stands in an unused column."""
     tally, plan = counted
-    rows = tally.rows
-    if not (plan.has_header and rows and tally.origin.rows > ENOUGH_ROWS) or plan.task.has_sets:
+    if not plan.has_header or plan.task.has_sets or tally.origin.rows <= ENOUGH_ROWS:
         return
-    keys = map(label_key, tally.vocabularies[Y_TRUE])
-    counts = np.bincount(rows.ids[Y_TRUE], rows.mass.rows).tolist()
+    figure = _lone_figure(tally, Y_TRUE)
+    if figure and figure.value not in map(label_key, (*(plan.options.labels or ()), *(plan.options.na_values or ()))):
+        # Among numbers, a rare code such as 99 is the number of the other rows in every batch of 100.
+        predicted = _lone_figure(tally, Y_PRED)
+        is_clear = figure.is_among_words or (figure.is_sum and predicted is not None and predicted.is_sum)
+        yield Doubt(
+            f"The class {figure.value} is true once, and looks like a total of the other rows. Remove that row, or if "
+            "it is a class, list it in labels.",
+            _CODE if is_clear else None,
+            [_leaving_out(str(figure.value), plan)],
+        )
+
+
+class _Figure(NamedTuple):
+    value: int
+    is_sum: bool  # of the other labels. If not, it is their number
+    is_among_words: bool
+
+
+def _lone_figure(tally: Tally, role: Role) -> _Figure | None:
+    """A whole number that stands once in the column, far above any other, and sums them up or counts them."""
+    if not tally.rows or role not in tally.rows.ids:
+        return None
+    keys = map(label_key, tally.vocabularies[role])
+    counts = np.bincount(tally.rows.ids[role], tally.rows.mass.rows).tolist()
     numbers = sorted((key, count) for key, count in zip(keys, counts, strict=False) if type(key) is int)
-    if not numbers:
-        return
-    *others, (figure, count) = numbers
-    adds_up = figure in (tally.origin.rows - 1, sum(number * times for number, times in others))
-    stands_apart = all(figure > 2 * number for number, _ in others[-1:]) and figure > 1
-    if count == 1 and adds_up and stands_apart and figure not in map(label_key, plan.options.labels or ()):
-        yield Doubt(f"The class {figure} is true once, and adds up the other rows. If that row is a total, remove it.")
+    *others, (value, count) = numbers or [(0, 0)]
+    is_sum = value == sum(number * times for number, times in others)
+    stands_apart = count == 1 and value > 2 * max([1, *(number for number, _ in others)])
+    return _Figure(value, is_sum, not others) if stands_apart and (is_sum or value == tally.origin.rows - 1) else None
 
 
 def _leaving_out(word: str, plan: Plan, as_prediction_too: bool = False) -> Fix:
