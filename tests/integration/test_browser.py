@@ -461,6 +461,7 @@ def test_a_file_that_changes_spoils_no_download_and_is_not_scored_as_it_was(home
         ("a.csv", "y_true,y_score\nx,0.1\ny,0.9\n", "Positive class: y"),
         ("a.csv", "y_true,y_pred\nx,x\n,x\n", "No true label: Drop the row"),
         ("a.csv", "y_true,y_pred\nx|y,x\ny,x|y\n", "list it under Classes"),
+        ("a.csv", "y_true,y_pred\nCat,cat\n", "Doubtful input: Score it, with a finding"),
         ("a.csv", '[{"a": 1}]', "Rename the file to end in .json."),
         ("a.json", "a,b\nx,y\n", "rename the file to end in .csv"),
         ("a.json", '{"y_true": [1], oops', "rename the file to end in .jsonl"),
@@ -538,7 +539,7 @@ def test_the_truth_may_be_a_file_of_its_own(home, tmp_path):
     choose(home, files["answers.csv"], "answers.csv")
     set_options(home, gates="overall.accuracy >= 0.1")
     choose(home, files["gold.csv"], "gold.csv", into="#truth-file")
-    expect(home.locator("#id option")).to_have_text(["Not set", "Their order", "key"])
+    expect(home.locator("#id option")).to_have_text(["key (found)", "Their order", "key"])
     set_options(home, id="key")
     document = document_of(home)
     assert (document["overall"]["accuracy"], len(document["gates"])) == (0.75, 1)
@@ -548,6 +549,73 @@ def test_the_truth_may_be_a_file_of_its_own(home, tmp_path):
     choose(home, PETS)
     expect(home.locator("#chosen-truth")).to_be_empty()
     assert document_of(home)["options"].keys().isdisjoint({"id_column", "gates"})
+
+
+def test_a_truth_in_another_encoding_is_mended_alone(home):
+    choose(home, "id,y_pred\n1,café\n2,thé\n", "answers.csv")
+    choose(home, "id,y_true\n1,café\n2,thé\n".encode("cp1252"), "gold.csv", into="#truth-file")
+    home.get_by_role("button", name="Truth's text encoding: Western (cp1252)").click()
+    expect(home.locator("#tables tbody tr")).to_have_text(["café1", "thé2"] * 2)
+    document = document_of(home)
+    assert [(row["label"], row["f1"]) for row in document["per_class"]] == [("café", 1), ("thé", 1)]
+    assert (document["options"]["truth_charset"], "charset" in document["options"]) == ("cp1252", False)
+
+
+def test_a_truth_does_not_take_on_the_encoding_of_the_predictions(home):
+    choose(home, "id,y_pred\n1,café\n2,tea\n".encode("cp1252"), "answers.csv")
+    home.get_by_role("button", name="If Windows saved it").click()
+    choose(home, "id,y_true\n1,café\n2,tea\n", "gold.csv", into="#truth-file")
+    assert document_of(home)["overall"]["accuracy"] == 1
+
+
+def test_doubtful_input_can_be_scored_as_it_is_and_the_report_says_so(home):
+    choose(home, "y_true,y_pred\nCat,cat\ncat,cat\n")
+    evaluate(home)
+    last = home.locator("#problem button").last
+    expect(last).to_contain_text("To score it as it is")
+    last.click()
+    report = report_in(home)
+    expect(chosen(home, "on_doubt")).to_have_text("Score it, with a finding")
+    (doubt,) = (found for found in document_of(home)["findings"] if found["code"] == "doubtful_labels")
+    expect(report.get_by_text(doubt["message"][:30])).to_be_visible()
+
+
+def test_ids_may_have_another_name_in_the_truth(home):
+    choose(home, "id,y_pred\nb,dog\na,cat\n")
+    choose(home, "pet_id,y_true\na,cat\nb,dog\n", "gold.csv", into="#truth-file")
+    evaluate(home)
+    home.get_by_role("button", name="Id's name in the truth: pet_id").click()
+    expect(home.locator("#tables th small")).to_have_text(
+        ["Prediction", "Match rows by", "True label", "Match rows by"]
+    )
+    assert document_of(home)["overall"]["accuracy"] == 1
+
+
+def test_a_fix_can_set_a_key_of_two_columns(home):
+    choose(home, "doc_id,word,y_pred\n1,y,b\n1,x,a\n2,y,a\n2,x,b\n")
+    choose(home, "doc_id,word,y_true\n1,x,a\n1,y,b\n2,x,b\n2,y,a\n", "gold.csv", into="#truth-file")
+    evaluate(home)
+    home.get_by_role("button", name="Match rows by: doc_id, word").click()
+    document = document_of(home)
+    assert (document["overall"]["accuracy"], document["options"]["id_column"]) == (1, ["doc_id", "word"])
+
+
+def test_each_cause_of_a_refusal_of_two_tables_is_shown(home):
+    choose(home, "key,a.b,c\n1,x,y\n")
+    choose(home, "row,d,e\n1,x,y\n", "gold.csv", into="#truth-file")
+    evaluate(home)
+    expect(home.locator("#problem p").first).to_contain_text(
+        "In the truth: Choose the column of the true labels. In the predictions: Choose the column of the predictions. "
+        "It is not clear which column the rows match by"
+    )
+
+
+def test_a_sheet_that_is_asked_for_is_the_one_shown(home):
+    rows = [line.split(",") for line in PETS.split()]
+    choose(home, workbook(Train=rows[:2], Test=rows), "all.xlsx")
+    set_options(home, others="sheet=Test")
+    expect(home.locator("figcaption")).to_contain_text("sheet “Test”")
+    assert document_of(home)["rows"] == 4
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,23 @@
 // What the tables hold, as the service reads them: their first rows, and the menus of columns and classes.
-import { byId, choiceOf, element, form, setControl, valuesOf } from "./form.js";
+import { byId, choiceOf, element, form, queryOf, setControl, valuesOf } from "./form.js";
 
 const MOST_COLUMNS_SHOWN = 40;
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** The options that bear on which line is the header, and on which columns and classes are found. */
 export function readingOptions(query) {
-  const bears = /_(column|prefix)$|^(header|charset|threshold|window|since|until|group_by|score_labels|label_map)$/;
+  const bears =
+    /_(column|prefix)$|^(truth_)?(header|charset|sheet)$|^(threshold|window|since|until|group_by|score_labels|label_map)$/;
   return new URLSearchParams([...query].filter(([name]) => bears.test(name)));
 }
 
-/** By role, the columns in use. Each table offers an id, and that counts only if they agree. */
+const hasTwoIdNames = () => queryOf().has("truth_id_column");
+
+/** By role, the columns in use. Each table offers an id, and that counts only if they agree or both were named. */
 export function foundIn(tables) {
   const found = Object.assign({}, ...tables.map((table) => table.found).reverse());
-  if (new Set(tables.map((table) => table.found.id?.[0].toLowerCase())).size > 1) delete found.id;
+  const ids = new Set(tables.map((table) => table.found.id?.[0].toLowerCase()));
+  if (ids.size > 1 && !hasTwoIdNames()) delete found.id;
   return found;
 }
 
@@ -51,9 +55,8 @@ const tablesFor = (menu, tables) =>
 function namesFor(menu, tables) {
   const [first = [], second] = tablesFor(menu, tables).map((table) => table.columns);
   if (!second) return first;
-  return menu.dataset.side === "both"
-    ? first.filter((name) => second.includes(name))
-    : [...new Set([...first, ...second])];
+  if (menu.dataset.side !== "both") return [...new Set([...first, ...second])];
+  return hasTwoIdNames() ? first : first.filter((name) => second.includes(name));
 }
 
 /** In another encoding a column may have another name, but it has the same place. */

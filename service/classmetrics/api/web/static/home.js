@@ -159,6 +159,8 @@ function takePredictions(source) {
 function takeTruth(source) {
   if (sources[1]) startOver();
   setOption("y_true_column", []); // a first file of truth only completes the data, so the other options stay
+  // In the predictions' encoding UTF-8 would be garbled quietly, whereas a truth that is not UTF-8 gets a refusal.
+  if (byId("charset").value) setOption("truth_charset", ["utf-8"]);
   tables = [];
   take(sources[0], source);
 }

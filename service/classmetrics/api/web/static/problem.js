@@ -15,8 +15,10 @@ const OWN_WORDS = [
   [/There is no column "y_true" or "y_pred"\./, "Choose the columns of the true labels and of the predictions."],
   [/There is no column "y_true"\./, "Choose the column of the true labels."],
   [/There is no column "y_pred"\./, "Choose the column of the predictions."],
-  [/ Name the right one with the option [\w ]+\./, ""],
-  [/(?<=Choose the column.*) The columns are: .*?(?= In the truth: |$)/g, ""],
+  [/ Name the right one with the option [\w ]+\./g, ""],
+  [/(?<=Choose the column[^.]*\.) The columns are: (?:"(?:[^"\\]|\\.)*"|[^".])*\./g, ""],
+  [/name it with id_column/, "choose it under id_column"],
+  [/give that file as truth \(--truth\)/, "press Choose the truth"],
 ];
 const ABOUT_THE_SOURCE = ["unreadable_body", "unsupported_media_type", "limit_exceeded", "no_rows", "length_mismatch"];
 // Quoted text is the user's, and could spell anything. Outside it, a word with an underscore may be an option or a role.
