@@ -185,6 +185,10 @@ READ = {
     ),
     "a class that adds up": ([HEAD + "total,total\nsales,sales\ntotal,total\nsales,sales\n"], {}),
     "other names": ([HEAD + "0,LABEL_0\n1,LABEL_0\n"], {"label_map": {"LABEL_0": 0}}),
+    "a total that labels lists": ([HEAD + "a,a\nTotal,a\n"], {"labels": ["a", "Total"]}),
+    "a total in a column that is not used": (["note,y_true,y_pred\nx,a,a\nTotal,b,a\n"], {}),
+    "underlines": (["y_true,y_pred,note\n------,------,\na,a,\ny_true,y_pred,note\n======,======,\nb,a,\n"], {}),
+    "a doubt that only warns": ([HEAD + "Cat,cat\ncat,cat\n"], {"on_doubt": "warn"}),
     "a class called total": ([HEAD + "total,total\ntax,tax\ntotal,tax\n"], {}),
 }
 # And a word of the refusal. The command line refuses these too.
@@ -202,13 +206,21 @@ REFUSED = {
     "weights in one file": ([HEAD + "a,a\n", WEIGHTED + "a,b,2\n"], {}, "same columns"),
     "a header like a row": (["0,1\n0,0\n0,1\n1,1\n"], {"y_true_column": "0", "y_pred_column": "1"}, "header=true"),
     "a row above the header": (["a,a\n" + HEAD + "a,b\n"], {}, "above the header"),
+    "a row cut short": ([HEAD + "a,a\na\n"], DROP, "only 1 of"),
+    "a short line of dashes": ([HEAD + "---,---\na,a\nb,a\n"], {}, "underline or a row"),
+    "pandas' counts": (["y_true,y_pred,size\na,a,5\nb,a,2\n"], {}, "may count rows"),
+    "two truths": (["Y True,label,y_pred\na,b,a\nb,a,b\n"], {}, "may hold the truth"),
+    "a sheet": ([HEAD + "a,a\n"], {"sheet": "test"}, "sheet cannot apply"),
+    "a join's option": ([HEAD + "a,a\n"], {"truth_id_column": ["a", "b"]}, "truth_id_column cannot apply"),
     "not UTF-8": ([HEAD + "caf\udce9,caf\udce8\n"], {}, "UTF-8"),
 }
 # The command line has a report for these.
 LEFT_TO_THE_COMMAND_LINE = {
     "decimal comma": (["y_true;y_pred;sample_weight\na;a;1,5\n"], {}, "no comma"),
     "a tally": (["y_true,y_pred,n\na,a,5\n"], {"count_column": "n"}, "tally already"),
-    "a row cut short": ([HEAD + "a,a\na\n"], DROP, "only 1 of"),
+    "a total in the middle": ([HEAD + "a,a\nTotal,2\nb,a\n"], {"on_doubt": "warn"}, "may total"),
+    "a doubt about columns": (["y_true,y_pred,n\na,a,5\n"], {"on_doubt": "warn"}, "does not settle"),
+    "another charset": ([HEAD + "a,a\n"], {"charset": "cp1252"}, "charset cannot apply"),
     "a total": ([HEAD + "a,a\nb,a\nTotal,2\n"], {}, "may total"),
     "stray quotes": (['text\ty_true\ty_pred\n"Oh\ta\tb\nno"\tb\tb\n'], {}, "Quotes join lines"),
     "dashes as labels": ([HEAD + "---,---\n---,a\n"], {}, "underline or a row"),
@@ -411,6 +423,52 @@ def test_the_last_truth_counts_and_answers_that_share_an_id_are_a_cluster(report
     assert_close(ours(), theirs())
 
 
+TOKENS = {"doc": [1, 1, 2, 2, 2], "word": [1, 2, 1, 2, 2], "y_pred": [*"abbab"]}
+TAGS = {"doc": [2, 2, 1, 1], "word": [2, 1, 2, 1], "y_true": [*"abaa"]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "names", "options"),
+    [
+        ("parquet", ["doc", "word"], {"id_column": ["doc", "word"]}),
+        ("parquet", ["Doc", "Word"], {"truth_id_column": ["doc", "word"]}),
+        ("csv", ["text", "at"], {"id_column": ["doc", "word"], "truth_id_column": ["text", "at"]}),
+    ],
+)
+def test_a_key_may_have_several_columns_and_other_names_in_the_truth(reports, kind, names, options):
+    truth = pa.table(TAGS).rename_columns([*names, "y_true"])
+    ours, theirs = (report() for report in reports([kind], TOKENS, [truth], confidence_level=0.9, **options))
+    assert theirs["findings"][0]["code"] == "repeated_ids"
+    assert_close(ours, theirs)
+
+
+def test_the_flags_name_a_key_in_a_truth_with_no_header(spark, service, tmp_path, capsys):
+    write(rows := tmp_path / "rows.csv", TOKENS)
+    (truth := tmp_path / "truth.csv").write_text("2,2,a\n2,1,b\n1,2,a\n1,1,a\n")
+    options = {"truth_header": False, "y_true_column": "3"}
+    flags = ["--id-column=doc", "--id-column=word", "--truth-id-column=1", "--truth-id-column=2", f"--truth={truth}"]
+    job.main([str(rows), "--input-format=csv", "--url", service.url, "--options", json.dumps(options), *flags])
+    expected = evaluate_files(rows, truth=truth, id_column=["doc", "word"], truth_id_column=["1", "2"], **options)
+    assert_close(json.loads(capsys.readouterr().out), expected.to_dict())
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_kaggles_ignored_rows_are_not_scored(reports, kind):
+    solution = {"id": [7, 8, 9, 10], "y_true": [*"axbx"], "Usage": ["Public", "Ignored", "Private", " ignored"]}
+    ours, theirs = (report() for report in reports([kind], ANSWERS, [solution]))
+    assert theirs["rows"] == 2
+    assert_close(ours, theirs)
+
+
+def test_typed_labels_are_doubted_as_rows_are(reports, frame, service):
+    rows = {"y_true": ["Cat", "cat"], "y_pred": ["cat", "cat"]}
+    for report in (*reports(["parquet"], rows), lambda: job.post(service.url, job.tally(frame(rows)))):
+        with pytest.raises((job.Refusal, ClassmetricsError), match="ambiguous_labels"):
+            report()
+    ours, theirs = reports(["parquet"], rows, on_doubt="warn")
+    assert_close(ours(), theirs())
+
+
 @pytest.mark.parametrize(
     ("kind", "missing", "unmatched"),
     [("parquet", "wrong", "drop"), ("parquet", "drop", "wrong"), ("csv", "drop", "wrong")],
@@ -434,6 +492,10 @@ def test_an_unmatched_truth_is_kept_apart_from_an_empty_prediction(reports, kind
         (ANSWERS | {"g": [1, 1, 1, 1]}, TRUTHS | {"g": [1, 1, 2]}, {"group_by": ["g"]}, "they differ"),
         (ANSWERS, TRUTHS | {"id": [7, 8, 1]}, DROP | {"unmatched_truth": "error"}, "Set unmatched_truth"),
         (ANSWERS, {"key": [7], "y_true": ["a"]}, {}, "Name the id"),
+        (ANSWERS | {"uid": [*"cbba"]}, TRUTHS | {"uid": [*"abc"]}, {}, "Both tables have 'id' and 'uid'"),
+        (TOKENS, TAGS, {"id_column": ["doc", "line"]}, "no column 'line'"),
+        (TOKENS, TAGS, {"id_column": ["doc", "word"], "truth_id_column": "doc"}, "equally many"),
+        (ANSWERS, TRUTHS, {"truth_sheet": "test"}, "truth_sheet cannot apply"),
     ],
 )
 def test_a_join_is_refused_where_the_command_line_refuses(reports, rows, truth, options, cause):
@@ -442,6 +504,14 @@ def test_a_join_is_refused_where_the_command_line_refuses(reports, rows, truth, 
         ours()
     with pytest.raises(ClassmetricsError):
         theirs()
+
+
+def test_a_total_among_the_ids_is_not_scored(reports):
+    ids = ["7", "8", "Total"]
+    ours, theirs = reports(["csv"], {"id": ids, "y_pred": [0, 1, 2]}, [{"id": ids, "y_true": [0, 0, 2]}])
+    assert theirs()["rows"] == 2
+    with pytest.raises(job.Refusal, match="may total"):
+        ours()
 
 
 def test_the_job_does_not_guess(reports):

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from .terms import ROLES, SCORES, SHARED, Names, Options
 
 # What is read from the only table, and from each of two; and the columns that its header is known by.
-ROLES_OF = {"only": ROLES, "predictions": ("id", *ROLES[1:]), "truth": ("id", "y_true", *SHARED)}
+ROLES_OF = {"only": ROLES, "predictions": ROLES[1:], "truth": ("y_true", *SHARED)}
 LABELS_OF = {"only": ("y_true",), "predictions": ("y_pred", "y_score"), "truth": ("y_true",)}
 TIMED = {"window", "since", "until"}
+INDEX_NAMES = ("", "unnamed: 0", "__index_level_0__")  # as pandas and R write their row labels
 
 
 def group_names(group_by: Sequence[str]) -> Names:
@@ -22,8 +23,25 @@ def lookup_key(name: str) -> str:
     return (name[1:].strip('"') if name.startswith("\ufeff") else name).strip().casefold()
 
 
+def as_names(option: str | Sequence[str] | None) -> list[str]:
+    return [name for name in ([option] if isinstance(option, str) else option or ()) if name]
+
+
+def ids_in(names: Names) -> Names:
+    """The columns that a join matches by."""
+    return {key: name for key, name in names.items() if key.startswith("id_")}
+
+
+def unused_names(header: Sequence[str], names: Names) -> list[str]:
+    return [name for name in header if name not in names.values() and lookup_key(name) not in INDEX_NAMES]
+
+
+def _name_like(wanted: str, header: Sequence[str]) -> str | None:
+    return next((name for name in header if lookup_key(name) == lookup_key(wanted)), None)
+
+
 def _named(options: Options) -> list[str]:
-    names = [name for option, name in options.items() if option.endswith("_column")]
+    names = [name for option, value in options.items() if option.endswith("_column") for name in as_names(value)]
     return [lookup_key(name) for name in (*names, *options.get("group_by", ())) if name]
 
 
@@ -41,13 +59,16 @@ def find_column(role: str, header: Sequence[str], options: Options) -> str | Non
 def find_names(header: Sequence[str], side: str, options: Options) -> Names:
     """The columns that the service would read."""
     names: dict[str, str | None] = {}
+    if side != "only":
+        for position, wanted in enumerate(as_names(options["id_column"]) if "id_column" in options else header[:1]):
+            names[f"id_{position}"] = _name_like(wanted, header)
     for role in ROLES_OF[side]:
-        if role == "id" and "id_column" not in options:
-            names[role] = header[0]
-        elif (role != "timestamp" or options.keys() & TIMED) and f"{role}_prefix" not in options:
+        if (role != "timestamp" or options.keys() & TIMED) and f"{role}_prefix" not in options:
             names[role] = find_column(role, header, options)
     for key, wanted in group_names(options.get("group_by", ())).items():
-        names[key] = next((name for name in header if lookup_key(name) == lookup_key(wanted)), None)
+        names[key] = _name_like(wanted, header)
+    if side == "truth" and (usage := _name_like("usage", header)) != names["y_true"]:
+        names["usage"] = usage  # Kaggle's solution files say in it which leaderboard a row is for
     patterns = [f"{options[f'{role}_prefix']}{{label}}" for role in SCORES if f"{role}_prefix" in options]
     patterns += [name for role in SCORES if "{label}" in (name := options.get(f"{role}_column", ""))]
     by_class = "|".join(".+".join(map(re.escape, lookup_key(pattern).split("{label}"))) for pattern in patterns)

@@ -30,7 +30,8 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--url", required=True, help="the service")
     parser.add_argument("--truth", help="a second path or table, which holds the true labels")
     parser.add_argument("--truth-format", help="default: the input format")
-    parser.add_argument("--id-column", help="what the two tables' rows match by (default: the first column)")
+    parser.add_argument("--id-column", action="append", help="what the rows match by; repeat it for a key")
+    parser.add_argument("--truth-id-column", action="append", help="the same, where the truth has other names for it")
     for role in (role for role in ROLES if role != "cluster"):
         parser.add_argument(f"--{role.replace('_', '-')}-column", help=f"default: {role}")
     parser.add_argument("--cluster-column", help="marks rows that belong together")

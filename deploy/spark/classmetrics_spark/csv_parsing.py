@@ -10,15 +10,11 @@ from itertools import chain, groupby, islice
 from pyspark.sql import Row
 
 from .column_names import find_names, has_labels, lacking_labels, lookup_key
-from .terms import HEAVIEST, LIGHTEST, NUMBER, Options, Refusal
+from .terms import HEAVIEST, LIGHTEST, NUMBER, TOTAL, Options, Refusal
 
 SEPARATORS = ",;\t|"
 THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
-UNDERLINE = re.compile(r"(?=.*(---|===))[-=:+ ,;\t|]+")
-TOTAL = re.compile(
-    r"(grand |overall )?(totals?|sum|all|count|accuracy|average|mean|summe|gesamt|totale|totaal"
-    r"|итого|合[计計]|总计|総計)( rows)?[\s:=\d.,%]*"
-)
+UNDERLINE = re.compile(r"(?=.*(--|==|:-))[-=+:| ]+")
 Line = tuple[str, list[str]]  # a kind (row, header, repeat, underline, blank or fault) and its cells
 
 
@@ -51,44 +47,40 @@ def _file_lines(lines: Iterator[str], side: str, options: Options) -> Iterator[L
     positions, names = [header.index(name) for name in used.values()], [lookup_key(name) for name in used.values()]
     weight_at = list(used).index("sample_weight") if "sample_weight" in used else len(used)
     yield "header", [separator, *header]
-    seen: set[tuple[str, ...]] = set()  # the first of the different rows
     like_thousands: set[bool] = set()
-    last_if_new: list[str] = []
-    is_underlined = False
+    last_id = ""
+    under_header = 0 if options.get("header") is False else 1  # the number of the row that may be an underline
     for number, row in enumerate(records, 1):
         if "".join(row[width:]).strip():
             raise Refusal(f"Row {number:,} has more than the header's {width} fields: {row!r:.200}")
         cells = [row[position] for position in positions if position < len(row)]
         if not "".join(row).strip():
             yield from [("blank", [])] * (len(row) > 1)
-        elif number == 1 and options.get("header") is not False and UNDERLINE.fullmatch(separator.join(row)):
-            if any(len(text) < min(len(name), 3) for text, name in zip(row, header, strict=False)):
-                raise Refusal(f"Row 1 may be an underline or a row: {row!r:.200}")
-            is_underlined = True
+        elif number == under_header and len(row) == 1 and UNDERLINE.fullmatch(row[0].strip()):
             yield "underline", []
         elif len(cells) < len(positions):  # once tallied, a footer would pass for a row with missing labels
             raise Refusal(f"Row {number:,} has only {len(row)} of the header's {width} fields: {row!r:.200}")
+        elif number == under_header and all(UNDERLINE.fullmatch(text.strip()) for text in cells):
+            # "---" may be a label. An underline is as long as its name, except in Markdown.
+            if separator != "|" and any(len(text) < len(name) for text, name in zip(cells, used.values(), strict=True)):
+                raise Refusal(f"Row {number:,} may be an underline or a row. Remove it or move it down: {row!r:.200}")
+            yield "underline", []
         elif lookup_key(cells[0]) in names and set(map(lookup_key, cells)) == set(names) and "header" not in options:
             if list(map(lookup_key, cells)) != names:
                 raise Refusal(f"Row {number:,} is a second header, in another order. Keep each table in its own file.")
+            under_header = number + 1
             yield "repeat", []
         else:
             for text in map(str.strip, cells[weight_at : weight_at + 1]):
                 _check_weight(text)
                 if separator == ";" and "." in text:
                     like_thousands.add(bool(THOUSANDS.fullmatch(text)))
-            texts = (*cells[:weight_at], *cells[weight_at + 1 :])
-            last_if_new = [] if texts in seen else [row[0], *texts]
-            seen.update([texts] * (len(seen) < 100_000))
+            last_id = cells[0] if "id_0" in used else ""
             yield "row", cells
     if like_thousands == {True}:
         raise Refusal('The "." in the weights may mark thousands or decimals. Remove it, or add a decimal place.')
-    if is_underlined and any(UNDERLINE.fullmatch(text) for texts in seen for text in texts):
-        raise Refusal("Row 1 may be an underline or a row, since other rows have dashes for labels.")
-    # In a tally no row is the last, so the service could not tell.
-    for word in (text for text in last_if_new if TOTAL.fullmatch(lookup_key(text))):
-        if not any(word in texts for texts in seen - {tuple(last_if_new[1:])}):
-            raise Refusal(f"The last row, with {word!r}, may total the others. Remove it, or move it up if it is data.")
+    if TOTAL.fullmatch(lookup_key(last_id)):
+        raise Refusal(f"The last row, with {last_id!r}, may total the others. Remove it, or move it up if it is data.")
 
 
 def _find_header(lines: Iterator[str], side: str, options: Options) -> tuple[list[str], str]:

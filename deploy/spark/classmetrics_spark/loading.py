@@ -9,9 +9,9 @@ from pyspark import StorageLevel, cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from .column_names import find_names, has_labels, lacking_labels
+from .column_names import as_names, find_names, has_labels, ids_in, lacking_labels
 from .csv_parsing import parse_files
-from .terms import SCORES, Options, Refusal, SparkTable, trimmed
+from .terms import SCORES, Names, Options, Refusal, SparkTable, trimmed
 from .time_windows import microseconds
 
 NO_ID = ["N/A", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "None"]
@@ -39,10 +39,19 @@ def read_table(spark: SparkSession, source: str, input_format: str, side: str, o
             raise Refusal("Spark sorts the keys of JSON, so none is the first. Name the id with --id-column.")
         columns = (F.col(f"`{name.replace('`', '``')}`").alias(key) for key, name in names.items())
         table = SparkTable(rows.select(*columns, order.alias("order")), names, [rows.columns], set(), Counter())
-    labels = [name for key, name in table.names.items() if key.startswith(("y_", "class_"))]
-    if side != "only" and table.names.get("id") in (None, *labels):
-        raise Refusal(f"{source} has no column of ids, and on Spark rows have no position. Name it with --id-column.")
+    if side != "only":
+        _check_ids(source, table.names, options)
     return table._replace(rows=with_types(table.rows, options))
+
+
+def _check_ids(source: str, names: Names, options: Options) -> None:
+    ids = ids_in(names)
+    for position, name in enumerate(as_names(options.get("id_column"))):
+        if f"id_{position}" not in ids:
+            raise Refusal(f"{source} has no column {name!r}. Name the ids with --id-column and --truth-id-column.")
+    labels = {name for key, name in names.items() if key.startswith(("y_", "class_"))}
+    if not ids or labels & set(ids.values()):
+        raise Refusal(f"{source} has no column of ids, and on Spark rows have no position. Name it with --id-column.")
 
 
 def _read_csv(spark: SparkSession, path: str, side: str, options: Options) -> SparkTable:
@@ -82,7 +91,9 @@ def with_types(rows: DataFrame, options: Options) -> DataFrame:
             time = microseconds(column, kind, options)
             unread = F.when(time.isNull(), column.cast("string"))  # the service reads or refuses it
             rows = rows.withColumn(key, F.struct(time.alias("time"), unread.alias("unread")))
-        elif key == "id":
+        elif key == "usage":
+            rows = rows.withColumn(key, F.lower(trimmed(column)).eqNullSafe("ignored"))
+        elif key.startswith("id_"):
             if kind.startswith(("float", "double", "decimal")):
                 column = F.when((column % 1 == 0) & (F.abs(column) < 2**53), column).cast("long")
             text = F.regexp_replace(trimmed(column), r"^(-?[0-9]+)\.0$", "$1")

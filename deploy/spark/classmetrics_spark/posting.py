@@ -27,7 +27,13 @@ def post(url: str, request: dict[str, Any], api_key: str | None = None) -> dict[
 def post_table(
     url: str, table: Iterable[Sequence[Any]], options: Options, api_key: str | None, separator: str = ","
 ) -> dict[str, Any]:
-    csv.writer(body := io.StringIO(), delimiter=separator, quoting=csv.QUOTE_ALL).writerows(table)
+    """A line is its cells, or text to send without quotes."""
+    writer = csv.writer(body := io.StringIO(), delimiter=separator, quoting=csv.QUOTE_ALL)
+    for line in table:
+        if isinstance(line, str):
+            body.write(f"{line}\r\n")
+        else:
+            writer.writerow(line)
     query = []
     for name, value in options.items():
         items = [f"{as_text(old)}={as_text(new)}" for old, new in value.items()] if isinstance(value, dict) else value

@@ -10,17 +10,22 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from .cell_counts import as_request, check_size, count_cells
-from .column_names import find_column, group_names, lookup_key
+from .column_names import find_column, group_names, lookup_key, unused_names
 from .loading import read_table, with_types
 from .posting import as_text, post, post_table
-from .terms import ROLES, SCORES, SHARED, Names, Options, Refusal, SparkTable
-from .truth_join import join_truth
+from .terms import ROLES, SCORES, SHARED, Finding, Names, Options, Refusal, SparkTable, finding
+from .truth_join import join_truth, matched_by
 
 # The rows of a join that are not sent, in the service's words.
 LEFT_OUT = {
+    "ignored": "the Usage Ignored",
     "untimed": "no match in the table that has the times",
     "unmatched": "an id that is not among the predictions",
 }
+JOIN_OPTIONS = ("id_column", "truth_id_column", "truth_header", "truth_charset", "repeated_truth", "unmatched_truth")
+PERHAPS_COUNTS = ("size", "counts", "0")  # pandas gives these names to counts
+# The service takes a JSON object with counts for a stored tally, and would only warn.
+DOUBTS_REFUSE = {"on_doubt": "refuse"}
 
 
 def tally(
@@ -46,7 +51,7 @@ def tally(
     names = {role: name for role, name in zip(ROLES, given, strict=True) if name} | group_names(group_by)
     _refuse_shared(names)
     rows = with_types(rows.select(*(F.col(name).alias(key) for key, name in names.items())), options)
-    return as_request(count_cells(rows, names, options), group_by) | options
+    return as_request(count_cells(rows, names, options), group_by) | DOUBTS_REFUSE | options
 
 
 def _refuse_shared(names: Names) -> None:
@@ -69,14 +74,20 @@ def evaluate(
     truth_format: str | None = None,
 ) -> dict[str, Any]:
     """The report for a path or a table. With `truth`, the true labels are in a second one."""
-    table = read_table(spark, source, input_format, "only" if truth is None else "predictions", options)
-    given, names = options, table.names
-    if truth is not None:
-        labels = read_table(spark, truth, truth_format or input_format, "truth", options)
-        table = join_truth(table, labels, options)
-        names = table.names | {key: labels.names[key] for key in ("y_true", "id")}
-        options = _without(options, "id_column", "repeated_truth", "unmatched_truth")
-        options |= {"y_true_column": table.names["y_true"]}
+    given = options = {name: value for name, value in options.items() if value is not None}
+    _refuse_unsupported(options)
+    if truth is None:
+        table, of_join = read_table(spark, source, input_format, "only", options), {}
+        _refuse_doubtful_columns(table, options)
+    else:
+        if "truth_id_column" in options:
+            options = {"id_column": options["truth_id_column"]} | options
+        of_truth = {name: options[f"truth_{name}"] for name in ("id_column", "header") if f"truth_{name}" in options}
+        predictions = read_table(spark, source, input_format, "predictions", options)
+        labels = read_table(spark, truth, truth_format or input_format, "truth", options | of_truth)
+        table = join_truth(predictions, labels, options)
+        of_join = matched_by(predictions, labels) | {"y_true_column": labels.names["y_true"]}
+        options = _without(options, *JOIN_OPTIONS) | {"y_true_column": table.names["y_true"]}
     if options.get("header") is False:  # the tally has one, whether or not the files do
         options = _without(options, "header")
     for header in table.headers:
@@ -86,20 +97,48 @@ def evaluate(
         report = post_as_text(url, cells, table, options, api_key)
     else:
         others = {name: value for name, value in options.items() if not name.endswith(("_column", "group_by"))}
-        report = post(url, others | as_request(cells, options.get("group_by", ())), api_key)
+        report = post(url, DOUBTS_REFUSE | others | as_request(cells, options.get("group_by", ())), api_key)
     # The service has named the tally's columns, which the caller never saw.
     applied = {name: value for name, value in report["options"].items() if not name.endswith("_column")}
-    report["options"] = given | applied | {f"{key}_column": names[key] for key in ("id", *ROLES) if key in names}
+    columns = {f"{role}_column": table.names[role] for role in ROLES if role in table.names}
+    report["options"] = given | _without(applied, "on_doubt") | columns | of_join
+    _add_findings(report["findings"], table)
+    return report
+
+
+def _refuse_unsupported(options: Options) -> None:
+    for name in ("sheet", "truth_sheet"):
+        if name in options:
+            raise Refusal(f"{name} cannot apply. The job reads no workbooks.")
+    for name in ("charset", "truth_charset"):
+        if str(options.get(name, "utf-8")).lower() not in ("utf-8", "utf8"):
+            raise Refusal(f"{name} cannot apply. The job reads only UTF-8, so convert the files.")
+
+
+def _refuse_doubtful_columns(table: SparkTable, options: Options) -> None:
+    """The command line judges these by their values, which the service never sees."""
+    truth = table.names["y_true"]
+    for header in table.headers:
+        unused = list(map(lookup_key, unused_names(header, table.names)))
+        if "count_column" not in options and len(unused) == 1 and unused[0] in PERHAPS_COUNTS:
+            raise Refusal(f'The column {unused[0]!r} may count rows. If it does not, set count_column to "".')
+        if "y_true_column" not in options and lookup_key(truth) != "y_true" and {"label", "labels"} & set(unused):
+            raise Refusal(f"{truth!r} or another column may hold the truth. Name it with --y-true-column.")
+
+
+def _add_findings(findings: list[Finding], table: SparkTable) -> None:
+    """In the places that the command line gives them."""
     if lines := sum(table.skipped[kind] for kind in LEFT_OUT):
         kinds = ", ".join(
             f"{table.skipped[kind]:,} with {why}" for kind, why in LEFT_OUT.items() if table.skipped[kind]
         )
         message = f"{lines:,} {'line was' if lines == 1 else 'lines were'} skipped as no data: {kinds}."
-        if not any(found["code"] == "lines_skipped" for found in report["findings"][:1]):
-            report["findings"].insert(0, {"code": "lines_skipped", "labels": [], "message": ""})
-        first = report["findings"][0]
-        first["message"] = f"{first['message']} {message}".lstrip()
-    return report
+        if findings and findings[0]["code"] == "lines_skipped":
+            findings[0]["message"] += f" {message}"
+        else:
+            findings.insert(0, finding("lines_skipped", message))
+    place = sum(found["code"] in ("lines_skipped", "unknown_answers") for found in findings)
+    findings[place:place] = table.findings
 
 
 def evaluate_csv(
@@ -124,7 +163,10 @@ def check_header(url: str, header: Sequence[str], names: Names, options: Options
             return refusal
         raise Refusal("The service has a report for a table with no rows.")
 
-    if (found := refusal(options)).code != "no_rows":
+    # A table with no rows has no report, so a doubt's finding would be lost.
+    if (found := refusal(_without(options, "on_doubt"))).code != "no_rows":
+        if "on_doubt=warn" in str(found):
+            raise Refusal(f"{found}\nOn Spark, on_doubt does not settle a doubt about columns. Take another fix.")
         raise found
     # The command line would take a column such as "prediction", where the job would predict from the scores.
     unscored = {"y_true_column": names["y_true"], "y_score_column": "", "count_column": ""}
@@ -151,13 +193,11 @@ def post_as_text(
         return [*row[:count_at], count, *row[count_at + 1 :]]
 
     # Lines that are no rows are sent as such, for the service to skip or count.
-    needs_a_value = table.names.keys() & {*SHARED, "id"}
-    for kind, line in (("underline", ["---"]), ("repeat", header), ("blank", [""] * len(header))):
+    needs_a_value = table.is_joined or table.names.keys() & set(SHARED)
+    for kind, line in (("underline", "---"), ("repeat", header), ("blank", [""] * len(header))):
         check_size(times := table.skipped[kind])
         is_dropped = kind == "blank" and options.get("missing_truth") in ("drop", "estimate") and not needs_a_value
         lines += [counted(line, times)] * bool(times) if is_dropped else [line] * times
-    rows = [list(map(as_text, row)) for row in zip(*columns.values(), strict=True)]
-    # The last row again, as no rows, so that the service cannot take it for a total.
-    lines += [*rows, *(counted(row, 0) for row in rows[-1:])]
+    lines += [list(map(as_text, row)) for row in zip(*columns.values(), strict=True)]
     separator = min(table.separators) if len(table.separators) == 1 else ","  # is a comma in a score its point?
     return post_table(url, lines, options, api_key, separator)
