@@ -17,6 +17,7 @@ import pytest
 
 from classmetrics.api.spec.examples import OBJECTS
 from classmetrics.api.spec.portable import reference, referred
+from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS
 from tests.helpers import parquet
 from tests.serving import EXAMPLES, ROOT
 from tests.test_docs import ADDRESS, blocks
@@ -60,17 +61,17 @@ VARIABLES = {
 
 # Beside the spec's examples: what a careless type would change or lose.
 SINGLE = [
-    *OBJECTS[False].values(),
+    *OBJECTS[SINGLE_LABELS].values(),
     {"y_true": [0, 1, 2**40], "y_pred": [0, 1, None], "missing_prediction": "wrong", "count": [1, 2, 2**40]},
     {"y_true": [True, False], "y_score": [0.123456789012, 0.123456789011], "threshold": 0.123456789012},
     {"y_true": ["NA", "猫"], "y_pred": ["NA", "x"], "na_values": [], "label_map": {"x": "猫"}, "zero_division": "nan"},
 ]
-SETS = [*OBJECTS[True].values(), {"y_true": [[], [1]], "y_pred": [None, [1, 2]], "missing_prediction": "wrong"}]
+SETS = [*OBJECTS[LABEL_SETS].values(), {"y_true": [[], [1]], "y_pred": [None, [1, 2]], "missing_prediction": "wrong"}]
 RECORDS = [{"y_true": "cat", "y_pred": "dog"}, {"y_true": "dog", "y_pred": "dog"}]
 UPLOAD = {"file": ("table.csv", b"y_true,y_pred\ncat,cat\n")}
 JOIN = {
-    "truth": ("truth.csv", b"id,label\na,cat\nb,dog\n"),
-    "predictions": ("predictions.parquet", parquet({"id": ["b", "a"], "label": ["dog", "dog"]})),
+    "truth": ("truth.csv", b"doc,word,label\n1,a,cat\n1,b,dog\n"),
+    "predictions": ("predictions.parquet", parquet({"doc": [1, 1], "word": ["b", "a"], "label": ["dog", "dog"]})),
 }
 
 
@@ -152,7 +153,7 @@ def test_the_page_shows_the_example(language):
 
 
 def test_the_proxy_adds_members(later_version, http):
-    report = http.post(f"{later_version}/v1/evaluate", json=OBJECTS[False]["Scores and a gate"]).json()
+    report = http.post(f"{later_version}/v1/evaluate", json=OBJECTS[SINGLE_LABELS]["Scores and a gate"]).json()
     assert all(NEW_MEMBER in part for part in (report, report["gates"][0], report["macro"]["intervals"]["f1"]))
 
 
@@ -177,7 +178,7 @@ def test_requests_and_reports_pass_through_the_types_unchanged(built, http, late
         *(http.post("/v1/evaluate/multilabel", json=body) for body in SETS),
         http.post("/v1/evaluate?labels=dog&labels=cat&beta=0.5", json=RECORDS),
         http.post("/v1/evaluate", files=UPLOAD),
-        http.post("/v1/evaluate", files=JOIN),
+        http.post("/v1/evaluate?id_column=doc&id_column=word", files=JOIN),
     ]
     printed = shell(f"{LANGUAGES[language][2]} {later_version}", folder)
     for line, reply in zip(printed.splitlines(), replies, strict=True):

@@ -28,7 +28,8 @@ public class Replay {
         reports.add(api.evaluateUpload(EvaluateApi.APIEvaluateUploadRequest.newBuilder()
                 ._file(new File("table.csv")).build()));
         reports.add(api.evaluateJoin(EvaluateApi.APIEvaluateJoinRequest.newBuilder()
-                .truth(new File("truth.csv")).predictions(new File("predictions.parquet")).build()));
+                .truth(new File("truth.csv")).predictions(new File("predictions.parquet"))
+                .idColumn(List.of("doc", "word")).build()));
         for (var report : reports) {
             System.out.println(json.writeValueAsString(report));
         }

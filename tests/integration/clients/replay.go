@@ -37,5 +37,6 @@ func main() {
 	records := read[[]map[string]any]("records.json")
 	show(api.EvaluateTable(ctx).RequestBody(records).Labels([]string{"dog", "cat"}).Beta(0.5).Execute())
 	show(api.EvaluateUpload(ctx).File(must(os.Open("table.csv"))).Execute())
-	show(api.EvaluateJoin(ctx).Truth(must(os.Open("truth.csv"))).Predictions(must(os.Open("predictions.parquet"))).Execute())
+	join := api.EvaluateJoin(ctx).IdColumn([]string{"doc", "word"})
+	show(join.Truth(must(os.Open("truth.csv"))).Predictions(must(os.Open("predictions.parquet"))).Execute())
 }

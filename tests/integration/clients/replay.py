@@ -17,6 +17,6 @@ for report in (
     *(api.evaluate_multilabel(MultilabelRequest(**request)) for request in read("sets.json")),
     api.evaluate_table(read("records.json"), labels=["dog", "cat"], beta=0.5),
     api.evaluate_upload(file="table.csv"),
-    api.evaluate_join(truth="truth.csv", predictions="predictions.parquet"),
+    api.evaluate_join(truth="truth.csv", predictions="predictions.parquet", id_column=["doc", "word"]),
 ):
     print(report.to_json())

@@ -20,4 +20,5 @@ const form = (parts: Record<string, string>) => {
 };
 show(await client.POST("/v1/evaluate/upload", { body: { file: "table.csv" }, bodySerializer: form }));
 const body = { truth: "truth.csv", predictions: "predictions.parquet" };
-show(await client.POST("/v1/evaluate/join", { body, bodySerializer: form }));
+const query = { id_column: ["doc", "word"] };
+show(await client.POST("/v1/evaluate/join", { params: { query }, body, bodySerializer: form }));
