@@ -26,9 +26,9 @@ def tables(**ids):
     return truth, truth.sample(frac=1, random_state=0).rename(columns={"label": "pred"})
 
 
-def fixes_of(joined, *both):
+def fixes_of(joined, *both, **options):
     with pytest.raises(ClassmetricsError) as caught:
-        joined(*both)
+        joined(*both, **options)
     return [fix.options for fix in caught.value.fixes]
 
 
@@ -64,11 +64,15 @@ def test_ids_under_two_names_are_offered_and_position_is_not(joined):
     assert joined(truth, predictions, **fix)["overall"]["accuracy"] == 1
 
 
-def test_each_table_has_its_own_charset(joined):
-    truth, predictions = "id,label\n1,caf\u00e9\n".encode("cp1252"), "id,pred\n1,caf\u00e9\n".encode()
-    (fix,) = fixes_of(joined, truth, predictions)
-    assert fix == {"truth_charset": "cp1252"}
-    assert joined(truth, predictions, **fix)["overall"]["accuracy"] == 1
+@pytest.mark.parametrize(
+    "charsets", [("cp1252", "utf-8"), ("utf-8", "cp1252"), ("cp1252", "cp1252"), ("utf-16", "utf-8")]
+)
+def test_each_table_has_its_own_charset(joined, charsets):
+    both, options = ["id,label\n1,caf\u00e9\n".encode(charset) for charset in charsets], {}
+    for _ in (charset for charset in charsets if charset != "utf-8"):
+        (fix,) = fixes_of(joined, *both, **options)
+        options |= fix
+    assert joined(*both, **options)["overall"]["accuracy"] == 1
 
 
 def test_only_the_truth_may_lack_a_header(joined):

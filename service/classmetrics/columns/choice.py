@@ -91,7 +91,7 @@ def lacking_cause(sample: TableSample, found: Candidates) -> str:
     options = dict.fromkeys("group_by" if key.role is GROUP else f"{key.name}_column" for key in found.lacking)
     return (
         f"There is no column {' or '.join(map(quote, found.lacking.values()))}. Name the right one with the option "
-        f"{' and '.join(options)}. The columns are: {quote_some(listed_names(sample), most=20) or 'none'}."
+        f"{' or '.join(options)}. The columns are: {quote_some(listed_names(sample), most=20) or 'none'}."
     )
 
 

@@ -108,4 +108,5 @@ class Wanted:
             label_separator=self.options.label_separator,
             null_is_missing=self.options.na_values is None,
             option_prefix=self.option_prefix,
+            truth_follows_charset=self.side is Y_PRED and self.options.truth_charset is None,
         )

@@ -9,7 +9,7 @@ from classmetrics.doubts.value import ENOUGH_ROWS, Counted, Doubt
 from classmetrics.errors import Fix, quote
 from classmetrics.formats.raw import Skipped, column_key
 from classmetrics.request.plan import Plan
-from classmetrics.schemas.roles import COUNT, Y_PRED, Y_TRUE, Role
+from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Role
 from classmetrics.tally.totals import find_totals
 from classmetrics.tally.value import Tally
 from classmetrics.values.spellings import RULE, label_key
@@ -73,10 +73,7 @@ def total(counted: Counted) -> Iterator[Doubt]:
     for found in find_totals(tally, plan):
         assert tally.rows
         is_answer = plan.options.unknown_prediction == "wrong"
-        mass = tally.rows.mass.weight
-        # A total that was not updated is still about as large as the rest, or larger.
-        is_stale = COUNT in plan.names and found.is_alone and mass[found.cells].sum() > 0.9 * mass[~found.cells].sum()
-        is_clear = found.adds_up or is_stale or (found.has_figure and not is_answer)
+        is_clear = found.adds_up or found.is_stale or (found.has_figure and not is_answer)
         if is_clear or (found.is_alone and found.prediction == ""):
             place = tally.origin.place(int(tally.rows.number[found.cells].min()))
             has_margin = not found.is_alone and found.word in tally.vocabularies.get(Y_PRED, ())
@@ -91,7 +88,7 @@ def total(counted: Counted) -> Iterator[Doubt]:
 def figure_as_class(counted: Counted) -> Iterator[Doubt]:
     """A total whose word stands in an unused column."""
     tally, plan = counted
-    if not plan.has_header or plan.task.has_sets or tally.origin.rows <= ENOUGH_ROWS:
+    if not plan.has_header or plan.task.has_sets or not tally.rows or tally.rows.mass.rows.sum() <= ENOUGH_ROWS:
         return
     figure = _lone_figure(tally, Y_TRUE)
     if figure and figure.value not in map(label_key, (*(plan.options.labels or ()), *(plan.options.na_values or ()))):
@@ -122,7 +119,7 @@ def _lone_figure(tally: Tally, role: Role) -> _Figure | None:
     *others, (value, count) = numbers or [(0, 0)]
     is_sum = value == sum(number * times for number, times in others)
     stands_apart = count == 1 and value > 2 * max([1, *(number for number, _ in others)])
-    return _Figure(value, is_sum, not others) if stands_apart and (is_sum or value == tally.origin.rows - 1) else None
+    return _Figure(value, is_sum, not others) if stands_apart and (is_sum or value == sum(counts) - 1) else None
 
 
 def _leaving_out(word: str, plan: Plan, as_prediction_too: bool = False) -> Fix:

@@ -49,6 +49,13 @@ class Reading:
     label_separator: str | None = None  # it stands inside cells, and so not between them
     null_is_missing: bool = True  # as DuckDB writes it in a folder's name
     option_prefix: str = ""  # of `charset` and `sheet` in a fix
+    truth_follows_charset: bool = False  # a table of truth is read in this one's charset, having none of its own
+
+    def charset_options(self, charset: str) -> dict[str, str]:
+        """For a fix. Nearly any bytes are valid cp1252, so truth in UTF-8 would be garbled without a word."""
+        return {f"{self.option_prefix}charset": charset} | (
+            {"truth_charset": "utf-8"} if self.truth_follows_charset else {}
+        )
 
     def header_score(self, names: Sequence[str]) -> int:
         """One usual name alone counts for nothing, since `gold` or `true` may as well be a label."""

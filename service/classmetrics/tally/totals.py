@@ -27,6 +27,7 @@ class Total:
     cells: Bools
     is_alone: bool  # they are one row of the table
     adds_up: bool  # to the others' counts or weights, or without those, to their number
+    is_stale: bool  # its count is about that of all the others or more, as if it had not been updated
     prediction: Value  # of the first
 
     @property
@@ -55,7 +56,9 @@ def find_totals(tally: Tally, plan: Plan) -> Iterator[Total]:
             adds_up = is_sum and (~cells).sum() > 1 and not _MEAN.search(word)
         else:
             adds_up = is_alone and label_key(prediction) == tally.origin.rows - 1
-        yield Total(word, cells, bool(is_alone), bool(adds_up), prediction)
+        outweighs = rows.mass.rows[cells].sum() > 0.9 * rows.mass.rows[~cells].sum()
+        is_stale = COUNT in plan.names and is_alone and outweighs and not _MEAN.search(word)
+        yield Total(word, cells, bool(is_alone), bool(adds_up), bool(is_stale), prediction)
 
 
 def _first_prediction(tally: Tally, rows: Rows, cells: Bools) -> Value:

@@ -27,14 +27,13 @@ from classmetrics.formats.samples import first_rows_of_text
 
 def open_csv(stream: IO[bytes], start: bytes, charset: str, reading: Reading) -> RawTable:
     """`start`, the first bytes, only serves to suggest a charset."""
-    option = f"{reading.option_prefix}charset"
-    blocks = text_blocks(stream, start, charset, option)
+    blocks = text_blocks(stream, start, charset, reading)
     text = next(blocks, "").removeprefix("\ufeff")
     if not text or text.isspace():
         return empty_table()
     header = number_columns(text, reading) if reading.header is False else find_header(text, reading)
     if "\0" in text[:100] and not reading.header_score(header.names):
-        raise not_text(start, charset, option)
+        raise not_text(start, charset, reading)
     header_line = "" if reading.header is False else text[line_start(text, header.end) : header.end]
     line_break = LINE_BREAK.match(text, header.end) if header_line else None
     below: Iterator[str] = chain([text[line_break.end() if line_break else header.end :]], blocks)

@@ -8,6 +8,7 @@ from typing import IO
 
 from classmetrics.errors import ClassmetricsError, Fix, quote, unreadable
 from classmetrics.formats.foreign import SAVE_IT, not_read
+from classmetrics.formats.raw import Reading
 
 BLOCK = 1 << 22  # characters
 # Python has these codecs, but no file is saved in them, and they can be slow or give text that is not Unicode.
@@ -21,30 +22,33 @@ _BY_FIRST_BYTES = (
 )
 
 
-def text_blocks(stream: IO[bytes], start: bytes, charset: str, option: str) -> Iterator[str]:
-    """`start` is the first bytes, and `option` the one that names this table's charset."""
+def text_blocks(stream: IO[bytes], start: bytes, charset: str, reading: Reading) -> Iterator[str]:
+    """`start` is the first bytes."""
     try:
         if codecs.lookup(charset).name in _NOT_CHARSETS:
             raise LookupError
         decoder = io.TextIOWrapper(stream, encoding=charset, newline="")
     except (LookupError, ValueError):
-        cause, fixes = f"The charset {quote(charset)} is not known.", [Fix("If it is UTF-8", {option: "utf-8"})]
+        cause, fixes = (
+            f"The charset {quote(charset)} is not known.",
+            [Fix("If it is UTF-8", reading.charset_options("utf-8"))],
+        )
         raise ClassmetricsError("unsupported_media_type", cause, fixes=fixes) from None
     try:
         while block := decoder.read(BLOCK):
             yield block
     except UnicodeError:
-        raise not_text(start, charset, option) from None
+        raise not_text(start, charset, reading) from None
     finally:
         if not stream.closed:
             decoder.detach()  # the stream is its opener's to close
 
 
-def not_text(start: bytes, charset: str, option: str) -> ClassmetricsError:
+def not_text(start: bytes, charset: str, reading: Reading) -> ClassmetricsError:
     for pattern, likely, description in _BY_FIRST_BYTES:
         if re.match(pattern, start):
             if codecs.lookup(likely).name == codecs.lookup(charset).name:
                 return unreadable(f"The table is not {quote(charset)} text throughout. Save it as UTF-8.")
             cause = f"The table is not {quote(charset)} text. Save it as UTF-8, or name its charset."
-            return unreadable(cause, Fix(description, {option: likely}))
+            return unreadable(cause, Fix(description, reading.charset_options(likely)))
     return not_read("binary data of an unknown kind", SAVE_IT)
