@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from classmetrics.columns.finding import Candidates, find_columns
-from classmetrics.columns.first_line import is_likely_row, without_header
+from classmetrics.columns.first_line import is_from_pandas, is_likely_row, without_header
 from classmetrics.columns.suggestions import MOST_FIXES, fix_to_use, is_matrix, likely_columns, likely_pairs
 from classmetrics.columns.wanted import Wanted
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, quote_some
@@ -108,10 +108,8 @@ def _not_found(sample: TableSample, found: Candidates, wanted: Wanted, may_be_pa
             Fix(fix.description, {"header": False, **fix.options})
             for fix in likely_columns(numbered, find_columns(numbered, wanted), wanted)
         ]
-        # pandas calls columns that have no names 0, 1 and so on.
-        is_from_pandas = list(sample.names) == list(map(str, range(len(sample.names))))
         as_names = [Fix(f"{fix.description}, by name", {"header": True, **fix.options}) for fix in fixes[:1]]
-        fixes = as_names + as_row if is_from_pandas else as_row
+        fixes = as_names + as_row if is_from_pandas(sample) else as_row
     if may_be_pair:
         cause += " The two files are read end to end. If one holds the truth, give it as truth (--truth)."
     return ClassmetricsError("column_not_found", cause, listed_names(sample)[:1000], fixes=fixes[:MOST_FIXES])

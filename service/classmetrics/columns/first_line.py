@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from classmetrics.columns.names import EITHER_ROLE, USUAL_ROLE, is_id_name
+from classmetrics.columns.names import EITHER_ROLE, USUAL_ROLE, is_id_name, without_index
 from classmetrics.formats.raw import TableSample, numbered, plain_name
 from classmetrics.values.spellings import NA_SPELLINGS, label_key, spelled_value
 
@@ -37,6 +37,16 @@ def is_likely_row(sample: TableSample, names: Sequence[str] | None = None) -> bo
     # The same line again is a second header if files were joined, and so is no evidence by itself.
     is_repeated = line in rows and (recurring > 0 or all(spelled_value(name.strip()) is not None for name in names))
     return is_repeated or recurring >= min(len(names), 2)
+
+
+def has_name_among_cells(sample: TableSample) -> bool:
+    return any(name.strip() in cells for name, cells in sample.first_rows)
+
+
+def is_from_pandas(sample: TableSample) -> bool:
+    """pandas calls columns that have no names 0, 1 and so on."""
+    names = without_index(sample.names)
+    return names == list(map(str, range(len(names))))
 
 
 def is_one_label_a_line(sample: TableSample) -> bool:

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 from classmetrics.columns.choice import Choice, choose, lacking_cause, listed_names
 from classmetrics.columns.finding import Candidates, find_columns
-from classmetrics.columns.first_line import may_be_row
+from classmetrics.columns.first_line import has_name_among_cells, may_be_row
+from classmetrics.columns.keys import likely_keys
 from classmetrics.columns.names import USAGE, is_id_name, is_index, without_index
-from classmetrics.columns.suggestions import MOST_FIXES, Profile, fix_to_use, free_columns, likely_labels
+from classmetrics.columns.profiles import Profile
+from classmetrics.columns.suggestions import MOST_FIXES, fix_to_use, free_columns, likely_labels
 from classmetrics.columns.wanted import Wanted, is_shared
 from classmetrics.errors import ClassmetricsError, Fix, invalid, naming, quote, quote_some
 from classmetrics.formats.raw import TableSample, column_key
@@ -74,6 +76,11 @@ def id_options(of_truth: Sequence[str], of_predictions: Sequence[str]) -> dict[s
 def fix_to_match(of_truth: Sequence[str], of_predictions: Sequence[str]) -> Fix:
     names = " and ".join(map(quote, dict.fromkeys(name.strip() for name in (*of_truth, *of_predictions))))
     return Fix(f"To match them by {names}", id_options(of_truth, of_predictions))
+
+
+def no_header_in(side: Wanted) -> Fix:
+    options = {"truth_header": False} if side.side is Y_TRUE else {"header": False, "truth_header": True}
+    return Fix(f"If the table of {side.called} has no header", options)
 
 
 def choose_pair(truth: JoinSide, predictions: JoinSide) -> Pair:
@@ -183,15 +190,15 @@ def _not_found(
             f"{quote_some(truth.names, most=10)}, and the predictions have {quote_some(predictions.names, most=10)}."
         )
         labels = [*(column.name for column in known.values()), *(fixes[0].options.values() if fixes else ())]
-        matches = _likely_matches(truth, predictions, labels)
+        if not (matches := _likely_matches(truth, predictions, labels)):
+            causes.append("If an index with no name is the id, give it one.")
         fixes = [_both(*two) for two in product(fixes[:2], matches[:2])] or (fixes if free else matches)
     headerless = [side for side in sides.values() if side.wanted.option("header") is None and may_be_row(side.sample)]
     if len(headerless) == 2:
         fixes.insert(0, Fix("If the tables have no header", {"header": False}))
     elif headerless:
-        is_truth = headerless[0] is truth
-        options = {"truth_header": False} if is_truth else {"header": False, "truth_header": True}
-        fixes.append(Fix(f"If the table of {headerless[0].wanted.called} has no header", options))
+        place = 0 if has_name_among_cells(headerless[0].sample) else len(fixes)
+        fixes.insert(place, no_header_in(headerless[0].wanted))
     listed = list(dict.fromkeys([*listed_names(truth.sample), *listed_names(predictions.sample)]))
     return ClassmetricsError("column_not_found", " ".join(causes), listed[:1000], fixes=fixes[:MOST_FIXES])
 
@@ -202,16 +209,11 @@ def _both(one: Fix, other: Fix) -> Fix:
 
 
 def _likely_matches(truth: JoinSide, predictions: JoinSide, labels: Sequence[object]) -> list[Fix]:
-    """Columns that hold the same ids, under whatever names. Only where there are none may the order be the same."""
+    """Only where no columns could show another order may the order be the same."""
     true, predicted = (
-        [Profile(name, side.sample) for name in side.names[:50] if name.strip() not in labels]
+        [Profile(name, side.sample) for name in side.sample.names[:50] if name.strip() not in labels]
         for side in (truth, predictions)
     )
-    ranked = []
-    for one, other in product(true, predicted):
-        # The first rows of two long tables in different orders have no id in common, so names count too.
-        are_named = is_id_name(one.name) and is_id_name(other.name)
-        if are_named or (one.is_distinct and not one.has_fractions and one.shared_with(other) >= 0.5):
-            rank = one.is_row_number and other.is_row_number, -one.shared_with(other), not are_named
-            ranked.append((rank, fix_to_match([one.name], [other.name])))
-    return [fix for _, fix in sorted(ranked, key=lambda pair: pair[0])] or [IN_ORDER]
+    keys = likely_keys(true, predicted)
+    fixes = [fix_to_match(*([column.name for column in side] for side in key)) for key in keys if key.has_names]
+    return fixes or ([IN_ORDER] if all(key.is_in_step for key in keys) else [])

@@ -3,98 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import SequenceMatcher, get_close_matches
-from functools import cached_property
+from difflib import get_close_matches
 
 from classmetrics.columns.finding import Candidates
-from classmetrics.columns.names import HINTS, is_index, words_of
+from classmetrics.columns.names import HINTS, is_index
+from classmetrics.columns.profiles import Profile, kinship
 from classmetrics.columns.wanted import Wanted
 from classmetrics.errors import Fix, quote
 from classmetrics.formats.raw import TableSample
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import GROUP, TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
-from classmetrics.values.spellings import Value, label_key
+from classmetrics.values.spellings import label_key
 
 MOST_FIXES = 4
 Naming = dict[str, object]  # options that name columns
 
-_LABEL_WORDS = {"label", "labels", "class", "y", "category", "outcome", "answer", "final", "filtered"}
 _TIME = re.compile(r"time|date|created|\bts\b|day", re.IGNORECASE)
-_FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?|-?\d+e-\d+")
 _MOST_CANDIDATES = 20  # for each role, where both are open
 _CLOSE = 1.0  # a pair that scores this much less than the best is not offered
-
-
-class Profile:
-    """What a column's name and first cells tell of it."""
-
-    def __init__(self, name: str, sample: TableSample) -> None:
-        self.name, self._sample, self.cells = name.strip(), sample, sample.cells.get(name, ())
-        self.words = words_of(name)
-
-    @cached_property
-    def keys(self) -> list[Value]:
-        return [label_key(str(cell)[:200], "loose") for cell in self.cells]
-
-    @cached_property
-    def values(self) -> Counter[Value]:
-        return Counter(key for key in self.keys if key not in ("", "none", "nan", "[]"))
-
-    @property
-    def is_nested(self) -> bool:
-        return any(isinstance(cell, list | dict) for cell in self.cells) or not self.values
-
-    @property
-    def is_prose(self) -> bool:
-        return any(isinstance(cell, str) and len(cell) > 100 and " " in cell for cell in self.cells)
-
-    @cached_property
-    def has_fractions(self) -> bool:
-        return any(_FRACTION.fullmatch(str(value)) for value in self.values)
-
-    @property
-    def is_distinct(self) -> bool:
-        return len(self.values) == len(self.keys)
-
-    @property
-    def is_id(self) -> bool:
-        return self.is_distinct and len(self.keys) >= 20
-
-    @property
-    def is_row_number(self) -> bool:
-        return any(self.keys == list(range(start, start + len(self.keys))) for start in (0, 1))
-
-    @property
-    def is_one_of_many(self) -> bool:
-        """Whether its path takes the first item of longer lists."""
-        lists = (self._sample.cells.get(self.name[: step.start()], ()) for step in re.finditer(r"\.0\b", self.name))
-        return any(isinstance(cell, list) and len(cell) > 1 for cells in lists for cell in cells)
-
-    def shared_with(self, other: "Profile") -> float:
-        """The share of rows whose value the other column has too, in the column where that is lower."""
-        common = self.values.keys() & other.values.keys()
-        return min(sum(one.values[value] for value in common) / max(one.values.total(), 1) for one in (self, other))
-
-    def hint(self, role: Role, asked_as: str | None) -> float:
-        """How much its name and its own values speak for the role."""
-        for_it, against = (any(map(HINTS[one].fullmatch, self.words)) for one in (role, *HINTS.keys() - {role}))
-        typo = 4 * SequenceMatcher(None, asked_as[:100], self.name[:100]).ratio() ** 2 if asked_as else 0
-        is_odd = self.is_id + (len(self.values) < 2)
-        return 2 * for_it - 2 * against + 0.5 * bool(self.words & _LABEL_WORDS) + typo - is_odd
-
-
-def kinship(truth: Profile, prediction: Profile) -> float:
-    """Up to 2 for shared values, 2 for agreeing more often than chance, and a little for a shared word or name."""
-    fewer, more = sorted((truth, prediction), key=lambda column: len(column.values))
-    if more.is_id and len(more.values) > 5 * len(fewer.values) and all(isinstance(key, int) for key in more.values):
-        return 0  # row numbers hold 0 and 1 too
-    rows = max(truth.values.total(), prediction.values.total(), 1)
-    shared = truth.values.keys() & prediction.values.keys()
-    overlap = sum(truth.values[value] + prediction.values[value] for value in shared) / rows
-    chance = sum(truth.values[value] * prediction.values[value] for value in shared) / rows**2
-    agreement = sum(one == other and one in shared for one, other in zip(truth.keys, prediction.keys, strict=False))
-    by_name = 0.3 * bool(truth.words & prediction.words) + 2 * (truth.name == prediction.name)
-    return overlap + 2 * max(agreement / rows - chance, 0) + by_name
 
 
 def likely_pairs(truths: Iterable[str], predictions: Iterable[str], sample: TableSample) -> list[dict[Role, str]]:
@@ -158,22 +84,33 @@ def likely_labels(free: Mapping[Role, list[Profile]], known: Mapping[Role, Profi
 
     scored: list[tuple[float, Naming]] = []
     predictions = candidates(Y_PRED)
+    is_one_hinted = any(hint > 1 for hint, _ in predictions)
     for truth_hint, truth in candidates(Y_TRUE) if free else ():
         of_truth: Naming = {"y_true_column": truth.name} if truth and Y_TRUE in free else {}
         for hint, prediction in predictions:
             kin = kinship(truth, prediction) if truth and prediction else 0.1
             if prediction is truth or not (kin or hint > 1):
                 continue
+            if truth and prediction and len(free) > 1 and max(truth_hint, hint) <= 1 and _are_flags(truth, prediction):
+                continue
             if not (prediction and Y_PRED in free):
                 scored.append((truth_hint + hint + kin, of_truth))
-            # Logs often repeat the truth, and taken for the prediction that would score a perfect model.
-            elif not (truth and hint <= 1 and prediction.keys == truth.keys and prediction.name != truth.name):
+            elif not (truth and hint <= 1 and _may_be_copy(prediction, truth, is_one_hinted)):
                 as_text = {"unknown_prediction": "wrong"} if prediction.is_prose else {}
                 scored.append((truth_hint + hint + kin, of_truth | {"y_pred_column": prediction.name} | as_text))
         if truth and Y_PRED in free and not options.column(Y_PRED):
             scored += [(truth_hint + hint, of_truth | scores) for hint, scores in _scores_for(truth, free[Y_PRED])]
     scored.sort(key=lambda pair: -pair[0])
     return [naming for score, naming in scored if score > max(scored[0][0] - _CLOSE, 0)]
+
+
+def _are_flags(one: Profile, other: Profile) -> bool:
+    return one.sample is other.sample and not one.may_hold_classes_of(other)
+
+
+def _may_be_copy(prediction: Profile, truth: Profile, has_rival: bool) -> bool:
+    """Predictions often come with the truth beside them. Taken for the prediction, it would score a perfect model."""
+    return prediction.keys == truth.keys or (has_rival and prediction.name == truth.name)
 
 
 def _scores_for(truth: Profile, free: list[Profile]) -> list[tuple[float, Naming]]:

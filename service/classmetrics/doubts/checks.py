@@ -35,6 +35,7 @@ CHECKS = (
     Check(Choice, columns.header_like_row, COLUMNS),
     Check(Choice, columns.misleading_name, COLUMNS),
     Check(Choice, columns.second_truth, COLUMNS),
+    Check(Choice, columns.copied_truth, COLUMNS),
     Check(Choice, columns.unnamed_count, COLUMNS),
     Check(Matched, joins.mismatched_rows, COLUMNS),
     Check(Matched, joins.first_column_no_id, COLUMNS),

@@ -1,11 +1,13 @@
 """Doubts about one table's header, and about the columns that were chosen from it."""
 
+import re
 from collections.abc import Iterator
 
 from classmetrics.columns.choice import Choice
-from classmetrics.columns.first_line import is_likely_row
-from classmetrics.columns.names import EITHER_ROLE, without_index
-from classmetrics.columns.suggestions import Profile, fix_to_use, kinship
+from classmetrics.columns.first_line import is_from_pandas, is_likely_row
+from classmetrics.columns.names import EITHER_ROLE, is_index, without_index
+from classmetrics.columns.profiles import Profile, kinship
+from classmetrics.columns.suggestions import fix_to_use
 from classmetrics.doubts.value import Doubt
 from classmetrics.errors import Fix, quote, quote_some
 from classmetrics.formats.raw import column_key, plain_name
@@ -13,7 +15,8 @@ from classmetrics.schemas.roles import COUNT, GROUP, Y_PRED, Y_TRUE, Role
 
 _CODE = "ambiguous_column"
 _COUNT_NAMES = {"count", "n", "cnt", "freq", "len", "count(*)", "count(1)", "count_star()", "f0_"}
-_PERHAPS_COUNT_NAMES = {"size", "counts", "0"}  # pandas gives them to counts, but they name much else
+# Tools give these names to counts, but they name much else too.
+_PERHAPS_COUNT_NAME = re.compile(r"size|counts|0|frequency|total|proportion|count(\(.*\)| of .*)")
 
 
 def row_above_header(choice: Choice) -> Iterator[Doubt]:
@@ -34,12 +37,11 @@ def header_like_row(choice: Choice) -> Iterator[Doubt]:
     sample, names = choice.sample, _label_names(choice)
     if choice.wanted.side is None and choice.wanted.options.header is None and is_likely_row(sample, names):
         fixes = [Fix("If only the first such line is names", {"header": True}), _no_header(choice)]
-        is_from_pandas = without_index(sample.names) == list(map(str, range(len(without_index(sample.names)))))
         yield Doubt(
             f"The names {quote_some(names)} are labels too, so a line that holds them may be a header or a row. If "
             "files were joined, score each alone.",
             _CODE,
-            fixes if is_from_pandas else fixes[::-1],
+            fixes if is_from_pandas(sample) else fixes[::-1],
         )
 
 
@@ -49,7 +51,7 @@ def misleading_name(choice: Choice) -> Iterator[Doubt]:
         if suspect.shared_with(other) > 0.3:
             continue
         free = (Profile(name, choice.sample) for name in choice.unused)
-        if kin := [column for column in free if column.shared_with(other) > 0.8 and column.keys != other.keys]:
+        if kin := [column for column in free if column.shared_with(other) > 0.8 and _is_rival(column, other)]:
             better = max(kin, key=lambda column: kinship(column, other))
             is_clear = len(other.keys) >= 8 and 2 * len(other.values) <= len(other.keys)  # its classes have all shown
             yield Doubt(
@@ -70,25 +72,50 @@ def second_truth(choice: Choice) -> Iterator[Doubt]:
                 yield Doubt(cause, _CODE, [fix_to_use({"y_true_column": column.name}) for column in (truth, rival)])
 
 
+def copied_truth(choice: Choice) -> Iterator[Doubt]:
+    """In a table of predictions, `label` may be a copy of the truth if another column holds the classes too."""
+    name = choice.columns.get(Y_PRED, "")
+    if choice.wanted.side is Y_PRED and plain_name(name) in EITHER_ROLE and not choice.wanted.options.column(Y_PRED):
+        label, unused = Profile(name, choice.sample), (Profile(other, choice.sample) for other in choice.unused)
+        if rivals := [column for column in unused if not is_index(column.name) and _is_rival(column, label)]:
+            cause = (
+                f"{quote(label.name)} may be a copy of the truth, since {quote(rivals[0].name)} holds the classes too."
+            )
+            yield Doubt(cause, _CODE, [fix_to_use({"y_pred_column": column.name}) for column in (*rivals[:2], label)])
+
+
+def _is_rival(column: Profile, labels: Profile) -> bool:
+    return column.may_hold_classes_of(labels) and column.keys != labels.keys
+
+
 def unnamed_count(choice: Choice) -> Iterator[Doubt]:
     if choice.wanted.options.column(COUNT) is not None:
         return
     for name in choice.unused:
         key = column_key(name)
-        if key in _COUNT_NAMES or (key in _PERHAPS_COUNT_NAMES and _is_grouped(choice, name)):
-            fixes = [Fix("If it does", {"count_column": name.strip()}), Fix("If it does not", {"count_column": ""})]
-            yield Doubt(f"The column {quote(name.strip())} may say how many rows each row stands for.", _CODE, fixes)
+        if key in _COUNT_NAMES or (_PERHAPS_COUNT_NAME.fullmatch(key) and _is_grouped(choice, name)):
+            column = Profile(name, choice.sample)
+            as_weight = {"sample_weight_column": column.name, "count_column": ""}
+            fixes = [Fix("If it does", as_weight if key == "proportion" else {"count_column": column.name})]
+            fixes.insert(0 if _has_repeated_rows(choice, name) else 1, Fix("If it does not", {"count_column": ""}))
+            yield Doubt(f"The column {quote(column.name)} may say how many rows each row stands for.", _CODE, fixes)
 
 
 def _is_grouped(choice: Choice, name: str) -> bool:
-    """Whether the table is each pair of labels once, beside whole numbers and nothing else."""
-    sample = choice.sample
-    if without_index(choice.unused) != [name] or len(_label_names(choice)) < 2:
+    """Whether the table is each combination of labels and groups once, beside this column of counts or shares."""
+    column, others = Profile(name, choice.sample), [other for other in without_index(choice.unused) if other != name]
+    if len(_label_names(choice)) < 2 or len(column.keys) < 2 or set(column.keys) == {1}:
         return False
-    counts = Profile(name, sample).keys
-    columns = [Profile(other, sample).keys for key, other in choice.columns.items() if key.role.is_coded]
-    are_counts = all(type(count) is int and count >= 0 for count in counts) and set(counts) != {1}
-    return are_counts and 1 < len(counts) == len(set(zip(*columns, strict=False)))
+    are_counts = all(type(count) is int and count >= 0 for count in column.keys) or column_key(name) == "proportion"
+    are_groups = all(2 * len(Profile(other, choice.sample).values) <= len(column.keys) for other in others)
+    return are_counts and are_groups and not _has_repeated_rows(choice, name)
+
+
+def _has_repeated_rows(choice: Choice, apart_from: str) -> bool:
+    """Or a column that tells all rows apart, as an id or a text does. A table of counts has neither."""
+    others = [Profile(name, choice.sample) for name in without_index(choice.sample.names) if name != apart_from]
+    rows = list(zip(*(column.keys for column in others), strict=False))
+    return len(set(rows)) < len(rows) or any(column.is_id and column.name in choice.unused for column in others)
 
 
 def _label_names(choice: Choice) -> list[str]:

@@ -1,14 +1,15 @@
 """Doubts about two tables, and about what their rows were matched by. An id that was asked for is never doubted."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
 
-from classmetrics.columns.first_line import may_be_row
+from classmetrics.columns.first_line import has_name_among_cells, is_from_pandas, may_be_row
 from classmetrics.columns.names import USUAL_ROLE, is_id_name, is_index
-from classmetrics.columns.pairs import IN_ORDER, WITNESS, Pair, fix_to_match
-from classmetrics.columns.suggestions import Profile
+from classmetrics.columns.pairs import IN_ORDER, WITNESS, Pair, fix_to_match, no_header_in
+from classmetrics.columns.profiles import Profile
 from classmetrics.core.arrays import Ints
 from classmetrics.core.mass import pack
 from classmetrics.doubts.value import Doubt
@@ -17,9 +18,10 @@ from classmetrics.formats.raw import plain_name
 from classmetrics.join.matching import Matched, id_at
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key, keys_of
 from classmetrics.values.codes import BadCell
-from classmetrics.values.ids import code_ids, read_ids
+from classmetrics.values.ids import code_ids, ids_or_blanks
 
 _CODE = "ambiguous_column"
+_MOSTLY = 0.9
 
 
 def swapped_tables(pair: Pair) -> Iterator[Doubt]:
@@ -31,13 +33,21 @@ def swapped_tables(pair: Pair) -> Iterator[Doubt]:
 
 
 def first_lines_like_rows(pair: Pair) -> Iterator[Doubt]:
-    """If only one table lacked its header, a row would lack its match."""
-    choices, options = (pair.truth, pair.predictions), pair.truth.wanted.options
-    is_asked = any(pair.truth.wanted.ids or ()) or options.column(Y_TRUE) or options.column(Y_PRED)
-    if not is_asked and all(one.wanted.option("header") is None and may_be_row(one.sample) for one in choices):
+    options = pair.truth.wanted.options
+    if any(pair.truth.wanted.ids or ()) or options.column(Y_TRUE) or options.column(Y_PRED):
+        return
+    choices = [one for one in (pair.truth, pair.predictions) if one.wanted.option("header") is None]
+    like_rows = [choice for choice in choices if may_be_row(choice.sample)]
+    if len(like_rows) == 2:
         true, predicted = (quote_some(choice.sample.names) for choice in choices)
         fixes = [Fix("If the tables have no header", {"header": False}), Fix("If they are names", {"header": True})]
-        yield Doubt(f"The first lines, {true} and {predicted}, may be rows.", _CODE, fixes)
+        are_from_pandas = all(is_from_pandas(choice.sample) for choice in choices)
+        cause = f"The first lines, {true} and {predicted}, may be rows."
+        yield Doubt(cause, _CODE, fixes[::-1] if are_from_pandas else fixes)
+    elif like_rows and has_name_among_cells((one := like_rows[0]).sample):
+        cause = f"In {one.wanted.called}, the first line, {quote_some(one.sample.names)}, may be a row."
+        as_names = Fix("If it is names", {f"{one.wanted.option_prefix}header": True})
+        yield Doubt(cause, _CODE, [no_header_in(one.wanted), as_names])
 
 
 def ids_inside_labels(pair: Pair) -> Iterator[Doubt]:
@@ -50,6 +60,9 @@ def ids_inside_labels(pair: Pair) -> Iterator[Doubt]:
                 cause = f"In {choice.wanted.called}, a line such as {quote(lines[0])} could be an id and a label."
                 as_two = Fix("If it is", {"header": False, "id_column": "1"})
                 yield Doubt(cause, _CODE, [as_two, Fix("If it is one label", {"id_column": ""})])
+            if all(rests) and all(start.startswith("__label__") for start in starts):
+                cause = f"In {choice.wanted.called}, a line such as {quote(lines[0])} holds more than fastText's label."
+                yield Doubt(f"{cause} Keep only the label, or if there are several, set label_separator.", _CODE)
 
 
 def indexes_that_differ(pair: Pair) -> Iterator[Doubt]:
@@ -60,29 +73,51 @@ def indexes_that_differ(pair: Pair) -> Iterator[Doubt]:
     true, predicted = (Profile(sample.names[0], sample) for sample in samples)
     if any(one != other for one, other in zip(true.keys, predicted.keys, strict=False)):
         cause = "Both tables have an index with no name, and the two differ. If it is an id, give it a name in both."
-        yield Doubt(cause, _CODE, [] if true.shared_with(predicted) == 1 else [IN_ORDER])
+        yield Doubt(cause, _CODE, [IN_ORDER] if true.is_whole and true.shared_with(predicted) < 1 else [])
 
 
 def mismatched_rows(matched: Matched) -> Iterator[Doubt]:
-    """Another column of both tables differs in matched rows, and gives a key by which nearly all rows match."""
+    """Another column of both tables differs in matched rows, and would match nearly all, alone or with the id."""
     pair = matched.pair
-    for key in keys_of(WITNESS, pair.truth.columns) if matched.truth.rows else ():
-        (true_id,), (predicted_id,) = pair.ids
-        may_replace = is_id_name(key.name) or Profile(true_id, pair.truth.sample).is_row_number
-        may_complete = len(matched.superseded) > 0 or matched.repeated_predictions > 0
-        if not (may_replace or may_complete) or (witness := _codes(matched, key)) is None:
-            continue
-        ids = np.concatenate([matched.truth_ids.codes, matched.prediction_ids.codes])
-        keys = [([key.name], [key.name], witness)] if may_replace and not _counts_rows(pair, key) else []
-        keys += [([true_id, key.name], [predicted_id, key.name], pack([ids, witness])[0])] if may_complete else []
-        if better := [fix_to_match(*names) for *names, codes in keys if _is_better_key(codes, witness, matched)]:
-            yield Doubt(
-                f"Rows that match by {quote(true_id.strip())} differ in {quote(key.name)}, which both tables have. So "
-                "it may be no id, or only half of a key.",
-                _CODE,
-                [*better, fix_to_match([true_id], [predicted_id])] if not _counts_rows(pair, None) else better,
-            )
-            return
+    if not (matched.truth.rows and keys_of(WITNESS, pair.truth.columns)):
+        return
+    (true_id,), (predicted_id,) = pair.ids
+    in_place, beside = list(_in_place_of_id(matched)), _rest_of_key(matched)
+    if not (in_place or beside):
+        return
+    fixes = [fix_to_match([name], [name]) for name, is_key in in_place if is_key]
+    if beside:
+        fixes.append(fix_to_match([true_id, *beside], [predicted_id, *beside]))
+    if not _counts_rows(pair, None):
+        fixes.append(fix_to_match([true_id], [predicted_id]))
+    witness = in_place[0][0] if in_place else beside[0]
+    cause = f"Rows that match by {quote(true_id.strip())} differ in {quote(witness)}, which both tables have."
+    yield Doubt(f"{cause} So it may be no id, or only a part of a key.", _CODE, fixes)
+
+
+def _in_place_of_id(matched: Matched) -> Iterator[tuple[str, bool]]:
+    """The witnesses that nearly tell the rows apart, and whether each does so wholly."""
+    pair = matched.pair
+    is_row_number = Profile(pair.ids[0][0], pair.truth.sample).is_row_number
+    for key in keys_of(WITNESS, pair.truth.columns):
+        if (is_row_number or is_id_name(key.name)) and not _counts_rows(pair, key):
+            codes = _codes_that_differ(matched, key)
+            if codes is not None and _would_match(codes, matched, distinct=_MOSTLY):
+                yield key.name, _would_match(codes, matched)
+
+
+def _rest_of_key(matched: Matched) -> list[str]:
+    """Where the id repeats: the fewest witnesses that make a key with it."""
+    if not (len(matched.superseded) or matched.repeated_predictions):
+        return []
+    found = {key.name: _codes_that_differ(matched, key) for key in keys_of(WITNESS, matched.pair.truth.columns)}
+    witnesses = {name: codes for name, codes in found.items() if codes is not None}
+    ids = np.concatenate([matched.truth_ids.codes, matched.prediction_ids.codes])
+    for size in range(1, len(witnesses) + 1):
+        for names in combinations(witnesses, size):
+            if _would_match(pack([ids, *(witnesses[name] for name in names)])[0], matched):
+                return list(names)
+    return []
 
 
 def first_column_no_id(matched: Matched) -> Iterator[Doubt]:
@@ -104,21 +139,21 @@ def _counts_rows(pair: Pair, key: Key | None) -> bool:
     return all(Profile(name, choice.sample).is_row_number for name, choice in zip(names, choices, strict=True))
 
 
-def _codes(matched: Matched, key: Key) -> Ints | None:
-    """Of the truth's rows and then the predictions'. None if the column has gaps or lists, and so is no key."""
+def _codes_that_differ(matched: Matched, key: Key) -> Ints | None:
+    """Of the truth's rows and then the predictions'. None if matched rows agree in the column, or it holds lists."""
+    pieces = (piece for side in (matched.truth, matched.predictions) for piece in side.pieces(key))
     try:
-        return code_ids(
-            [read_ids(piece) for side in (matched.truth, matched.predictions) for piece in side.pieces(key)]
-        ).codes
+        codes = code_ids(list(map(ids_or_blanks, pieces))).codes
     except (BadCell, pa.ArrowException):
         return None
+    has_truth = matched.truth_row < matched.truth.rows
+    agree = np.array_equal(codes[matched.truth.rows :][has_truth], codes[matched.truth_row[has_truth]])
+    return None if agree else codes
 
 
-def _is_better_key(codes: Ints, witness: Ints, matched: Matched) -> bool:
+def _would_match(codes: Ints, matched: Matched, distinct: float = 1) -> bool:
+    """Whether this share of the truth's rows have a code of their own, and both tables have nearly the same codes."""
     size = matched.truth.rows
-    has_truth = matched.truth_row < size
-    if np.array_equal(witness[size:][has_truth], witness[matched.truth_row[has_truth]]):
-        return False
     true, predicted = np.unique(codes[:size]), np.unique(codes[size:])
     shared = len(np.intersect1d(true, predicted, assume_unique=True))
-    return len(true) == size and shared >= 0.9 * min(len(true), len(predicted))
+    return len(true) >= distinct * size and shared >= _MOSTLY * min(len(true), len(predicted))

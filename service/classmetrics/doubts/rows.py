@@ -9,7 +9,7 @@ from classmetrics.doubts.value import ENOUGH_ROWS, Counted, Doubt
 from classmetrics.errors import Fix, quote
 from classmetrics.formats.raw import Skipped, column_key
 from classmetrics.request.plan import Plan
-from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Role
+from classmetrics.schemas.roles import COUNT, Y_PRED, Y_TRUE, Role
 from classmetrics.tally.totals import find_totals
 from classmetrics.tally.value import Tally
 from classmetrics.values.spellings import RULE, label_key
@@ -65,23 +65,30 @@ def underline(counted: Counted) -> Iterator[Doubt]:
         is_under_headers = (is_first or headers > 1) and rows.mass.rows[in_truth].sum() <= headers
         if is_under_headers and (in_truth == in_predictions).all():
             cause = f"The row with {quote(line)} may underline a header. If it is a class, list it in labels."
-            yield Doubt(cause, _CODE, [_leaving_out(line, plan)])
+            yield Doubt(cause, _CODE, [_leaving_out([line], plan)])
 
 
 def total(counted: Counted) -> Iterator[Doubt]:
     tally, plan = counted
-    for found in find_totals(tally, plan):
+    totals = list(find_totals(tally, plan))
+    for found in totals:
         assert tally.rows
         is_answer = plan.options.unknown_prediction == "wrong"
-        is_clear = found.adds_up or found.is_stale or (found.has_figure and not is_answer)
-        if is_clear or (found.is_alone and found.prediction == ""):
+        is_blank = found.is_alone and found.prediction == ""
+        is_clear = (
+            found.adds_up
+            or found.is_stale
+            or (found.has_figure and not is_answer)
+            or (is_blank and COUNT in plan.names)
+        )
+        if is_clear or is_blank:
             place = tally.origin.place(int(tally.rows.number[found.cells].min()))
             has_margin = not found.is_alone and found.word in tally.vocabularies.get(Y_PRED, ())
             yield Doubt(
                 f"{quote(found.word)} in {place} looks like a total of the other rows. Remove it and any subtotals, or "
                 "if it is a class, list it in labels.",
                 _CODE if is_clear else None,
-                [_leaving_out(found.word, plan, has_margin)],
+                [_leaving_out([one.word for one in totals if one is found or one.prediction == ""], plan, has_margin)],
             )
 
 
@@ -99,7 +106,7 @@ def figure_as_class(counted: Counted) -> Iterator[Doubt]:
             f"The class {figure.value} is true once, and looks like a total of the other rows. Remove that row, or if "
             "it is a class, list it in labels.",
             _CODE if is_clear else None,
-            [_leaving_out(str(figure.value), plan)],
+            [_leaving_out([str(figure.value)], plan)],
         )
 
 
@@ -122,6 +129,6 @@ def _lone_figure(tally: Tally, role: Role) -> _Figure | None:
     return _Figure(value, is_sum, not others) if stands_apart and (is_sum or value == sum(counts) - 1) else None
 
 
-def _leaving_out(word: str, plan: Plan, as_prediction_too: bool = False) -> Fix:
-    options = {"na_values": [*(plan.options.na_values or ()), word.strip()], "missing_truth": "drop"}
+def _leaving_out(words: list[str], plan: Plan, as_prediction_too: bool = False) -> Fix:
+    options = {"na_values": [*(plan.options.na_values or ()), *map(str.strip, words)], "missing_truth": "drop"}
     return Fix("To leave it out", options | ({"missing_prediction": "drop"} if as_prediction_too else {}))

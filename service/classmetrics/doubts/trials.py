@@ -38,7 +38,8 @@ def _works(fix: Fix, refusal: ClassmetricsError, request: Request, attempt: Atte
             return not all(_undoes(further, fix) for further in _real(later.fixes))
         if fix == AS_SENT or fix.multilabel is not None:  # each stands for the whole reading, and that has failed
             return False
-        return not (later.code in _DEAD_ENDS or (later.doubt and _is_guess(fix)))
+        is_guess_refuted = _is_guess(fix) and (later.doubt or "id_column" in _set_by(fix))
+        return not (later.code in _DEAD_ENDS or is_guess_refuted)
     if _SCORE_GUESSES & _set_by(fix) and SCORES in doubts:
         return False
     return not (_is_guess(fix) and doubts & {COLUMNS, ROWS, LABELS})

@@ -16,6 +16,7 @@ from classmetrics.tally.value import Origin, Tally
 from classmetrics.values.spellings import TOTAL, Value, label_key
 
 _MEAN = re.compile("accuracy|average|mean", re.IGNORECASE)  # these never add up
+_TOTAL_OR_SUBTOTAL = re.compile(f"{TOTAL.pattern}|.+ total", re.IGNORECASE)  # "cat Total", as in a pivot table
 _FIGURE = re.compile(r"\d[\d.,]* ?%?")
 
 
@@ -37,7 +38,7 @@ class Total:
 
 def find_totals(tally: Tally, plan: Plan) -> Iterator[Total]:
     truths = tally.vocabularies.get(Y_TRUE, ())
-    words = [value for value in truths if isinstance(value, str) and TOTAL.fullmatch(value.strip())]
+    words = [value for value in truths if isinstance(value, str) and _TOTAL_OR_SUBTOTAL.fullmatch(value.strip())]
     options, rows = plan.options, tally.rows
     for word in words:
         declared = (*(options.labels or ()), *(options.na_values or ()), *(options.label_map or ()))
@@ -48,6 +49,8 @@ def find_totals(tally: Tally, plan: Plan) -> Iterator[Total]:
             continue
         is_alone = cells.sum() == 1 and (COUNT in plan.names or rows.mass.rows[cells].sum() == 1)
         prediction = _first_prediction(tally, rows, cells)
+        if prediction != "" and not TOTAL.fullmatch(word.strip()):
+            continue
         if COUNT in plan.names or WEIGHT in plan.names:
             # With subtotals beside the total, they come to twice the rest.
             times = (1,) if is_alone else (1, 2) if COUNT in plan.names else ()

@@ -21,14 +21,7 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 def read_ids(column: Column, na_values: Sequence[str] | None = None) -> pa.Array:
     """The ids as whole numbers or text. A dictionary array stays encoded, because it may repeat a long text."""
-    if isinstance(column, np.ndarray) and column.ndim > 1:
-        column = column.tolist()
-    if isinstance(column, list) and set(map(type, column)) not in ({int}, {str}):
-        column = [_id_text(value, row) for row, value in enumerate(column)]
-    try:
-        ids = column if isinstance(column, pa.Array) else pa.array(column, from_pandas=True)
-    except OverflowError:  # past 64 bits
-        ids = pa.array(map(str, as_list(column)))
+    ids = _in_arrow(column)
     spellings = _MISSING_ID_SPELLINGS if na_values is None else na_values
     if pa.types.is_dictionary(ids.type):
         values = _normalized(ids.dictionary)
@@ -41,6 +34,24 @@ def read_ids(column: Column, na_values: Sequence[str] | None = None) -> pa.Array
     if pc.any(is_missing).as_py():
         raise BadCell(pc.index(is_missing, True).as_py(), "is missing. Every row needs one.", "missing_values")
     return ids
+
+
+def ids_or_blanks(column: Column) -> pa.Array:
+    """As `read_ids`, for a column that may have gaps."""
+    ids = _in_arrow(column)
+    ids = _normalized(ids.dictionary_decode() if pa.types.is_dictionary(ids.type) else ids)
+    return ids.cast(pa.large_string()).fill_null("") if ids.null_count else ids
+
+
+def _in_arrow(column: Column) -> pa.Array:
+    if isinstance(column, np.ndarray) and column.ndim > 1:
+        column = column.tolist()
+    if isinstance(column, list) and set(map(type, column)) not in ({int}, {str}):
+        column = [_id_text(value, row) for row, value in enumerate(column)]
+    try:
+        return column if isinstance(column, pa.Array) else pa.array(column, from_pandas=True)
+    except OverflowError:  # past 64 bits
+        return pa.array(map(str, as_list(column)))
 
 
 def _id_text(value: object, row: int) -> str | None:

@@ -10,6 +10,7 @@ from classmetrics.values.renaming import plain_map
 from classmetrics.values.spellings import Value, folded
 
 _NUMBERED = re.compile(r"(?:label|class|cls)[_ -]?([0-9]{1,9})|__label__(.+)")  # as in Transformers and fastText
+_STOCK_PAIR = {"label_0", "label_1"}
 YES_OR_NO = dict.fromkeys(("yes", "y", "t", "positive", "pos"), 1) | dict.fromkeys(
     ("no", "n", "f", "negative", "neg"), 0
 )
@@ -25,7 +26,9 @@ def likely_namings(names: Collection[Value], classes: Collection[Value], options
     meanings = {name: _meaning(name) for name in sorted(names, key=str)}
     by_meaning = {_meaning(label): label for label in ordered}
     by_position = {str(position): label for position, label in enumerate(ordered)}
-    if len(by_meaning) == len(ordered) and set(meanings.values()) <= by_meaning.keys():
+    # LABEL_0 is whichever class came first in training, which may well be the positive one.
+    is_coin_toss = len(names) == 2 and set(ordered) != {0, 1} and {folded(str(name)) for name in names} == _STOCK_PAIR
+    if not is_coin_toss and len(by_meaning) == len(ordered) and set(meanings.values()) <= by_meaning.keys():
         return [renaming("If they name the same classes", {n: by_meaning[m] for n, m in meanings.items()}, options)]
     if len(ordered) == len(names) == 2:
         return [
