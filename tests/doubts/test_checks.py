@@ -106,6 +106,22 @@ def test_a_grouped_table_is_asked_about_its_counts(name):
     assert answer(f"y_true,y_pred,{name}\na,a,90\na,a,4\nb,b,6\n")["rows"] == 3
 
 
+def test_counts_under_any_other_name_get_a_finding():
+    text = "y_true,y_pred,Anzahl\n" + "".join(f"{true},{predicted},7\n" for true in "abc" for predicted in "abc")
+    assert "count_column" in finding(answer(text), "doubtful_rows")["message"]
+    assert not finding(answer(f"{text}a,a,3\n"), "doubtful_rows")
+
+
+def test_a_total_is_known_by_its_count_where_it_has_no_known_word():
+    def with_last(line):
+        return answer(f"y_true,y_pred,n\na,a,5\na,b,3\nb,b,2\n{line},10\n", query="count_column=n")
+
+    assert with_last("Gesamtergebnis,")["rows"] == 10
+    assert with_last("c,c")["rows"] == 20
+    with refused("unreadable_body", "looks like a total"):
+        with_last("-,-")
+
+
 def test_two_columns_that_could_be_the_truth_must_agree():
     with refused("ambiguous_column", "target", "label"):
         answer("target,label,prediction\na,b,a\nb,b,b\n")

@@ -194,11 +194,11 @@ def _not_found(
             causes.append("If an index with no name is the id, give it one.")
         fixes = [_both(*two) for two in product(fixes[:2], matches[:2])] or (fixes if free else matches)
     headerless = [side for side in sides.values() if side.wanted.option("header") is None and may_be_row(side.sample)]
-    if len(headerless) == 2:
-        fixes.insert(0, Fix("If the tables have no header", {"header": False}))
-    elif headerless:
-        place = 0 if has_name_among_cells(headerless[0].sample) else len(fixes)
-        fixes.insert(place, no_header_in(headerless[0].wanted))
+    if headerless:
+        in_both = Fix("If the tables have no header", {"header": False})
+        fix = in_both if len(headerless) == 2 else no_header_in(headerless[0].wanted)
+        is_likely = any(has_name_among_cells(side.sample) for side in headerless)
+        fixes.insert(0 if is_likely else MOST_FIXES - 1, fix)
     listed = list(dict.fromkeys([*listed_names(truth.sample), *listed_names(predictions.sample)]))
     return ClassmetricsError("column_not_found", " ".join(causes), listed[:1000], fixes=fixes[:MOST_FIXES])
 

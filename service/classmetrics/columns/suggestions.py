@@ -91,7 +91,7 @@ def likely_labels(free: Mapping[Role, list[Profile]], known: Mapping[Role, Profi
             kin = kinship(truth, prediction) if truth and prediction else 0.1
             if prediction is truth or not (kin or hint > 1):
                 continue
-            if truth and prediction and len(free) > 1 and max(truth_hint, hint) <= 1 and _are_flags(truth, prediction):
+            if truth and prediction and max(truth_hint, hint) <= 1 and _are_flags(truth, prediction):
                 continue
             if not (prediction and Y_PRED in free):
                 scored.append((truth_hint + hint + kin, of_truth))

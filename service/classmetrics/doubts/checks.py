@@ -44,6 +44,7 @@ CHECKS = (
     Check(Counted, rows.underline, ROWS),
     Check(Counted, rows.total, ROWS),
     Check(Counted, rows.figure_as_class, ROWS),
+    Check(Counted, rows.each_pair_once, ROWS),
     Check(Counted, sets.indicators_beside_names, LABELS),
     Check(Counted, positions.one_hot_positions, LABELS),
     Check(Counted, positions.score_positions, SCORES),

@@ -14,7 +14,7 @@ from classmetrics.core.arrays import Ints
 from classmetrics.core.mass import pack
 from classmetrics.doubts.value import Doubt
 from classmetrics.errors import Fix, quote, quote_some
-from classmetrics.formats.raw import plain_name
+from classmetrics.formats.raw import TableSample, plain_name
 from classmetrics.join.matching import Matched, id_at
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key, keys_of
 from classmetrics.values.codes import BadCell
@@ -41,13 +41,18 @@ def first_lines_like_rows(pair: Pair) -> Iterator[Doubt]:
     if len(like_rows) == 2:
         true, predicted = (quote_some(choice.sample.names) for choice in choices)
         fixes = [Fix("If the tables have no header", {"header": False}), Fix("If they are names", {"header": True})]
-        are_from_pandas = all(is_from_pandas(choice.sample) for choice in choices)
+        is_likely = any(_is_more_like_row(choice.sample) for choice in choices)
         cause = f"The first lines, {true} and {predicted}, may be rows."
-        yield Doubt(cause, _CODE, fixes[::-1] if are_from_pandas else fixes)
+        yield Doubt(cause, _CODE, fixes if is_likely else fixes[::-1])
     elif like_rows and has_name_among_cells((one := like_rows[0]).sample):
         cause = f"In {one.wanted.called}, the first line, {quote_some(one.sample.names)}, may be a row."
         as_names = Fix("If it is names", {f"{one.wanted.option_prefix}header": True})
         yield Doubt(cause, _CODE, [no_header_in(one.wanted), as_names])
+
+
+def _is_more_like_row(sample: TableSample) -> bool:
+    are_words = all(name.replace("_", "").replace(" ", "").isalpha() for name in sample.names)
+    return not is_from_pandas(sample) and (has_name_among_cells(sample) or not are_words)
 
 
 def ids_inside_labels(pair: Pair) -> Iterator[Doubt]:

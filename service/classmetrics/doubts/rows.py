@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from classmetrics.core.mass import pack
 from classmetrics.doubts.value import ENOUGH_ROWS, Counted, Doubt
 from classmetrics.errors import Fix, quote
 from classmetrics.formats.raw import Skipped, column_key
@@ -15,6 +16,7 @@ from classmetrics.tally.value import Tally
 from classmetrics.values.spellings import RULE, label_key
 
 _CODE = "unreadable_body"
+_ENOUGH_PAIRS = 5  # the four of two classes are the usual first example
 
 
 def quotes_that_join_rows(counted: Counted) -> Iterator[Doubt]:
@@ -90,6 +92,19 @@ def total(counted: Counted) -> Iterator[Doubt]:
                 _CODE if is_clear else None,
                 [_leaving_out([one.word for one in totals if one is found or one.prediction == ""], plan, has_margin)],
             )
+
+
+def each_pair_once(counted: Counted) -> Iterator[Doubt]:
+    """Rows repeat where classes do. A table of counts, under whatever name, has each pair of labels once."""
+    tally, plan = counted
+    has_only_labels = plan.has_header and plan.names.keys() == {Y_TRUE, Y_PRED} and not plan.task.has_sets
+    if not (has_only_labels and tally.rows) or plan.options.column(COUNT) is not None:
+        return
+    pairs = max(len(tally.vocabularies[role]) for role in (Y_TRUE, Y_PRED)) ** 2
+    if max(_ENOUGH_PAIRS, 0.75 * pairs) <= tally.origin.rows <= pairs:
+        seen = np.unique(pack([tally.rows.ids[Y_TRUE], tally.rows.ids[Y_PRED]])[0])
+        if len(seen) == tally.origin.rows:
+            yield Doubt("Each pair of labels stands once. If a column counts their rows, name it with count_column.")
 
 
 def figure_as_class(counted: Counted) -> Iterator[Doubt]:

@@ -22,7 +22,7 @@ _FIGURE = re.compile(r"\d[\d.,]* ?%?")
 
 @dataclass(frozen=True)
 class Total:
-    """The rows whose truth is a word such as Total, which `labels` does not list."""
+    """The rows whose truth is a word such as Total, or stands in for one, and which `labels` does not list."""
 
     word: str
     cells: Bools
@@ -40,7 +40,8 @@ def find_totals(tally: Tally, plan: Plan) -> Iterator[Total]:
     truths = tally.vocabularies.get(Y_TRUE, ())
     words = [value for value in truths if isinstance(value, str) and _TOTAL_OR_SUBTOTAL.fullmatch(value.strip())]
     options, rows = plan.options, tally.rows
-    for word in words:
+    unnamed = _half_of_all(tally) if COUNT in plan.names else []
+    for word in dict.fromkeys([*words, *unnamed]):
         declared = (*(options.labels or ()), *(options.na_values or ()), *(options.label_map or ()))
         if not rows or label_key(word, "loose") in (label_key(name, "loose") for name in declared):
             continue
@@ -49,7 +50,7 @@ def find_totals(tally: Tally, plan: Plan) -> Iterator[Total]:
             continue
         is_alone = cells.sum() == 1 and (COUNT in plan.names or rows.mass.rows[cells].sum() == 1)
         prediction = _first_prediction(tally, rows, cells)
-        if prediction != "" and not TOTAL.fullmatch(word.strip()):
+        if prediction != "" and not TOTAL.fullmatch(word.strip()) and any(map(str.isalnum, word)):
             continue
         if COUNT in plan.names or WEIGHT in plan.names:
             # With subtotals beside the total, they come to twice the rest.
@@ -62,6 +63,17 @@ def find_totals(tally: Tally, plan: Plan) -> Iterator[Total]:
         outweighs = rows.mass.rows[cells].sum() > 0.9 * rows.mass.rows[~cells].sum()
         is_stale = COUNT in plan.names and is_alone and outweighs and not _MEAN.search(word)
         yield Total(word, cells, bool(is_alone), bool(adds_up), bool(is_stale), prediction)
+
+
+def _half_of_all(tally: Tally) -> list[str]:
+    """The truth of a row whose count is that of three or more others, whatever the language calls a total."""
+    rows = tally.rows
+    if not rows or len(rows) < 4 or rows.set_sizes or 2 * rows.mass.rows.max() != rows.mass.rows.sum():
+        return []
+    truths = rows.ids[Y_TRUE]
+    truth = truths[rows.mass.rows.argmax()]
+    word = tally.vocabularies[Y_TRUE][truth]
+    return [word] if isinstance(word, str) and word.strip() and (truths == truth).sum() == 1 else []
 
 
 def _first_prediction(tally: Tally, rows: Rows, cells: Bools) -> Value:
