@@ -40,7 +40,7 @@ class Caller:
         shares = self.shares or random.dirichlet(np.full(len(classes), pick((0.3, 2, 100), random)))
         true = random.choice(len(classes), int(1001 ** random.random()), p=np.divide(shares, np.sum(shares)))
         predicted = model(true, len(classes), random)
-        columns = {"y_true": [classes[own] for own in true], "y_pred": [classes[own] for own in predicted]}
+        columns = {"y_true": [classes[at] for at in true], "y_pred": [classes[at] for at in predicted]}
         for step in self.steps:
             step(columns, classes, random)
 
@@ -74,7 +74,7 @@ def model(true: np.ndarray, classes: int, random: Generator, kinds: Sequence[str
 
 
 def places(labels: list, classes: list) -> np.ndarray:
-    place = {label: own for own, label in enumerate(classes)}
+    place = {label: position for position, label in enumerate(classes)}
     return np.array([place[label] for label in labels])
 
 
@@ -91,7 +91,7 @@ def scores(shape: str, decimals: int = 6, decide: Callable | None = None, of: st
         last = drawn[:, -1] - drawn[:, 0] if logits else drawn[:, -1]
         sent = {"one": last, "confidence": drawn.max(axis=1)}.get(shape, drawn).round(decimals)
         if decide:
-            columns[of] = [classes[int(own)] for own in decide(sent)]
+            columns[of] = [classes[int(position)] for position in decide(sent)]
         if shape == "columns":
             columns.update({f"p_{label}": own for label, own in zip(classes, sent.T.tolist(), strict=True)})
         else:
@@ -125,7 +125,9 @@ def replaced(name: str, values: Sequence, spared: int = 0) -> Step:
 
 def counted(columns: Columns, classes: list, random: Generator) -> None:
     counts = Counter(zip(columns["y_true"], columns["y_pred"], strict=True))
-    columns.update(y_true=[own for own, _ in counts], y_pred=[own for _, own in counts], count=list(counts.values()))
+    columns.update(
+        y_true=[true for true, _ in counts], y_pred=[pred for _, pred in counts], count=list(counts.values())
+    )
 
 
 def sets(indicator: bool = False) -> Step:
@@ -148,8 +150,10 @@ def beside(first: bool = False, **more: Sequence | Callable) -> Step:
 
     def step(columns: Columns, classes: list, random: Generator) -> None:
         old, rows = list(columns), len(columns["y_true"])
-        for name, own in more.items():
-            columns[name] = own(columns, random) if callable(own) else [own[at] for at in random.choice(len(own), rows)]
+        for name, cells in more.items():
+            columns[name] = (
+                cells(columns, random) if callable(cells) else [cells[at] for at in random.choice(len(cells), rows)]
+            )
         for name in old if first else ():
             columns[name] = columns.pop(name)
 
@@ -183,7 +187,7 @@ TWO_SCORES = scores("one", 2), scores("one", 2, of="y_baseline")
 # Names that could pass for numbers, booleans, totals or rules go in forms that have no types.
 AWKWARD = (
     ("csv", ("1", "2", "3+")),
-    ("lists", ("background", *(f"class_{own}" for own in range(1, 10)))),
+    ("lists", ("background", *(f"class_{number}" for number in range(1, 10)))),
     ("jsonl", ("LABEL_0", "LABEL_1")),
     ("numpy", ("car", "carpet", "cart")),
     ("lists", ("pos", "positive-ish", "neg", "negative")),
@@ -216,8 +220,8 @@ CALLERS = (
     Caller("booleans, one rare", "numpy", (False, True), shares=(50, 1)),
     Caller("10 numbered classes", "json", range(10)),
     Caller("1,000 numbered classes", "numpy", range(1000)),
-    Caller("1,000 named classes, a long tail", "arrow", [f"n{1440764 + 37 * own:08}" for own in range(1000)],
-           shares=[1 / own for own in range(1, 1001)]),
+    Caller("1,000 named classes, a long tail", "arrow", [f"n{1440764 + 37 * n:08}" for n in range(1000)],
+           shares=[1 / rank for rank in range(1, 1001)]),
     Caller("classes that only the model predicts", "lists", (*PETS, "other", "unsure"), shares=(5, 3, 1, 0, 0)),
     Caller("a workbook", "xlsx", PETS, [beside(True, row=row_numbers)], names=ACTUAL),
 

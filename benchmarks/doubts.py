@@ -33,7 +33,7 @@ def written(columns: Columns, form: str, stem: Path) -> Path:
     records = (dict(zip(columns, cells, strict=True)) for cells in rows)
     if form in SEPARATORS:
         with path.open("w", newline="", encoding="utf-8") as file:
-            joined = (["|".join(own) if isinstance(own, list) else own for own in cells] for cells in rows)
+            joined = (["|".join(cell) if isinstance(cell, list) else cell for cell in cells] for cells in rows)
             csv.writer(file, delimiter=SEPARATORS[form]).writerows([columns, *joined])
     elif form == "xlsx":
         book = openpyxl.Workbook()
@@ -65,7 +65,7 @@ def mistake(caller: Caller, batch: Batch, report: classmetrics.Report) -> tuple[
     if accuracy is None or not abs(accuracy - batch.accuracy) < 1e-9:
         return "accuracy", f"An accuracy of {accuracy}, not {batch.accuracy}"
     # Only the declared type can be the same every day.
-    labels = [own.label for own in report.per_class]
+    labels = [figures.label for figures in report.per_class]
     if "labels" in caller.options and set(map(type, labels)) != set(map(type, caller.options["labels"])):
         return "label type", f"The labels are {labels}"
     return None
@@ -105,7 +105,9 @@ def title(caller: Caller) -> str:
 
 
 def counts_row(name: str, *outcomes: Outcome) -> None:
-    counts = [(own.batches, own.refused.total(), own.wrong.total(), own.doubted) for own in outcomes]
+    counts = [
+        (outcome.batches, outcome.refused.total(), outcome.wrong.total(), outcome.doubted) for outcome in outcomes
+    ]
     batches, refused, wrong, doubted = map(sum, zip(*counts, strict=True))
     row(name, f"{batches:,}", f"{refused:,} ({refused / batches:.2%})", f"{wrong:,}", f"{doubted:,}")
 
@@ -113,28 +115,31 @@ def counts_row(name: str, *outcomes: Outcome) -> None:
 def main(batches: int, only: str, show: bool) -> int:
     with tempfile.TemporaryDirectory() as folder:
         outcomes = [run(caller, batches, Path(folder)) for caller in CALLERS if only in caller.name]
-    outcomes.sort(key=lambda own: -own.refused.total() / own.batches)
+    outcomes.sort(key=lambda outcome: -outcome.refused.total() / outcome.batches)
     header = "Batches", "Refused", "Wrong", "With a doubtful finding"
-    if bound := [own for own in outcomes if not own.caller.two_meanings]:
+    if bound := [outcome for outcome in outcomes if not outcome.caller.two_meanings]:
         table("Caller", *header)
-        for own in bound:
-            if own.refused or own.wrong or own.doubted:
-                counts_row(title(own.caller), own)
+        for outcome in bound:
+            if outcome.refused or outcome.wrong or outcome.doubted:
+                counts_row(title(outcome.caller), outcome)
         counts_row(f"All {len(bound)} callers", *bound)
         table("Check", "Refusals", "Worst rate", "In")
-        for check, refusals in sum((own.refused for own in bound), Counter()).most_common():
-            rate, name = max((own.refused[check] / own.batches, title(own.caller)) for own in bound)
+        for check, refusals in sum((outcome.refused for outcome in bound), Counter()).most_common():
+            rate, name = max((outcome.refused[check] / outcome.batches, title(outcome.caller)) for outcome in bound)
             row(f"`{check}`", f"{refusals:,}", f"{rate:.2%}", name)
-    if apart := [own for own in outcomes if own.caller.two_meanings]:
+    if apart := [outcome for outcome in outcomes if outcome.caller.two_meanings]:
         table("Caller whose data has two meanings", *header)
-        for own in apart:
-            counts_row(f"{title(own.caller)}: {own.caller.two_meanings}", own)
-    for own in outcomes if show else ():
-        for check, (message, batch) in own.examples.items():
-            print(f"\n{title(own.caller)}, {'wrong ' * (check in own.wrong)}{check}: {message}\n")
-            for part in filter(None, (own.caller.options, batch.columns, batch.truth)):
+        for outcome in apart:
+            counts_row(f"{title(outcome.caller)}: {outcome.caller.two_meanings}", outcome)
+    for outcome in outcomes if show else ():
+        for check, (message, batch) in outcome.examples.items():
+            print(f"\n{title(outcome.caller)}, {'wrong ' * (check in outcome.wrong)}{check}: {message}\n")
+            for part in filter(None, (outcome.caller.options, batch.columns, batch.truth)):
                 print(f"    {part!s:.1000}")
-    over, wrong = sum(own.refused.total() / own.batches > BOUND for own in bound), sum(bool(o.wrong) for o in outcomes)
+    over, wrong = (
+        sum(outcome.refused.total() / outcome.batches > BOUND for outcome in bound),
+        sum(bool(o.wrong) for o in outcomes),
+    )
     print(f"\nCallers refused over 1 time in 1,000: {over}. Callers with a wrong report: {wrong}.")
     return 1 if over or wrong else 0
 

@@ -116,10 +116,10 @@ def test_a_total_is_known_by_its_count_where_it_has_no_known_word():
     def with_last(line):
         return answer(f"y_true,y_pred,n\na,a,5\na,b,3\nb,b,2\n{line},10\n", query="count_column=n")
 
-    assert with_last("Gesamtergebnis,")["rows"] == 10
     assert with_last("c,c")["rows"] == 20
-    with refused("unreadable_body", "looks like a total"):
-        with_last("-,-")
+    for line in ("-,-", "Gesamtergebnis,"):
+        with refused("unreadable_body", "looks like a total"):
+            with_last(line)
 
 
 def test_two_columns_that_could_be_the_truth_must_agree():

@@ -91,7 +91,8 @@ def without_totals(tally: Tally, plan: Plan) -> Tally:
     for total in find_totals(tally, plan):
         is_blank = total.prediction in ("", None) and Y_PRED in plan.names and options.missing_prediction == "error"
         could_be_row = not is_blank if has_mass else options.unknown_prediction == "wrong"
-        if tally.rows and total.is_alone and total.adds_up and not could_be_row:
+        is_certain = total.is_alone and total.adds_up and TOTAL.fullmatch(total.word.strip()) and not could_be_row
+        if tally.rows and is_certain:
             origin = Origin.merge([tally.origin, Origin(skipped=((Skipped.TOTAL, 1),))])
             return _with_rows(origin, tally, tally.rows.take(~total.cells))
     return tally
