@@ -104,6 +104,13 @@ def test_fixes_are_tried_on_a_pipe_too(rows):
     assert "--y-true-column target" not in stderr
 
 
+def test_a_header_alone_keeps_its_fixes():
+    assert [fix.options for fix in fixes_of(lambda: answer("y_true,y_pred,n\n"))] == [
+        {"count_column": "n"},
+        {"count_column": ""},
+    ]
+
+
 def test_a_fault_past_the_tried_rows_keeps_its_fixes():
     request = json.dumps({"y_true": ["a"] * TRIAL_ROWS + ["b", None], "y_pred": ["a"] * (TRIAL_ROWS + 2)})
     first = fixes_of(lambda: answer(request, JSON))[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import combinations, product
 from typing import Any
@@ -23,7 +24,7 @@ LEFT_OUT = {
     "unmatched": "an id that is not among the predictions",
 }
 JOIN_OPTIONS = ("id_column", "truth_id_column", "truth_header", "truth_charset", "repeated_truth", "unmatched_truth")
-PERHAPS_COUNTS = ("size", "counts", "0")  # pandas gives these names to counts
+PERHAPS_COUNTS = re.compile(r"size|counts|0|frequency|total|proportion|count(\(.*\)| of .*)")  # as tools call them
 # The service takes a JSON object with counts for a stored tally, and would only warn.
 DOUBTS_REFUSE = {"on_doubt": "refuse"}
 
@@ -120,7 +121,7 @@ def _refuse_doubtful_columns(table: SparkTable, options: Options) -> None:
     truth = table.names["y_true"]
     for header in table.headers:
         unused = list(map(lookup_key, unused_names(header, table.names)))
-        if "count_column" not in options and len(unused) == 1 and unused[0] in PERHAPS_COUNTS:
+        if "count_column" not in options and len(unused) == 1 and PERHAPS_COUNTS.fullmatch(unused[0]):
             raise Refusal(f'The column {unused[0]!r} may count rows. If it does not, set count_column to "".')
         if "y_true_column" not in options and lookup_key(truth) != "y_true" and {"label", "labels"} & set(unused):
             raise Refusal(f"{truth!r} or another column may hold the truth. Name it with --y-true-column.")

@@ -34,6 +34,8 @@ def _works(fix: Fix, refusal: ClassmetricsError, request: Request, attempt: Atte
             return False
         if not (trial.has_seen_all or later.doubt):  # the rest of the rows may be what it lacks
             return True
+        if later.code == "no_rows" and not trial.rows_seen:  # a header alone shows nothing against a fix
+            return True
         if _real(later.fixes):
             return not all(_undoes(further, fix) for further in _real(later.fixes))
         if fix == AS_SENT or fix.multilabel is not None:  # each stands for the whole reading, and that has failed

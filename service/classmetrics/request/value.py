@@ -20,17 +20,22 @@ class FixTrial:
 
     def __init__(self, fix: Fix) -> None:
         self.fix = fix
-        self.has_seen_all = True
+        self.rows_seen = 0
+
+    @property
+    def has_seen_all(self) -> bool:
+        return self.rows_seen <= TRIAL_ROWS
 
     def first_rows(self, tables: Iterable[Table]) -> Iterator[Table]:
+        """Each call takes as many, so that both sides of a join get theirs."""
         left = TRIAL_ROWS
 
         def cut(batches: Iterator[Batch[Key]]) -> Iterator[Batch[Key]]:
             nonlocal left
             for batch in batches:
                 room, left = left, left - batch.rows
+                self.rows_seen = max(self.rows_seen, TRIAL_ROWS - left)
                 if left < 0:
-                    self.has_seen_all = False
                     yield replace(batch, columns={key: column[:room] for key, column in batch.columns.items()})
                     return
                 yield batch

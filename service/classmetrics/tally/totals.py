@@ -61,7 +61,7 @@ def find_totals(tally: Tally, plan: Plan) -> Iterator[Total]:
         else:
             adds_up = is_alone and label_key(prediction) == tally.origin.rows - 1
         outweighs = rows.mass.rows[cells].sum() > 0.9 * rows.mass.rows[~cells].sum()
-        is_stale = COUNT in plan.names and is_alone and outweighs and not _MEAN.search(word)
+        is_stale = COUNT in plan.names and is_alone and outweighs and (~cells).sum() > 1 and not _MEAN.search(word)
         yield Total(word, cells, bool(is_alone), bool(adds_up), bool(is_stale), prediction)
 
 
