@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self, Unpack
 
+from msgspec import structs
+
 from classmetrics import pipeline
 from classmetrics.core.checks.findings import Found
 from classmetrics.errors import ClassmetricsError, invalid, quote
@@ -37,7 +39,7 @@ class _Seen:
                 tally = add_up([tallies.pop(), tally], self.plan)
             tallies.append(tally)
         implied = replace(self.plan.implied, orders=self.plan.implied.orders | later.plan.implied.orders)
-        return _Seen(replace(self.plan, implied=implied), self.findings or later.findings, tuple(tallies))
+        return _Seen(structs.replace(self.plan, implied=implied), self.findings or later.findings, tuple(tallies))
 
     def _refuse_unlike(self, later: "_Seen") -> None:
         ours, theirs = self.plan, later.plan

@@ -42,9 +42,9 @@ def evaluate_files(paths: Paths, *, truth: Paths | None = None, **options: Unpac
 def read_columns(
     y_true: Any = None, y_pred: Any = None, *, multilabel: bool = False, **arguments: Any
 ) -> pipeline.Read:
-    data = {"y_true": y_true, "y_pred": y_pred} | {
-        name: arguments.pop(name) for name in COLUMN_NAMES if name in arguments
-    }
+    data = {"y_true": y_true, "y_pred": y_pred}
+    if arguments:
+        data |= {name: arguments.pop(name) for name in COLUMN_NAMES if name in arguments}
     request = Request(read_options(arguments), task_for(multilabel), local_limits())
     return pipeline.read(lambda request: [read_data(data, request)], request)
 

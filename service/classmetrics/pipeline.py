@@ -4,10 +4,11 @@ Each takes the last one's result, so that the rows can be let go before the form
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from classmetrics.columns.table import Table
 from classmetrics.core.assess import Questions, assess
@@ -42,8 +43,7 @@ Tables = Callable[[Request], Iterable[Table]]  # it is called again for each fix
 Progress = Callable[[int], None]  # told of each batch's rows
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(Struct, frozen=True):
     """All that a report needs to know of its input."""
 
     plan: Plan
@@ -77,7 +77,8 @@ def count(
     """The tables are read one after another, as one. The findings are those about their columns."""
     rest = map(with_truth_column, request.rows_of(tables))
     first = next(rest)
-    plan, findings = make_plan(first, request), list[Found]()
+    plan = make_plan(first, request)
+    findings: list[Found] = []
 
     def tallies() -> Iterator[Tally]:
         for table in chain([first], rest):
@@ -90,7 +91,7 @@ def count(
                 yield tally
 
     tally = add_up(tallies(), plan)
-    for option in ("header", "truth_header") if not tally.origin.has_text else ():
+    for option in ("header", "truth_header") if plan.has_header and not tally.origin.has_text else ():
         if getattr(plan.options, option) is not None:
             raise invalid(f"{option} cannot apply. It is for CSV.", Fix("To do without", {option: None}))
     return tally, plan, findings
@@ -110,7 +111,8 @@ def prepare(tally: Tally, plan: Plan, of_columns: Sequence[Found] = ()) -> Read:
         plan.limits.check_cells(len(evidence.mass.rows))
     if evidence.scores:
         doubts += judge(Scored(resolved, evidence), plan.on_doubt)
-    findings = list(one_of_each([*input_findings(resolved), *of_columns, *doubts]))
+    findings = [*input_findings(resolved), *of_columns, *doubts]
+    findings = findings and list(one_of_each(findings))
     counts = counts_of(resolved) if plan.options.includes("counts") else None
     options, rows = applied_options(resolved), resolved.origin.rows
     return Read(resolved, Prepared(plan, evidence, traffic, resolved.classes.find, findings, options, counts, rows))
@@ -127,7 +129,7 @@ def _looks(plan: Plan, evidence: Evidence) -> float:
 def report(prepared: Prepared) -> Document:
     plan, evidence = prepared.plan, prepared.evidence
     whole = Outcomes(evidence.as_one_group(), plan.conventions)
-    groups = Outcomes(evidence, plan.conventions) if evidence.grouped else None
+    groups = Outcomes(evidence, whole.conventions) if evidence.group_ids else None
     check_size([whole, groups] if groups else [whole], plan)
     questions = Questions(
         plan.gates,

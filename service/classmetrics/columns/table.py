@@ -20,6 +20,9 @@ class Implied:
     orders: frozenset[tuple[Any, ...]] = frozenset()  # of ordered categoricals
 
 
+NOTHING_IMPLIED = Implied()
+
+
 @dataclass(frozen=True)
 class Table:
     options: Options
@@ -31,7 +34,7 @@ class Table:
     source: str = ""  # a file's name, for messages
     findings: Sequence[Found] = ()  # about its columns and its join
     matched_by: Mapping[str, Any] = field(default_factory=dict)  # of a join: the options that name its ids
-    implied: Implied = Implied()
+    implied: Implied = NOTHING_IMPLIED
 
 
 def refuse_other_columns(first: Mapping[Key, str], further: Mapping[Key, str]) -> None:

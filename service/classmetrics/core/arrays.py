@@ -1,7 +1,7 @@
 """Array types, and the few operations that every formula shares."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,12 @@ _ZERO = np.broadcast_to(np.intp(0), 1)
 
 def divide(top: Floats | float, bottom: Floats) -> Floats:
     """Division in which 0/0 is no error. NaN stands for undefined until the reply turns it into null."""
-    quotient: Floats = top / np.where(bottom, bottom, np.nan)
+    quotient: Floats = top / (bottom if np.count_nonzero(bottom) == bottom.size else np.where(bottom, bottom, np.nan))
     return quotient
+
+
+def has_nan(values: Floats) -> bool:
+    return bool(np.count_nonzero(np.isnan(values)))  # on a few values, `any` takes twice as long
 
 
 def fill(values: Floats, undefined: Floats | float) -> Floats:
@@ -47,9 +51,10 @@ class Segments:
     index: Ints
     count: int
 
-    @classmethod
-    def one(cls, items: int) -> "Segments":
-        return cls(constant(_ZERO, items), 1)
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def one(items: int) -> "Segments":
+        return Segments(constant(_ZERO, items), 1)
 
     def as_one(self) -> "Segments":
         return Segments.one(len(self.index))
@@ -57,7 +62,7 @@ class Segments:
     def sum(self, values: Floats) -> Floats:
         """Sum the last axis within each group."""
         if self.count == 1:
-            total: Floats = np.add.reduce(values, axis=-1, dtype=np.float64, keepdims=True)
+            total: Floats = np.add.reduce(values, -1, np.float64, keepdims=True)
             return total
         if values.ndim == 1:
             return np.bincount(self.index, values, self.count).astype(np.float64, copy=False)
@@ -66,7 +71,8 @@ class Segments:
     def max(self, values: Floats) -> Floats:
         """The largest of each group's values along the last axis. They must not be negative."""
         if self.count == 1:
-            return np.asarray(np.maximum.reduce(values, axis=-1, keepdims=True, initial=0))
+            largest: Floats = np.maximum.reduce(values, axis=-1, keepdims=True, initial=0)
+            return largest
         if values.ndim > 1:
             return np.array([self.max(row) for row in values])
         largest = np.zeros(self.count)
@@ -74,12 +80,21 @@ class Segments:
             np.maximum.at(largest, self.index, values)
         return largest
 
+    def largest(self, values: Floats, most: int) -> Ints:
+        """The positions of each group's largest values, in group order. Of equal ones, the earlier comes first."""
+        if self.count == 1:
+            return (-values).argsort(kind="stable")[:most]
+        order = np.lexsort((-values, self.index))
+        owner = self.index[order]
+        return np.asarray(order[np.arange(len(order)) - owner.searchsorted(owner) < most])
+
     def spread(self, values: Floats | float) -> Any:
         """Each group's value, for each of its items."""
         return values if self.count == 1 or not isinstance(values, np.ndarray) else values[..., self.index]
 
-    def take(self, items: Ints | Bools) -> "Segments":
-        return Segments(self.index[items], self.count)
+    def take(self, items: Ints | Bools | slice) -> "Segments":
+        index = self.index[items]
+        return Segments.one(len(index)) if self.count == 1 else Segments(index, self.count)
 
     @cached_property
     def slices(self) -> list[slice]:

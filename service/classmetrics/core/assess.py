@@ -1,8 +1,9 @@
 """All that a report says, as typed values: for the whole, and for each group."""
 
 from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from classmetrics.core.arrays import Label
 from classmetrics.core.checks.findings import Found, find
 from classmetrics.core.checks.gates import Gate
 from classmetrics.core.checks.group_findings import across_groups
@@ -12,7 +13,7 @@ from classmetrics.core.checks.truth_findings import drift, of_estimates
 from classmetrics.core.evidence import Conventions, GroupId
 from classmetrics.core.measure import measure
 from classmetrics.core.metrics.calibration import Reliability, reliability
-from classmetrics.core.metrics.confusions import Mistake, Weakness, confusion_matrices, top_confusions, weakest_class
+from classmetrics.core.metrics.confusions import Weakness, confusion_matrices, top_confusions, weakest_class
 from classmetrics.core.metrics.gaps import GroupGaps, find_gaps
 from classmetrics.core.metrics.ranked import best_thresholds, class_curves
 from classmetrics.core.metrics.thresholds import OperatingPoint, Traces
@@ -24,8 +25,7 @@ from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.results import Results
 
 
-@dataclass(frozen=True)
-class Questions:
+class Questions(NamedTuple):
     gates: list[Gate]
     find_class: Callable[[str], int | None]  # from a label in a gate
     min_group_rows: int
@@ -36,35 +36,36 @@ class Questions:
     looks: float  # how many times over the gates are judged, if the report is made on a schedule
 
 
-@dataclass(frozen=True)
-class Assessment:
+class Assessment(NamedTuple):
     """Lists have an item for each group, unless they say otherwise. None is what does not apply or was not asked."""
 
     results: Results
     findings: list[list[Found]]
-    mistakes: list[list[Mistake]] | None
+    mistakes: list[list[tuple[Label | None, Label | None, float]]] | None
     best_thresholds: list[OperatingPoint | None] | None  # for each shown class
     matrices: list[list[list[float]]] | None
     class_curves: list[Traces] | None  # for each shown class
     reliability: list[Reliability | None] | None
     estimation: Estimation | None = None  # also made unasked, where truth is missing unevenly
-    doubts: Doubts = field(default_factory=Doubts)
+    doubts: Doubts = Doubts()
     judgements: list[list[Judgement]] | None = None
 
 
-@dataclass(frozen=True)
-class Assessed:
+class Assessed(NamedTuple):
     whole: Assessment
     weakness: Weakness | None
     groups: Assessment | None
     group_ids: list[GroupId]
     across_groups: list[Found]
     gaps: GroupGaps | None = None
-    shifts: Mapping[int, Shift] = field(default_factory=dict)  # by group
+    shifts: Mapping[int, Shift] = {}  # by group
 
 
 def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, questions: Questions) -> Assessed:
     parts, gaps = [_assessment(whole, questions.whole_parts)], None
+    weakness = weakest_class(whole.evidence, parts[0].results)
+    if not (groups or traffic or questions.gates):
+        return Assessed(parts[0], weakness, None, [], [])
     if groups:
         parts.append(_assessment(groups, questions.group_parts))
     if groups and "gaps" in questions.whole_parts:
@@ -84,10 +85,9 @@ def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, qu
         unnamed = find_drift(traffic, estimation.is_sample, questions.guards.check_cells)
         drifted = {group for group, own in shifts.items() if own.is_clear}
         drifted |= {group for group, own in unnamed.items() if own.is_clear or own.is_blind}
-        parts[1] = replace(parts[1], doubts=parts[1].doubts._replace(drifted_groups=drifted))
+        parts[1] = parts[1]._replace(doubts=parts[1].doubts._replace(drifted_groups=drifted))
     if questions.gates:
         parts = _with_judgements(parts, gaps, questions, whole.conventions.confidence_level)
-    weakness = weakest_class(whole.evidence, parts[0].results)
     if not groups:
         return Assessed(parts[0], weakness, None, [], [])
     return Assessed(parts[0], weakness, parts[1], groups.evidence.group_ids, found, gaps, shifts)
@@ -124,8 +124,7 @@ def _with_estimates(
     atypical = [0] * is_uneven, is_atypical.nonzero()[0].tolist()
     findings = of_estimates(traffic, strata, [own.results for own in parts], estimations, questions.wants_estimate)
     return [
-        replace(
-            part,
+        part._replace(
             findings=[ours + theirs for ours, theirs in zip(found, part.findings, strict=True)],
             estimation=estimation,
             doubts=Doubts(groups, strata.are_picked, traffic.fully_known_predictions),
@@ -150,4 +149,4 @@ def _with_judgements(
         for own, least_rows in zip(parts, (None, questions.min_group_rows), strict=False)
     ]
     judged = judge_all(panels, questions.gates, level, questions.looks)
-    return [replace(own, judgements=judgements) for own, judgements in zip(parts, judged, strict=True)]
+    return [own._replace(judgements=judgements) for own, judgements in zip(parts, judged, strict=True)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Label, Segments, matches
 from classmetrics.core.logits import sigmoid
-from classmetrics.core.mass import Mass, merge, merged_places
+from classmetrics.core.mass import Mass, merge, merge_keys, merged_places
 from classmetrics.core.sample import Membership, Sample
 
 
@@ -100,8 +100,7 @@ def series_of(group_ids: list[GroupId]) -> Segments:
     return Segments(starts - 1, int(starts[-1]))
 
 
-@dataclass(frozen=True)
-class Conventions:
+class Conventions(NamedTuple):
     """The options that the formulas depend on."""
 
     zero_division: float = 0.0
@@ -114,8 +113,7 @@ class Conventions:
     costs: tuple[float, float] | None = None  # of a false positive, and of a false negative
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """The cells to score. A class is its position in `labels`; one past the last is "no answer"."""
 
     labels: list[Label]
@@ -141,11 +139,11 @@ class Evidence:
         return isinstance(self.truth, LabelSets)
 
     def as_one_group(self) -> "Evidence":
-        return self._pooled(Segments.one(self.groups.count), []) if self.grouped else self
+        return self._pooled(Segments.one(self.groups.count), []) if self.group_ids else self
 
     def labels_only(self) -> "Evidence":
         """Without the baseline, the scores and the clusters."""
-        return replace(self, predictions=self.predictions[:1], answered=self.answered[:1], scores=[], membership=None)
+        return self._replace(predictions=self.predictions[:1], answered=self.answered[:1], scores=[], membership=None)
 
     def without_windows(self) -> "Evidence":
         series = series_of(self.group_ids)
@@ -156,8 +154,7 @@ class Evidence:
             return groups.as_one() if pools.count == 1 else pools.take(groups.index)
 
         rows = self.scores and replace(self.scores[0].sample, groups=pooled(self.scores[0].groups))
-        return replace(
-            self,
+        return self._replace(
             groups=pooled(self.groups),
             dropped=pools.sum(self.dropped),
             scores=[replace(own, sample=rows) for own in self.scores if rows],
@@ -170,8 +167,7 @@ class Evidence:
         predictions: list[Any] = [column.take(rows) for column in self.predictions]
         membership = self.membership and Membership(self.membership.cluster[rows], np.arange(len(rows)), mass.weight)
         sample = Sample(groups, mass, membership)
-        return replace(
-            self,
+        return self._replace(
             groups=groups,
             group_ids=group_ids,
             mass=mass,
@@ -190,16 +186,17 @@ class Evidence:
         """With equal cells as one. Label sets stay a row each."""
         if isinstance(self.truth, LabelSets):
             return self
-        predictions = [column for column in self.predictions if isinstance(column, np.ndarray)]
-        groups = [self.groups.index] if self.grouped else []
-        keys, membership = [*groups, self.truth, *predictions], self.membership
-        first, mass = merge(keys, self.mass)
-        return replace(
-            self,
-            groups=self.groups.take(first),
+        columns: list[Any] = [self.truth, *self.predictions]
+        no_answer, groups, membership = len(self.labels), self.groups, self.membership
+        sizes = [no_answer + 1] * len(columns)
+        keys, sizes = ([groups.index, *columns], [groups.count, *sizes]) if self.group_ids else (columns, sizes)
+        merged, mass = merge_keys(keys, sizes, self.mass)
+        truth, *predictions = merged[-len(columns) :]
+        return self._replace(
+            groups=Segments(merged[0], groups.count) if self.group_ids else Segments.one(len(truth)),
             mass=mass,
             membership=membership and membership._replace(cell=merged_places(keys)[membership.cell]),
-            truth=self.truth[first],
-            predictions=[column[first] for column in predictions],
-            answered=[column[first] for column in self.answered],
+            truth=truth,
+            predictions=predictions,
+            answered=[column < no_answer for column in predictions],
         )

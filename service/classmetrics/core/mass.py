@@ -1,7 +1,9 @@
 """Rows become cells: equal rows merge, and their mass adds up."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -11,34 +13,25 @@ _ONE = np.broadcast_to(1.0, 1)
 _EARLY_ROWS = 1 << 15
 
 
-@dataclass(frozen=True)
 class Mass:
     """What each cell stands for: its rows and, if weights were sent, their sum and sum of squares."""
 
-    sums: Floats  # [1 or 3, cells]
-    # Weights are held in this unit, a power of two near the largest, so that no square overflows.
-    unit: float = 1.0
-    is_ones: bool = False  # every row stands for itself alone, so sums are plain counts
+    def __init__(self, sums: Floats, unit: float = 1.0, is_ones: bool = False) -> None:
+        self.sums = sums  # [1 or 3, cells]
+        self.unit = unit  # of the weights: a power of two near the largest, so that no square overflows
+        self.is_ones = is_ones  # every row stands for itself alone, so sums are plain counts
+        self.weighted = len(sums) == 3
+        self.rows: Floats = sums[0]
+        self.weight: Floats = sums[1] if self.weighted else self.rows
+        self.square: Floats = sums[2] if self.weighted else self.rows
 
-    @classmethod
-    def ones(cls, rows: int) -> "Mass":
-        return cls(constant(_ONE, 1, rows), is_ones=True)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mass, (self.sums, self.unit, self.is_ones)  # the other arrays are views
 
-    @property
-    def weighted(self) -> bool:
-        return len(self.sums) == 3
-
-    @property
-    def rows(self) -> Floats:
-        return self.sums[0, :]
-
-    @property
-    def weight(self) -> Floats:
-        return self.sums[int(self.weighted), :]
-
-    @property
-    def square(self) -> Floats:
-        return self.sums[-1, :]
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def ones(rows: int) -> "Mass":
+        return Mass(constant(_ONE, 1, rows), is_ones=True)
 
     def take(self, cells: Ints | Bools) -> "Mass":
         return Mass(self.sums[:, cells], self.unit, self.is_ones)
@@ -59,15 +52,37 @@ class Mass:
 def merge(keys: Sequence[Ints], mass: Mass) -> tuple[Ints, Mass]:
     """Merge the rows that agree in every key. Gives each cell's first row and its mass, in key order."""
     index, size = pack(keys)
-    sums = np.array([np.bincount(index, None if mass.is_ones else values, size) for values in mass.sums], np.float64)
-    occupied = sums[0].nonzero()[0]
+    occupied, merged = _add_up(index, size, mass)
     first = np.full(size, len(index))
     # Most cells show up early, so the later rows are looked at only if some have not.
     for start, stop in ((0, min(_EARLY_ROWS, len(index))), (_EARLY_ROWS, len(index))):
         np.minimum.at(first, index[start:stop], np.arange(start, stop))
         if stop == len(index) or first[occupied].max() < stop:
             break
-    return first[occupied], Mass(sums[:, occupied], mass.unit)
+    return first[occupied], merged
+
+
+def merge_keys(keys: Sequence[Ints], sizes: Sequence[int], mass: Mass) -> tuple[Sequence[Ints], Mass]:
+    """As `merge`, but gives each cell's keys, which are below `sizes`. Few cells need no search for a first row."""
+    size = math.prod(sizes)
+    if size > _most_dense(len(keys[0])):
+        first, merged = merge(keys, mass)
+        return [key[first] for key in keys], merged
+    index = keys[0]
+    for place in range(1, len(keys)):
+        index = _joined(index, keys[place], sizes[place])
+    occupied, merged = _add_up(index, size, mass)
+    return np.unravel_index(occupied, sizes), merged
+
+
+def _add_up(index: Ints, size: int, mass: Mass) -> tuple[Ints, Mass]:
+    """The numbers that occur in `index`, and the mass of each."""
+    if mass.is_ones:
+        sums = np.bincount(index, None, size).astype(np.float64)[None]
+    else:
+        sums = np.array([np.bincount(index, values, size) for values in mass.sums], np.float64)
+    occupied = sums[0].nonzero()[0]
+    return occupied, Mass(sums.take(occupied, 1), mass.unit)
 
 
 def merged_places(keys: Sequence[Ints]) -> Ints:
@@ -86,10 +101,20 @@ def pack(keys: Sequence[Ints]) -> tuple[Ints, int]:
         if size == 1:
             index = key
         elif radix > 1:
-            index = np.multiply(index, radix, dtype=np.int64)
-            index += key
+            index = _joined(index, key, radix)
         size *= radix
-    return (index, size) if size <= max(2 * len(index), 4096) else _renumber(index)
+    return (index, size) if size <= _most_dense(len(index)) else _renumber(index)
+
+
+def _joined(index: Ints, key: Ints, radix: int) -> Ints:
+    joined: Ints = np.multiply(index, radix, dtype=np.int64)
+    joined += key
+    return joined
+
+
+def _most_dense(rows: int) -> int:
+    """Up to this many possible cells, an array of them all is faster than a sort."""
+    return max(2 * rows, 4096)
 
 
 def _renumber(index: Ints) -> tuple[Ints, int]:

@@ -6,7 +6,6 @@ has no entries; that keeps memory linear in the cells.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any, TypeVar
@@ -21,46 +20,44 @@ from classmetrics.core.sample import Sample
 # The order of a counts array. Bit 0 of a position says "is true" and bit 1 "is predicted".
 KINDS = ("tn", "fn", "fp", "tp")
 TN, FN, FP, TP = range(4)
+_KIND_OF_STATE = np.array([[TN, FN, FP, TP] * 2, [TN, FN] * 2 + [FP, TP] * 2], np.uint8)  # for each model
+_EARLIER_COLUMNS = np.array([[0b00], [0b01], [0b11]], np.uint8)
 _Result = TypeVar("_Result")
 
 
 class Outcomes:
     def __init__(self, evidence: Evidence, conventions: Conventions) -> None:
         self.evidence, self.conventions = evidence, conventions
-        self.cells = evidence.groups
-        self.mass = evidence.mass
-        self.rows = self.cells.sum(self.mass.rows)  # of each group
-        self.total = self.cells.sum(self.mass.weight) if self.mass.weighted else self.rows
+        self.cells, self.mass = evidence.groups, evidence.mass
         self.sample = Sample(self.cells, self.mass, evidence.membership)
+        self.total = self.sample.total
+        self.rows = self.cells.sum(self.mass.rows) if self.mass.weighted else self.total  # of each group
         self.states = 2 << len(evidence.predictions)
-        width = len(evidence.labels) + 1
-        columns = [evidence.truth, *evidence.predictions]
-        sets = [column for column in columns if isinstance(column, LabelSets)]
+        no_answer = len(evidence.labels)
+        columns: list[Any] = [evidence.truth, *evidence.predictions]
         self.cell, label, self.state = (
-            _set_entries(sets, width)
-            if sets
-            else _label_entries([column for column in columns if isinstance(column, np.ndarray)])
+            _set_entries(columns, no_answer + 1) if evidence.multilabel else _label_entries(columns)
         )
-        if evidence.grouped:
+        if evidence.group_ids:
+            width = no_answer + 1
             keys, self.slot = np.unique(self.cells.index[self.cell] * width + label, return_inverse=True)
             self.slots, self.label = Segments(keys // width, self.cells.count), keys % width
-        else:
+        else:  # "no answer" has a slot only if it occurs
+            width = max(no_answer, int(label[label.argmax()]) + 1) if len(label) else no_answer + 1
             self.slot, self.slots, self.label = label, Segments.one(width), np.arange(width)
 
         # The baseline has no say in which classes exist.
         occurs = np.zeros(len(self.label), bool)
-        occurs[self.slot[self.state & 3 > 0]] = True
-        self.exists: Bools = occurs & (self.label < width - 1)
+        occurs[self.slot if self.states == 4 else self.slot[self.state & 3 > 0]] = True
+        self.exists: Bools = occurs & (self.label < no_answer)
         self.shown = self.exists
         if evidence.listed is not None:
             listed = self.label < evidence.listed
-            self.shown = listed & occurs if evidence.grouped else listed
+            self.shown = listed & occurs if evidence.group_ids else listed
             self.exists = self.exists | self.shown
+        self.shows_all = np.count_nonzero(self.shown) == len(self.label)
+        self.weights = self.by_state(self.mass.weight)
         self.models = [Model(self, position) for position in range(len(evidence.predictions))]
-
-    @cached_property
-    def weights(self) -> Floats:
-        return self.by_state(self.mass.weight)
 
     @cached_property
     def squares(self) -> Floats:
@@ -93,16 +90,22 @@ class Outcomes:
         moments[0, 0] += np.maximum(clusters.groups.sum(clusters.copies * sizes**2)[self.slots.index] - named, 0)
         return moments
 
+    def unanswered(self, position: int) -> Floats:
+        """Each group's rows that a model has no answer for."""
+        return self.cells.sum(self.mass.rows * ~self.evidence.answered[position])
+
     def by_state(self, values: Floats) -> Floats:
         """Sum a value of each cell into [states, slots]."""
         size = len(self.label)
-        index = self.slot + size * self.state.astype(np.intp)
+        index = np.multiply(self.state, size, dtype=np.intp)
+        index += self.slot
         sums = np.bincount(index, values[self.cell], self.states * size).astype(float, copy=False)
         sums = sums.reshape(self.states, size)
         if self.mass.weighted:
             sums[0] = self._untouched(values)
         else:
-            sums[0] = self.cells.sum(values)[self.slots.index] - sums.sum(axis=0)
+            total = self.total if values is self.mass.weight else self.cells.sum(values)
+            sums[0] = self.slots.spread(total) - np.add.reduce(sums)
         return sums
 
     def by_cell(self, effect: Floats) -> Floats:
@@ -130,40 +133,28 @@ class Outcomes:
         return untouched
 
 
-@dataclass(frozen=True)
 class Model:
     """The outcomes as one of the two models sees them."""
 
-    outcomes: Outcomes
-    position: int  # 0 for the model, 1 for the baseline
-    memo: dict[Any, Any] = field(default_factory=dict)
+    def __init__(self, outcomes: Outcomes, position: int) -> None:
+        self.outcomes = outcomes
+        self.position = position  # 0 for the model, 1 for the baseline
+        self.memo: dict[Any, Any] = {}
+        scores = outcomes.evidence.scores
+        self.scores: Scores | None = scores[position] if position < len(scores) else None
+        self.counts = self.by_kind(outcomes.weights)  # [4, slots]
+        self.support: Floats = self.counts[TP] + self.counts[FN]
 
     @property
-    def scores(self) -> Scores | None:
-        scores = self.outcomes.evidence.scores
-        return scores[self.position] if self.position < len(scores) else None
-
-    @cached_property
     def kind(self) -> Ints:
         """TN, FN, FP or TP for each state."""
-        state = np.arange(self.outcomes.states, dtype=np.uint8)
-        return (state & 1) | (state >> self.position & 2)
+        return _KIND_OF_STATE[self.position, : self.outcomes.states]
 
     def by_kind(self, by_state: Floats) -> Floats:
         if self.outcomes.states == 4:
             return by_state
         summed: Floats = by_state.reshape(2, 2, 2, -1).sum(axis=self.position)
         return summed.reshape(4, -1)
-
-    @cached_property
-    def counts(self) -> Floats:
-        """[4, slots]"""
-        return self.by_kind(self.outcomes.weights)
-
-    @cached_property
-    def support(self) -> Floats:
-        support: Floats = self.counts[TP] + self.counts[FN]
-        return support
 
     @cached_property
     def row_weights(self) -> Floats:
@@ -176,9 +167,11 @@ class Model:
     @cached_property
     def correct(self) -> Bools:
         """Which cells the model got wholly right."""
-        outcomes = self.outcomes
+        outcomes, evidence = self.outcomes, self.outcomes.evidence
+        if isinstance(evidence.truth, np.ndarray):
+            return np.equal(evidence.truth, evidence.predictions[self.position])  # type: ignore[arg-type]
         kind = self.kind[outcomes.state]
-        correct = outcomes.evidence.answered[self.position].copy()
+        correct = evidence.answered[self.position].copy()
         correct[outcomes.cell[(kind == FP) | (kind == FN)]] = False
         return correct
 
@@ -210,8 +203,7 @@ def _label_entries(columns: list[Ints]) -> tuple[Ints, Ints, Ints]:
     labels = np.array(columns)
     same = labels[:, None] == labels
     state = np.packbits(same, axis=1, bitorder="little")[:, 0]
-    earlier_columns = (1 << np.arange(len(columns), dtype=np.uint8)[:, None]) - 1
-    first = state & earlier_columns == 0
+    first = np.logical_not(state & _EARLIER_COLUMNS[: len(columns)])
     return first.nonzero()[1], labels[first], state[first]
 
 

@@ -1,8 +1,7 @@
 """Results stay in arrays, addressed by model, scope and metric. Gates and findings look them up here."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +16,7 @@ class Estimate(NamedTuple):
     """One metric: for each shown class in the scope `per_class`, and for each group in any other."""
 
     value: Floats
-    bounds: Range | None = None  # as in `Statistic`; None if `zero_division` has no say
+    bounds: Range | None = None  # as in `Statistic`; None if `zero_division` had no say
     interval: Range | None = None  # NaN where the rows allow none; None if not asked for, or the value is exact
     degrees_of_freedom: Floats | None = None  # with clusters
     imagined_share: Floats | None = None  # of a difference's variance. More rows shrink that part twice as fast
@@ -26,6 +25,18 @@ class Estimate(NamedTuple):
     @property
     def certain(self) -> Range:
         return self.bounds or (self.value, self.value)
+
+    def at(self, index: Any) -> "Estimate":
+        """With each array indexed so."""
+        value, bounds, interval, degrees, imagined, limits = self
+        return Estimate(
+            value[index],
+            bounds and (bounds[0][index], bounds[1][index]),
+            interval and (interval[0][index], interval[1][index]),
+            None if degrees is None else degrees[index],
+            None if imagined is None else imagined[index],
+            limits,
+        )
 
     def only(self, kept: Bools) -> "Estimate":
         """Undefined elsewhere."""
@@ -42,20 +53,60 @@ class Estimate(NamedTuple):
         return Estimate(taken(self.value), bounds, interval, range=self.range)
 
 
-Scope = dict[str, Estimate]
+class Scope(Mapping[str, Estimate]):
+    """Metrics by name. Those that were computed together stay stacked, until one is asked for."""
+
+    def __init__(self, *stacks: tuple[Sequence[str], Estimate]) -> None:
+        """A stack's arrays are [metrics, items]. It may have more metrics than names, which do not count."""
+        self.stacks = list(stacks)
+
+    @classmethod
+    def of(cls, estimates: Mapping[str, Estimate]) -> "Scope":
+        return cls(*(((name,), estimate.at(None)) for name, estimate in estimates.items()))
+
+    def value(self, name: str) -> Floats:
+        for names, stack in self.stacks:
+            if name in names:
+                value: Floats = stack.value[names.index(name)]
+                return value
+        raise KeyError(name)
+
+    def raw(self, name: str) -> Floats:
+        """The lower bound. For a ratio, that is NaN where it is 0/0."""
+        for names, stack in self.stacks:
+            if name in names:
+                value: Floats = (stack.bounds[0] if stack.bounds else stack.value)[names.index(name)]
+                return value
+        raise KeyError(name)
+
+    def __getitem__(self, name: str) -> Estimate:
+        for names, stack in self.stacks:
+            if name in names:
+                return stack.at(names.index(name))
+        raise KeyError(name)
+
+    def __contains__(self, name: object) -> bool:
+        return any(name in names for names, _ in self.stacks)
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for names, _ in self.stacks for name in names)
+
+    def __len__(self) -> int:
+        return sum(len(names) for names, _ in self.stacks)
+
+
 Scopes = dict[str, Scope]
 Change = Callable[[str, str, Estimate], Estimate]  # told of the scope and the metric
 
 
-@dataclass(frozen=True)
-class Results:
+class Results(NamedTuple):
     labels: list[Label]
     listed: int | None  # how many of them the caller chose to show
     classes: Segments  # the group of each shown class
     label: Ints  # and its position in `labels`
     rows: Scope  # rows, rows_dropped, rows_unanswered, and perhaps clusters
     models: list[Scopes]
-    unanswered: list[Ints]  # each model's rows with no answer
+    baseline_unanswered: Ints | None  # its rows with no answer
     delta: Scopes  # empty with one model, as is the next
     comparison: Scope
 
@@ -64,7 +115,7 @@ class Results:
         return self.models[0]
 
     def names(self, classes: Ints | list[int] | slice) -> list[Label]:
-        return [self.labels[position] for position in self.label[classes].tolist()]
+        return list(map(self.labels.__getitem__, self.label[classes].tolist()))
 
     def group_of(self, scope: str) -> Ints:
         """Of each of the scope's items."""
@@ -85,9 +136,9 @@ class Results:
 
         def changed(scopes: Scopes, change: Change) -> Scopes:
             return {
-                scope: {name: change(scope, name, own) for name, own in every.items()}
+                scope: Scope.of({name: change(scope, name, own) for name, own in every.items()})
                 for scope, every in scopes.items()
             }
 
         models = [changed(own, change) for own, change in zip(self.models, (of_model, of_others), strict=False)]
-        return replace(self, models=models, delta=changed(self.delta, of_others))
+        return self._replace(models=models, delta=changed(self.delta, of_others))

@@ -69,7 +69,7 @@ def _copies(cluster: Ints, size: int, cell: Ints, weight: Floats | None, cells: 
     return np.bincount(occupied[np.where(hashes[leader] == hashes, leader, own)], minlength=size)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sample:
     """Cells, or rows that have scores."""
 
@@ -88,6 +88,8 @@ class Sample:
     @cached_property
     def total(self) -> Floats:
         """Each group's weight."""
+        if self.mass.is_ones and self.groups.count == 1:
+            return np.array([len(self.mass.rows)], np.float64)
         return self.groups.sum(self.mass.weight)
 
     @cached_property

@@ -5,6 +5,9 @@ in under 1 batch of 1,000, which `benchmarks/doubts.py` measures.
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+from functools import cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 from classmetrics.columns.choice import Choice
@@ -14,15 +17,26 @@ from classmetrics.doubts import columns, joins, labels, namings, positions, rows
 from classmetrics.doubts.value import Counted, Doubt, Scored
 from classmetrics.errors import AS_SENT, ClassmetricsError
 from classmetrics.join.matching import Matched
+from classmetrics.schemas.roles import Y_SCORE
 from classmetrics.tally.labelling import Labelled
 
 COLUMNS, ROWS, LABELS, SCORES = FINDINGS = "doubtful_columns", "doubtful_rows", "doubtful_labels", "doubtful_scores"
+
+
+class Input(Enum):
+    """What only some requests have."""
+
+    TABLE = auto()  # columns that were found by name
+    TEXT = auto()  # cells without types
+    SETS = auto()
+    SCORES = auto()
 
 
 class Check(NamedTuple):
     subject: type
     suspect: Callable[[Any], Iterable[Doubt]]
     finding: str
+    needs: Input | None = None  # without it the check is not run
 
 
 # In the order of the steps. Within one, a check whose doubt would explain another's comes first.
@@ -39,41 +53,52 @@ CHECKS = (
     Check(Choice, columns.unnamed_count, COLUMNS),
     Check(Matched, joins.mismatched_rows, COLUMNS),
     Check(Matched, joins.first_column_no_id, COLUMNS),
-    Check(Counted, rows.quotes_that_join_rows, ROWS),
-    Check(Counted, rows.second_header, ROWS),
-    Check(Counted, rows.underline, ROWS),
+    Check(Counted, rows.quotes_that_join_rows, ROWS, Input.TEXT),
+    Check(Counted, rows.second_header, ROWS, Input.TEXT),
+    Check(Counted, rows.underline, ROWS, Input.TEXT),
     Check(Counted, rows.total, ROWS),
-    Check(Counted, rows.figure_as_class, ROWS),
-    Check(Counted, rows.each_pair_once, ROWS),
-    Check(Counted, sets.indicators_beside_names, LABELS),
+    Check(Counted, rows.figure_as_class, ROWS, Input.TABLE),
+    Check(Counted, rows.each_pair_once, ROWS, Input.TABLE),
+    Check(Counted, sets.indicators_beside_names, LABELS, Input.SETS),
     Check(Counted, positions.one_hot_positions, LABELS),
-    Check(Counted, positions.score_positions, SCORES),
-    Check(Counted, positions.score_names, SCORES),
-    Check(Labelled, labels.scores_as_labels, LABELS),
+    Check(Counted, positions.score_positions, SCORES, Input.SCORES),
+    Check(Counted, positions.score_names, SCORES, Input.SCORES),
+    Check(Labelled, labels.scores_as_labels, LABELS, Input.TEXT),
     Check(Labelled, labels.spellings_of_no_value, LABELS),
     Check(Labelled, labels.lookalikes, LABELS),
-    Check(Labelled, sets.indicators_as_sets, LABELS),
-    Check(Labelled, sets.sequences_as_sets, LABELS),
-    Check(Labelled, sets.other_separator, LABELS),
+    Check(Labelled, sets.indicators_as_sets, LABELS, Input.SETS),
+    Check(Labelled, sets.sequences_as_sets, LABELS, Input.SETS),
+    Check(Labelled, sets.other_separator, LABELS, Input.SETS),
     Check(Labelled, sets.sets_as_labels, LABELS),
-    Check(Labelled, sets.only_empty_sets, LABELS),
-    Check(Labelled, namings.numbers_beside_names, LABELS),
+    Check(Labelled, sets.only_empty_sets, LABELS, Input.SETS),
+    Check(Labelled, namings.numbers_beside_names, LABELS, Input.TEXT),
     Check(Labelled, namings.other_naming, LABELS),
-    Check(Labelled, scores.probabilities_as_logits, SCORES),
-    Check(Labelled, scores.two_scales, SCORES),
+    Check(Labelled, scores.probabilities_as_logits, SCORES, Input.SCORES),
+    Check(Labelled, scores.two_scales, SCORES, Input.SCORES),
     Check(Scored, scores.positive_under_other_name, SCORES),
     Check(Scored, scores.baseline_by_other_rule, SCORES),
     Check(Scored, scores.opposite_baseline, SCORES),
     Check(Scored, scores.against_predictions, SCORES),
     Check(Scored, scores.unlike_probabilities, SCORES),
 )
-_BY_SUBJECT = {check.subject: [other for other in CHECKS if other.subject is check.subject] for check in CHECKS}
+
+
+@cache
+def _checks(subject: str, *has: bool) -> list[Check]:
+    """`has` is in the order of `Input`."""
+    return [
+        check for check in CHECKS if check.subject.__name__ == subject and check.needs in (None, *compress(Input, has))
+    ]
 
 
 def judge(subject: Pair | Choice | Matched | Counted | Labelled | Scored, on_doubt: str | None) -> list[Found]:
     """The findings, unless a doubt refuses."""
     findings = []
-    for check in _BY_SUBJECT[type(subject)]:
+    has: tuple[bool, ...] = ()
+    if isinstance(subject, (Counted, Labelled)):
+        plan = subject.plan
+        has = plan.has_header, subject.origin.has_text, plan.task.has_sets, Y_SCORE in plan.names
+    for check in _checks(type(subject).__name__, *has):
         for doubt in check.suspect(subject):
             if doubt.code and on_doubt != "warn":
                 fixes = [*doubt.fixes, AS_SENT]

@@ -7,7 +7,7 @@ from classmetrics.core.evidence import Evidence
 from classmetrics.errors import Fix
 from classmetrics.request.plan import Plan
 from classmetrics.tally.resolve import Resolved
-from classmetrics.tally.value import Tally
+from classmetrics.tally.value import Origin, Tally
 
 ENOUGH_ROWS = 10  # for a pattern to be no accident
 
@@ -22,6 +22,10 @@ class Doubt(NamedTuple):
 class Counted(NamedTuple):
     tally: Tally
     plan: Plan
+
+    @property
+    def origin(self) -> Origin:
+        return self.tally.origin
 
 
 class Scored(NamedTuple):

@@ -1,6 +1,7 @@
 """Columns that come under their own names, as in a JSON object or a Python call."""
 
 from collections.abc import Iterable, Iterator
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
@@ -11,22 +12,32 @@ from classmetrics.formats.raw import Batch
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import MOST_GROUP_COLUMNS, Options
 from classmetrics.schemas.roles import COUNT, GROUP, Y_PRED, Y_TRUE, Key, Member, keys_of
-from classmetrics.values.codes import LIST_TYPES, BadCell, Coded, Column
+from classmetrics.values.codes import LIST_TYPES, BadCell, Coded, Column, Pieces
 from classmetrics.values.numbers import Numbers
 
 
-def table_of_columns(columns: dict[Key, Iterator[Column]], options: Options, is_json: bool = False) -> Table:
-    """Each column comes in pieces, of any lengths."""
-    groups = [key.name for key in keys_of(GROUP, columns)]
+def table_of_columns(columns: dict[Key, Column | Pieces], options: Options, is_json: bool = False) -> Table:
+    """A long column comes in pieces, of any lengths."""
+    names: dict[Key, str] = {key: key.name for key in columns if key.role is not GROUP}
+    if len(names) < len(columns) or options.group_by is not None:
+        names |= {Member(GROUP, name): name for name in _group_names(columns, options)}
+    return Table(options, names, _batches({key: columns[key] for key in names}), has_header=False, is_json=is_json)
+
+
+def _group_names(keys: Iterable[Key], options: Options) -> list[str]:
+    groups = [key.name for key in keys_of(GROUP, keys)]
     if options.group_by is not None and sorted(options.group_by) != sorted(groups):
         fixes = [Fix("To group by all that it holds", {"group_by": None})] if groups else []
         raise invalid("group_by names a table's columns. Here, send the values themselves in group_values.", *fixes)
     if len(groups) > MOST_GROUP_COLUMNS:
         raise invalid(f"group_values has {len(groups):,} columns. It takes at most {MOST_GROUP_COLUMNS}.")
-    keys = [key for key in columns if key.role is not GROUP]
-    keys += [Member(GROUP, name) for name in options.group_by or groups]
-    batches = _aligned({key: columns[key] for key in keys})
-    return Table(options, {key: key.name for key in keys}, batches, has_header=False, is_json=is_json)
+    return options.group_by or groups
+
+
+def _batches(columns: dict[Key, Any]) -> Iterator[Batch[Key]]:
+    if GeneratorType not in map(type, columns.values()) and len(set(map(len, columns.values()))) == 1:
+        return iter([Batch(columns)])
+    return _aligned({key: part if isinstance(part, GeneratorType) else iter([part]) for key, part in columns.items()})
 
 
 def _aligned(columns: dict[Key, Iterator[Column]]) -> Iterator[Batch[Key]]:
@@ -75,5 +86,9 @@ def matrix_table(rows: Iterable[Any], other_columns: list[str], options: Options
         raise ClassmetricsError("length_mismatch", f"{shape}, but has {len(matrix):,} rows.")
     counts = np.array(matrix)
     truth, prediction = counts.nonzero()
-    columns = {Y_TRUE: Coded(labels, truth), Y_PRED: Coded(labels, prediction), COUNT: counts[truth, prediction]}
-    return table_of_columns({key: iter([column]) for key, column in columns.items()}, options)
+    columns: dict[Key, Column | Pieces] = {
+        Y_TRUE: Coded(labels, truth),
+        Y_PRED: Coded(labels, prediction),
+        COUNT: counts[truth, prediction],
+    }
+    return table_of_columns(columns, options)

@@ -1,6 +1,5 @@
 """A JSON object of columns and options."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -8,13 +7,13 @@ import msgspec
 from classmetrics.columns.table import Table
 from classmetrics.errors import invalid, quote
 from classmetrics.formats.json import decoding
-from classmetrics.formats.json.objects import JsonObject, inner_members, list_in_pieces
+from classmetrics.formats.json.objects import JsonObject, inner_members, list_in_pieces, read_list
 from classmetrics.intake.named import matrix_table, table_of_columns
 from classmetrics.request.value import Request
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import OPTION_NAMES, Options, combine, from_values
 from classmetrics.schemas.roles import COLUMN_NAMES, GROUP, MATRIX, ROLE_NAMED, Key, Member
-from classmetrics.values.codes import Column, as_list
+from classmetrics.values.codes import Column, Pieces, as_list
 
 _LONG_OPTION = 1 << 20  # bytes
 _KNOWN = frozenset({*COLUMN_NAMES, *OPTION_NAMES})
@@ -24,22 +23,25 @@ def read_object(content: JsonObject, outside: Options, request: Request) -> Tabl
     """`outside` are the options that came beside it."""
     limits = request.limits
     with decoding.reading("The data", "If it has one object a line, its type is application/x-ndjson."):
-        members = content.members(_KNOWN)
+        members, options = content.members(_KNOWN), outside
         columns = {name: members.pop(name) for name in COLUMN_NAMES if name in members}
-        inside = {name: _option(name, raw, limits) for name, raw in members.items() if name not in request.overruled}
-        options = combine(outside, from_values(inside, others=COLUMN_NAMES)) if inside else outside
+        if members:
+            inside = {
+                name: _option(name, raw, limits) for name, raw in members.items() if name not in request.overruled
+            }
+            options = combine(outside, from_values(inside, others=COLUMN_NAMES))
         if MATRIX in columns:
             rows = (row for piece in list_in_pieces(MATRIX, columns.pop(MATRIX)) for row in as_list(piece))
             return matrix_table(rows, list(columns), options, limits)
         groups = columns.pop(GROUP.name, None)
-        pieces: dict[Key, Iterator[Column]] = {
-            ROLE_NAMED[name]: list_in_pieces(name, raw, ROLE_NAMED[name].is_coded) for name, raw in columns.items()
+        lists: dict[Key, Column | Pieces] = {
+            ROLE_NAMED[name]: read_list(name, raw, ROLE_NAMED[name].is_coded) for name, raw in columns.items()
         }
         if groups and groups[0] != ord("{"):
             raise invalid('group_values should be an object of lists, such as {"region": ["EU", "US"]}.')
         for name, raw in inner_members(groups).items() if groups else ():
-            pieces[Member(GROUP, name)] = list_in_pieces(f"The group column {quote(name)}", raw, GROUP.is_coded)
-    return table_of_columns(pieces, options, is_json=True)
+            lists[Member(GROUP, name)] = read_list(f"The group column {quote(name)}", raw, GROUP.is_coded)
+    return table_of_columns(lists, options, is_json=True)
 
 
 def _option(name: str, raw: memoryview, limits: Limits) -> Any:

@@ -48,7 +48,7 @@ class _Saved(msgspec.Struct):
     counts: dict[str, Any] | None = None
 
 
-def _may_be_report(data: bytes) -> bool:
+def may_be_report(data: bytes) -> bool:
     if not (key := _FIRST_KEY.match(data)) or key[1].startswith(b"y_"):
         return False
     from classmetrics.schemas.reply import Whole  # slow to import, and most objects are no report
@@ -66,7 +66,7 @@ class Reports:
 
     def read(self, data: bytes) -> Table | None:
         """None if it is no report."""
-        if not _may_be_report(data):
+        if not may_be_report(data):
             return None
         try:
             report = decode(data, _Saved)

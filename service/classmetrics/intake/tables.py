@@ -12,18 +12,28 @@ from classmetrics.errors import ClassmetricsError, Fix, invalid, naming, quote
 from classmetrics.formats.json.objects import JsonObject
 from classmetrics.formats.raw import Batch, RawTable, TableSample
 from classmetrics.intake.objects import read_object
-from classmetrics.intake.reports import Reports
+from classmetrics.intake.reports import Reports, may_be_report
 from classmetrics.request.value import Request
 from classmetrics.schemas.options import JOIN_OPTIONS
 from classmetrics.schemas.roles import Key
 from classmetrics.sources.source import OpenFile, Source
+from classmetrics.sources.uploads import Upload
 
 
 def tables_in(source: Source, request: Request) -> Iterator[Table]:
     options = request.options
-    for name in (name for name in JOIN_OPTIONS if getattr(options, name) is not None):
-        cause = f"{name} cannot apply. It is for truth in a table of its own."
-        raise invalid(cause, Fix("If this table holds the truth too", {name: None}))
+    for name in JOIN_OPTIONS if options.model_fields_set else ():
+        if getattr(options, name) is not None:
+            cause = f"{name} cannot apply. It is for truth in a table of its own."
+            raise invalid(cause, Fix("If this table holds the truth too", {name: None}))
+    # A request's own object names its columns, so none need be looked for.
+    if isinstance(source, Upload) and (content := source.as_object()) and not may_be_report(content.data):
+        return iter([read_object(content, options, request)])
+    return _tables_in_files(source, request)
+
+
+def _tables_in_files(source: Source, request: Request) -> Iterator[Table]:
+    options = request.options
     wanted, reports = Wanted(options, request.task), Reports(request)
     examples: dict[bool, str] = {}  # of a report, and of a table
     for file in filled_files(source, wanted, request):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from classmetrics.core.arrays import Floats, Range
+from classmetrics.core.arrays import Floats, has_nan
 from classmetrics.core.assess import Assessed, Assessment
 from classmetrics.core.checks.findings import Found
 from classmetrics.core.checks.gates import INCONCLUSIVE, VERDICTS, worst_verdict
@@ -21,6 +21,7 @@ from classmetrics.core.results import Results, Scope, Scopes
 from classmetrics.outputs.summary import summary_of
 from classmetrics.schemas.formats import Document
 
+_NULL = np.array(None)
 _NOTES = {
     Reason.SMALL_GROUP: "The group is too small to gate.",
     Reason.NO_SUCH_CLASS: "The report has no such class.",
@@ -73,8 +74,10 @@ def to_document(
         document["groups"] = [
             _group_data(own) | section for own, section in zip(assessed.group_ids, sections, strict=True)
         ]
-    document |= ({"counts": counts} if counts else {}) | {"options": options}
-    return {"summary": summary_of(document, assessed.weakness)} | document
+    if counts:
+        document["counts"] = counts
+    document["options"] = options
+    return {"summary": summary_of(document, assessed.weakness), **document}
 
 
 def finding_data(found: Found) -> Document:
@@ -103,16 +106,18 @@ def _sections(assessment: Assessment, has_intervals: bool, has_estimates: bool) 
             _estimates(assessment.estimation) if assessment.estimation else [None] * len(sections),
         )
     if results.delta:
-        baseline = [{"rows_unanswered": rows} for rows in results.unanswered[1].tolist()]
+        assert results.baseline_unanswered is not None
+        baseline = [{"rows_unanswered": rows} for rows in results.baseline_unanswered.tolist()]
         _attach(sections, "baseline", _add_model(baseline, results.models[1], results))
         _attach(sections, "delta", _add_model([{} for _ in sections], results.delta, results))
         _attach(sections, "comparison", _items(results.comparison))
     if assessment.mistakes is not None:
-        mistakes = (
-            [{"y_true": true, "y_pred": said, "count": rows} for true, said, rows in own] for own in assessment.mistakes
-        )
-        _attach(sections, "top_confusions", mistakes)
-    _attach(sections, "findings", (list(map(finding_data, own)) for own in assessment.findings))
+        for section, mistakes in zip(sections, assessment.mistakes, strict=True):
+            section["top_confusions"] = [
+                {"y_true": true, "y_pred": said, "count": rows} for true, said, rows in mistakes
+            ]
+    for section, findings in zip(sections, assessment.findings, strict=True):
+        section["findings"] = list(map(finding_data, findings))
     if judgements := assessment.judgements:
         _attach(sections, "verdict", (worst_verdict(judged.verdict for judged in own) for own in judgements))
         _attach(
@@ -192,18 +197,23 @@ def _attach(sections: list[Document], name: str, parts: Iterable[Any]) -> None:
 
 
 def _add_model(
-    sections: list[Document], scopes: Scopes, results: Results, best: list[OperatingPoint | None] | None = None
+    sections: list[Document],
+    scopes: Scopes,
+    results: Results,
+    best: list[OperatingPoint | None] | None = None,
 ) -> list[Document]:
-    per_class = scopes["per_class"]
-    rows = _items(per_class, label=results.names(slice(None)))
-    if "support" in per_class:
-        _attach(rows, "undefined", _undefined(per_class, len(rows)))
-    if best is not None:
-        _attach(rows, "best_threshold", (own and _threshold_data(own) for own in best))
-    _attach(sections, "per_class", [rows[classes] for classes in results.classes.slices])
     for name, scope in scopes.items():
-        if name != "per_class":
-            _attach(sections, name, _items(scope))
+        parts: list[Any]
+        if name == "per_class":
+            rows = _items(scope, label=results.names(slice(None)))
+            if scopes is not results.delta:
+                _mark_undefined(rows, scope)
+            if best is not None:
+                _attach(rows, "best_threshold", (point and _threshold_data(point) for point in best))
+            parts = list(map(rows.__getitem__, results.classes.slices))
+        else:
+            parts = _items(scope)
+        _attach(sections, name, parts)
     return sections
 
 
@@ -211,15 +221,23 @@ def _threshold_data(point: OperatingPoint) -> Document:
     data: Document = {"threshold": point.threshold, "objective": point.objective}
     data |= {name: _number(value) for name, value in point.values.items()}
     if point.intervals:
-        data["intervals"] = {name: _interval(*limits) for name, limits in point.intervals.items()}
+        data["intervals"] = {name: _intervals([low], [high])[0] for name, (low, high) in point.intervals.items()}
     return data | ({"score_column": point.score_column} if point.score_column else {})
 
 
 def _items(scope: Scope, **first: list[Any]) -> list[Document]:
-    columns = first | {name: _listed(estimate.value) for name, estimate in scope.items()}
-    if intervals := {name: _intervals(estimate.interval) for name, estimate in scope.items() if estimate.interval}:
-        columns["intervals"] = _rows(intervals)
-    return _rows(columns)
+    """A dictionary for each item. Each array is listed once, however many metrics it holds."""
+    names, columns = [*first], [*first.values()]
+    intervals: dict[str, list[Any]] = {}
+    for metrics, stack in scope.stacks:
+        names += metrics
+        columns += _listed(stack.value)[: len(metrics)]
+        if stack.interval:
+            intervals.update(zip(metrics, map(_intervals, *map(np.ndarray.tolist, stack.interval)), strict=False))
+    if intervals:
+        names.append("intervals")
+        columns.append(_rows(intervals))
+    return list(map(dict, map(zip, repeat(names), zip(*columns, strict=True))))
 
 
 def _rows(columns: dict[str, list[Any]]) -> list[Document]:
@@ -227,28 +245,24 @@ def _rows(columns: dict[str, list[Any]]) -> list[Document]:
 
 
 def _listed(values: Floats) -> list[Any]:
-    items: list[Any] = values.tolist()
-    total = sum(items)
-    return items if total == total else list(map(_number, items))
+    has_undefined = values.dtype.kind == "f" and has_nan(values)
+    items: list[Any] = (np.where(np.isnan(values), _NULL, values) if has_undefined else values).tolist()
+    return items
 
 
 def _number(value: float) -> float | None:
     return value if value == value else None
 
 
-def _intervals(interval: Range) -> list[Document | None]:
-    return list(map(_interval, interval[0].tolist(), interval[1].tolist()))
+def _intervals(lows: list[float], highs: list[float]) -> list[Document | None]:
+    return [{"low": low, "high": high} if low <= high else None for low, high in zip(lows, highs, strict=True)]
 
 
-def _interval(low: float, high: float) -> Document | None:
-    return {"low": low, "high": high} if low <= high else None
-
-
-def _undefined(per_class: Scope, classes: int) -> list[list[str]]:
-    raw = {name: estimate.bounds[0] for name, estimate in per_class.items() if estimate.bounds}
-    names = list(raw)
-    undefined: list[list[str]] = [[] for _ in range(classes)]
-    ratios, rows = np.isnan(list(raw.values())).nonzero()
-    for ratio, row in zip(ratios.tolist(), rows.tolist(), strict=True):
-        undefined[row].append(names[ratio])
-    return undefined
+def _mark_undefined(rows: list[Document], per_class: Scope) -> None:
+    for row in rows:
+        row["undefined"] = []
+    for names, stack in per_class.stacks:
+        if stack.bounds:
+            ratios, classes = np.isnan(stack.bounds[0]).nonzero()
+            for ratio, position in zip(ratios.tolist(), classes.tolist(), strict=True):
+                rows[position]["undefined"].append(names[ratio])

@@ -19,7 +19,7 @@ def _how_good(report: Document, weakness: Weakness | None) -> str:
     if not rows:
         return f"None of the {report['rows_dropped']:,} rows can be scored yet, so nothing is measured."
     accuracy = report["overall"][name]
-    is_weighted = any(isinstance(row["support"], float) for row in report["per_class"][:1])
+    is_weighted = bool(report["per_class"]) and isinstance(report["per_class"][0]["support"], float)
     sentence = (
         f"The model {'is right' if name == 'accuracy' else 'gets every label right'} in "
         f"{'all' if accuracy == 1 else _percent(accuracy) + ' of'} {rows:,} {'row' if rows == 1 else 'rows'}"
@@ -28,7 +28,7 @@ def _how_good(report: Document, weakness: Weakness | None) -> str:
     asides = ["by weight"] * is_weighted
     if "baseline" in report:
         asides.append(f"the baseline in {_percent(report['baseline']['overall'][name])}")
-    if has_finding(report, "truth_missing_unevenly"):
+    if report["rows_dropped"] and has_finding(report, "truth_missing_unevenly"):
         asides.append("these are not typical of the rest")
     if report["rows_dropped"] and (estimated := report.get("estimated")):
         share = _percent(estimated["overall"][name])
@@ -91,8 +91,9 @@ def _what_else(report: Document) -> str | None:
     if False in detected:
         which = " that could be tested" if None in detected else ""
         return f"No window{which} has clearly drifted from the reference."
-    positive = None if has_finding(report, "truth_missing_unevenly") else positive_class(report)
-    for row in report["per_class"] if positive is not None else ():
+    if (positive := positive_class(report)) is None or has_finding(report, "truth_missing_unevenly"):
+        return None
+    for row in report["per_class"]:
         if row["label"] == positive and row["roc_auc"] is not None:
             return (
                 f"Its scores for {_class(positive)} have an AUC of {row['roc_auc']:.3f} and an average precision of "
@@ -112,5 +113,7 @@ def _group(group: Document) -> str:
 
 def _percent(share: float) -> str:
     """It never rounds to all or to none."""
-    digits = next((digits for digits in range(1, 9) if 0 < round(100 * share, digits) < 100), 0)
+    digits = 1
+    if not 0.001 <= share <= 0.999:
+        digits = next((digits for digits in range(1, 9) if 0 < round(100 * share, digits) < 100), 0)
     return f"{round(share, digits + 2):.{digits}%}"  # as the tables round

@@ -34,9 +34,11 @@ _NEED_TIME = frozenset({"timezone", "timestamp_unit", "timestamp_format", "times
 def check_request(table: Table, task: Task, limits: Limits, format: Format) -> None:
     roles = {key.role for key in table.names}
     _check_columns(roles, table, task)
-    limits.check("max_classes", len(keys_of(Y_SCORE, table.names)), "score columns")
-    longest = max((len(table.names[key]) for key in keys_of(GROUP, table.names)), default=0)
-    limits.check("max_label_length", longest, "characters in a group column's name")
+    if Y_SCORE in roles:
+        limits.check("max_classes", len(keys_of(Y_SCORE, table.names)), "score columns")
+    if GROUP in roles:
+        longest = max(len(table.names[key]) for key in keys_of(GROUP, table.names))
+        limits.check("max_label_length", longest, "characters in a group column's name")
     if table.options.model_fields_set:
         _check_options(roles, table, task)
         _check_scores(roles, table, task)
@@ -55,7 +57,7 @@ def _not_both(one: str, other: str) -> ClassmetricsError:
 def _check_columns(roles: Set[Role], table: Table, task: Task) -> None:
     if Y_TRUE not in roles:
         raise invalid("y_true is missing. Give the true labels as y_true, and the predictions as y_pred.")
-    if not roles & {Y_PRED, Y_SCORE}:
+    if Y_PRED not in roles and Y_SCORE not in roles:
         raise invalid("y_pred is missing. Send predictions, or scores as y_score.")
     if SQUARED_WEIGHT in roles and WEIGHT not in roles:
         fixes = leaving_out("If the rows have no weights", SQUARED_WEIGHT, table)
@@ -65,7 +67,7 @@ def _check_columns(roles: Set[Role], table: Table, task: Task) -> None:
     for role in task.refused_roles:
         if role in roles:
             raise invalid(f"{role.name} cannot go with {task.holds}.", *leaving_out("To do without it", role, table))
-    if roles >= {Y_CONFIDENCE, Y_SCORE}:
+    if Y_CONFIDENCE in roles and Y_SCORE in roles:
         raise invalid(
             "y_confidence and scores would each give their own ece. Leave one out.",
             *leaving_out("To keep the scores", Y_CONFIDENCE, table),

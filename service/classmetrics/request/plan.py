@@ -1,10 +1,11 @@
 """Options resolve once, against the columns that are there."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from classmetrics.columns.table import Implied, Table, refuse_other_columns
 from classmetrics.core.checks.gates import Gate
@@ -16,14 +17,15 @@ from classmetrics.request.value import Request
 from classmetrics.schemas.formats import Format
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
-from classmetrics.schemas.roles import COUNT, Y_SCORE, Y_TRUE, Key, Member, Role, keys_of
+from classmetrics.schemas.roles import COUNT, LABEL_ROLES, Y_SCORE, Y_TRUE, Key, Member, Role, keys_of
 from classmetrics.schemas.tasks import Task
 from classmetrics.values.codes import Coded
 from classmetrics.values.times import Clock
 
+_LABEL_KEYS = frozenset(LABEL_ROLES)
 
-@dataclass(frozen=True)
-class Plan:
+
+class Plan(Struct, frozen=True):
     options: Options
     sent_options: Options  # before some had defaults filled in
     task: Task
@@ -35,6 +37,7 @@ class Plan:
     implied: Implied
     gates: list[Gate]
     clock: Clock | None
+    has_only_labels: bool  # no other column is read
 
     @property
     def may_be_stored_counts(self) -> bool:
@@ -81,10 +84,10 @@ def make_plan(table: Table, request: Request) -> Plan:
     check_request(table, task, request.limits, formats[0])
     defaults = _defaults(table, task)
     options = sent.model_copy(update=defaults) if defaults else sent
-    gates = [Gate.parse(text) for text in options.gates or ()]
+    gates = list(map(Gate.parse, options.gates or ()))
     clock = Clock(options) if options.uses_time else None
     columns = table.names, table.has_header, table.matched_by, table.implied
-    return Plan(options, sent, task, request.limits, formats, *columns, gates, clock)
+    return Plan(options, sent, task, request.limits, formats, *columns, gates, clock, table.names.keys() <= _LABEL_KEYS)
 
 
 def _defaults(table: Table, task: Task) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """What a caller asks, apart from the rows."""
 
 from collections.abc import Iterable, Iterator, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct, structs
 
 from classmetrics.columns.table import Table
 from classmetrics.errors import Fix
@@ -46,8 +48,7 @@ class FixTrial:
                 return
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     options: Options
     task: Task
     limits: Limits
@@ -68,4 +69,4 @@ class Request:
         kept = {name: value for name, value in self.options.given().items() if name not in fix.options}
         given = kept | from_text(pair for pair in fix.pairs() if pair[0] in OPTION_NAMES).given()
         task = self.task if fix.multilabel is None else task_for(fix.multilabel)
-        return replace(self, options=Options.model_construct(set(given), **given), task=task, trial=trial)
+        return structs.replace(self, options=Options.model_construct(set(given), **given), task=task, trial=trial)

@@ -268,9 +268,12 @@ class Options(TableOptions, MultilabelOptions, SingleLabelOptions, CommonOptions
 
     def given(self) -> dict[str, Any]:
         """The options that were set, in declared order."""
-        return {name: value for name, value in self.__dict__.items() if name in self.__pydantic_fields_set__}
+        names = sorted(self.__pydantic_fields_set__, key=_PLACES.__getitem__)
+        return dict(zip(names, map(self.__dict__.__getitem__, names), strict=True))
 
 
+NO_OPTIONS = Options()
+_PLACES = {name: place for place, name in enumerate(Options.model_fields)}
 OPTION_NAMES = frozenset(Options.model_fields)
 JOIN_OPTIONS = (
     *(name for name in TableOptions.model_fields if name.startswith("truth_")),

@@ -3,6 +3,7 @@
 import copyreg
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from pydantic import NonNegativeFloat, NonNegativeInt
@@ -30,12 +31,12 @@ class Role:
     has_prefix: bool = False  # `<name>_prefix` finds a column for each class
     is_family: bool = False  # it only comes as columns that the caller names
 
-    @property
+    @cached_property
     def role(self) -> "Role":
         """So that a role and a member of one can both be the key of a column."""
         return self
 
-    @property
+    @cached_property
     def is_coded(self) -> bool:
         """Whether its few values repeat, so that it is best read as codes."""
         return self.holds in ("labels", "categories")

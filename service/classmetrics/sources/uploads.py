@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from msgspec import Struct
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from classmetrics.errors import invalid, quote, quote_some, unreadable
 from classmetrics.formats.compression import compression_of
-from classmetrics.formats.kinds import FIRST_BYTES, MULTIPART, Encoding, encoding_of
+from classmetrics.formats.json.objects import JsonObject
+from classmetrics.formats.kinds import FIRST_BYTES, JSON, MULTIPART, Encoding, encoding_of
 from classmetrics.formats.opening import open_bytes, unpacked
 from classmetrics.formats.raw import Reading
 from classmetrics.schemas.limits import Limits
@@ -21,8 +23,7 @@ from classmetrics.sources.source import OpenFile
 _PART_NAMES = "Send the parts truth and predictions, or the one part file."
 
 
-@dataclass(frozen=True)
-class Upload:
+class Upload(Struct, frozen=True):
     name: str
     data: bytes  # unpacked
     encoding: Encoding
@@ -30,6 +31,11 @@ class Upload:
     @property
     def names(self) -> list[str]:
         return [self.name]
+
+    def as_object(self) -> JsonObject | None:
+        """If it is a whole body that plainly is one."""
+        is_object = self.encoding.media_type == JSON and not self.encoding.is_file and self.data.startswith(b"{")
+        return JsonObject(self.data) if is_object else None
 
     def open(self, reading: Reading) -> Iterator[OpenFile]:
         yield OpenFile(self.name, open_bytes(self.data, self.encoding, reading))

@@ -35,11 +35,11 @@ class Answers:
 
 def answers_of(model: Role, rows: Rows, classes: Classes, lacks_truth: Bools) -> Answers | None:
     """None if every prediction is a true or a listed class."""
-    listed = classes.named_in("labels")
-    is_known = np.zeros(classes.missing + 1 + len(classes.answers), bool)
-    is_known[: len(listed)] = is_known[classes.missing] = is_known[classes.ids["y_true"]] = True
-    if (known := is_known[classes.ids[model.name]]).all():
+    listed, predicted = classes.named_in("labels"), classes.ids[model.name].tolist()
+    known_ids = {*classes.ids["y_true"].tolist(), *range(len(listed)), classes.missing}
+    if known_ids.issuperset(predicted):
         return None
+    known = np.array(list(map(known_ids.__contains__, predicted)))
 
     def rows_by_value(role: Role, members: Bools | bool) -> Counter[Value]:
         values, found = classes.values[role.name], Counter[Value]()

@@ -1,5 +1,6 @@
 """The options that were in effect, including those that the data decided."""
 
+from operator import attrgetter
 from typing import Any
 
 from classmetrics.core.evidence import Evidence
@@ -10,15 +11,19 @@ from classmetrics.tally.resolve import Resolved
 from classmetrics.values.renaming import plain_map
 
 _CONVENTIONS = ("zero_division", "missing_truth", "missing_prediction", "unknown_prediction", "label_match")
+_conventions = attrgetter(*_CONVENTIONS)
 _MOST_CLASSES_DRAWN = 30
 
 
 def applied_options(resolved: Resolved) -> dict[str, Any]:
     plan, options = resolved.plan, resolved.plan.options
-    applied = {name: getattr(options, name) for name in _CONVENTIONS} | options.given() | resolved_options(resolved)
-    applied.pop("format", None)
+    applied = dict(zip(_CONVENTIONS, _conventions(options), strict=True))
     if plan.task.has_sets:
         del applied["unknown_prediction"]
+    if plan.has_only_labels and not (options.model_fields_set or plan.has_header):
+        return applied
+    applied |= options.given() | resolved_options(resolved)
+    applied.pop("format", None)
     if options.pattern(Y_SCORE):
         del applied["score_labels"]
     if options.label_map is not None:

@@ -1,9 +1,9 @@
 """Binds score columns to their classes, by name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from classmetrics.core.arrays import Bools, Ints, Label
 from classmetrics.core.evidence import LabelSets
@@ -19,8 +19,7 @@ _MOST_CHOICES = 3
 _IMPLIED = "the pair that a score implies"  # a key in `Values`, beside the names of columns and options
 
 
-@dataclass(frozen=True)
-class Binding:
+class Binding(Struct, frozen=True):
     classes: list[int]  # the class of each score column
     other_class: int | None = None  # with one score a row, the class that a low score stands for, if only one can be
 

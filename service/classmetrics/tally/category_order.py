@@ -1,8 +1,9 @@
 """In Python, ordered categories give the classes their order, and so stand in for `labels`."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.errors import invalid, quote

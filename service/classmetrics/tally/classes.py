@@ -1,10 +1,11 @@
 """Runs the label rules in their order, and gives each value its class. They run once, on the distinct values."""
 
-from collections.abc import Set
-from dataclasses import dataclass
-from typing import cast
+from collections.abc import Callable, Set
+from itertools import chain, count
+from typing import Any, cast
 
 import numpy as np
+from msgspec import Struct
 
 from classmetrics.core.arrays import Ints, Label
 from classmetrics.errors import Fix, invalid, quote
@@ -19,11 +20,11 @@ from classmetrics.values.renaming import LabelMap
 from classmetrics.values.spellings import Value, Values, cleaned, label_key, likeness, spelled_value
 from classmetrics.values.types import typed
 
+_NOTHING: frozenset[Value] = frozenset()
 IDS_AS_LABELS = "Is one of the label columns an id or free text?"
 
 
-@dataclass(frozen=True)
-class Classes:
+class Classes(Struct, frozen=True):
     """Each value's class, as a position in `labels`. After those come no answer, missing, and the `answers`."""
 
     labels: list[Label]
@@ -38,12 +39,13 @@ class Classes:
 
     @property
     def missing(self) -> int:
-        return self.no_answer + 1
+        return len(self.labels) + 1
 
     def named_in(self, place: str) -> list[Label]:
         """The classes that stand in a column or an option."""
-        ids = self.ids[place].tolist() if place in self.ids else []
-        return [self.labels[label] for label in ids if label < self.no_answer]
+        if place not in self.ids:
+            return []
+        return [self.labels[label] for label in self.ids[place].tolist() if label < len(self.labels)]
 
     def find(self, text: str) -> int | None:
         """The class that a label in a gate names."""
@@ -57,9 +59,24 @@ class Classes:
 
 
 def find_classes(raw: Values, plan: Plan) -> Classes:
-    options, limits = plan.options, plan.limits
+    options = plan.options
     # Free-text answers have no say in what the classes are, and a baseline has none in their type.
     free = raw.keys() & LABEL_COLUMNS[1:] if options.unknown_prediction == "wrong" else set()
+    may_change_integers = free or options.label_map or options.na_values or options.ordinal
+    if may_change_integers or set(map(type, chain(*raw.values()))) != {int}:
+        values, kind = _by_the_rules(raw, free, plan)
+    else:
+        values, kind = raw, int
+    if "labels" in values:
+        _refuse_repeats("labels", values["labels"])
+    if "score_labels" in values and not options.label_map:  # else the scores of merged classes add up
+        _refuse_repeats("score_labels", values["score_labels"])
+    return _numbered(values, free, kind, plan)
+
+
+def _by_the_rules(raw: Values, free: Set[str], plan: Plan) -> tuple[Values, type | None]:
+    """The values as labels, and their one type."""
+    options, limits = plan.options, plan.limits
     deciding = [place for place in LABEL_COLUMNS[:2] if place in raw and place not in free]
     _refuse_joined_options(raw, options)
     renamed = LabelMap(options).apply(raw) if options.label_map else raw
@@ -75,10 +92,7 @@ def find_classes(raw: Values, plan: Plan) -> Classes:
         _refuse_long_labels(values, free, limits)
         if options.label_match == "loose":
             values = _merged_lookalikes(values, has_cells(raw))
-    _refuse_repeats("labels", values.get("labels", []))
-    if not options.label_map:  # else the scores of merged classes add up
-        _refuse_repeats("score_labels", values.get("score_labels", []))
-    return _numbered(values, free, kind, plan)
+    return values, kind
 
 
 def new_names(values: list[Value], plan: Plan) -> list[Value]:
@@ -95,29 +109,33 @@ def has_cells(raw: Values) -> bool:
 
 def _numbered(values: Values, free: Set[str], kind: type | None, plan: Plan) -> Classes:
     options, listed = plan.options, values.get("labels", [])
-    others = {value for place in values.keys() - free for value in values[place]} - {None, *listed}
-    labels = cast(list[Label], listed) + sorted(cast(set[Label], others), key=by_value if options.ordinal else None)
-    no_answer = len(labels)
-    position: dict[Value, int] = {label: number for number, label in enumerate(labels)}
-    position[None] = no_answer + 1
-    expected = {value: position[value] for value in (None, *(listed or values["y_true"]))} if free else {}
+    others = _NOTHING.union(*map(values.__getitem__, values.keys() - free)).difference(listed, [None])
+    labels = cast("list[Label]", listed + sorted(cast("set[Any]", others), key=by_value if options.ordinal else None))
+    position = cast("dict[Value, int]", dict(zip(labels, count(), strict=False)))
+    position[None] = len(labels) + 1
+    classes = Classes(labels, values, {}, {}, options)
+    for place, items in values.items():
+        id_of = _answer_ids(classes, position, kind, plan) if place in free else position.__getitem__
+        classes.ids[place] = np.fromiter(map(id_of, items), np.int32, len(items))
+    return classes
+
+
+def _answer_ids(classes: Classes, position: dict[Value, int], kind: type | None, plan: Plan) -> Callable[[Value], int]:
+    """For free text. It notes in `classes` the unknown answers that are kept."""
+    options, values, answers = plan.options, classes.values, classes.answers
+    expected = {value: position[value] for value in (None, *(values.get("labels") or values["y_true"]))}
     # Without `labels`, another batch's truth may show an unknown answer to be a class, so counts keep it. One word
     # there makes all labels text. If this batch has no truth, they may be of any type.
     kept_kinds = () if options.labels or not options.includes("counts") else (kind, str) if kind else (int, bool, str)
-    answers: dict[Label, int] = {}
 
     def answer_id(value: Value) -> int:
         if value in expected:
             return expected[value]
         if type(value) in kept_kinds and len(str(value)) <= plan.limits.max_label_length:
-            return answers.setdefault(cast(Label, value), no_answer + 2 + len(answers))
-        return no_answer
+            return answers.setdefault(cast(Label, value), classes.missing + 1 + len(answers))
+        return classes.no_answer
 
-    ids = {
-        place: np.array(list(map(answer_id if place in free else position.__getitem__, items)), np.int32)
-        for place, items in values.items()
-    }
-    return Classes(labels, values, ids, answers, options)
+    return answer_id
 
 
 def _as_labels(answers: list[Value], values: Values, kind: type | None) -> list[Value]:

@@ -1,18 +1,17 @@
 """Turns each batch of a table into a tally of its raw values."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from msgspec.structs import replace
 
 from classmetrics.columns.table import Table
 from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.core.mass import Mass
 from classmetrics.errors import ClassmetricsError, Fix, invalid
-from classmetrics.formats.raw import Skipped
+from classmetrics.formats.raw import Batch
 from classmetrics.request.fixes import reading_as
 from classmetrics.request.plan import Plan
 from classmetrics.schemas.roles import (
@@ -30,7 +29,7 @@ from classmetrics.schemas.roles import (
     score_keys,
 )
 from classmetrics.tally.rows import Rows
-from classmetrics.tally.value import Origin, Tally, row_in
+from classmetrics.tally.value import Origin, Tally, in_order, row_in
 from classmetrics.values.codes import BadCell, Coded, Column, as_list, code, flatten, holds_lists, refuse, row_of
 from classmetrics.values.ids import read_ids
 from classmetrics.values.lists import label_sets, score_lists
@@ -44,28 +43,33 @@ _Columns = dict[Key, Column]
 
 
 def count_table(table: Table, plan: Plan) -> Iterator[Tally]:
-    """A tally for each batch, then one without rows that carries the facts about the whole table."""
-    counter, skipped, joined_lines = _BatchCounter(table, plan), Counter[Skipped](), ""
+    """A tally for each batch, and at least one."""
+    counter, has_batches = _BatchCounter(table, plan), False
     for batch in table.batches:
-        skipped.update(batch.skipped)
-        joined_lines = joined_lines or batch.joined_lines
-        if batch.rows:
-            yield counter.count(batch.columns, batch.rows)
-    counter.check_marks()
-    orders = frozenset({tuple(keys_of(Y_SCORE, table.names))})
-    has_text = bool(table.separators)
-    yield Tally(Origin(skipped=(*skipped.items(),), joined_lines=joined_lines, has_text=has_text, score_orders=orders))
+        has_batches = True
+        yield counter.count(batch)
+    if table.separators:
+        counter.check_marks()
+    if not has_batches:
+        yield counter.count(Batch({}))
 
 
 class _BatchCounter:
     def __init__(self, table: Table, plan: Plan) -> None:
         self._table, self._plan = table, plan
-        self._is_rich = (
-            table.is_json or plan.task.has_sets or any(key.role.holds in ("scores", "ids") for key in plan.names)
-        )
         self._first_row = self._values = 0
+        self._is_rich = table.is_json or plan.task.has_sets
+        self._score_roles: list[Role] = []
+        self._numbers: dict[Key, Numbers] = {}
+        self._origin = Origin(has_text=bool(table.separators))
+        if not plan.has_only_labels:
+            self._prepare_for_numbers()
+
+    def _prepare_for_numbers(self) -> None:
+        table, plan, options = self._table, self._plan, self._plan.options
+        self._is_rich |= any(key.role.holds in ("scores", "ids") for key in plan.names)
         self._score_roles = sorted({key.role for key in score_keys(plan.names)}, key=ROLES.index)
-        options = plan.options
+        self._origin = replace(self._origin, score_orders=frozenset({tuple(keys_of(Y_SCORE, table.names))}))
         thresholds = [] if options.threshold is None else np.ravel(options.threshold).tolist()
         marks = {key: NumberMarks(separator) for key, separator in table.separators.items()}
         self._numbers = {
@@ -74,38 +78,34 @@ class _BatchCounter:
             if key.role.holds in ("scores", "mass")
         }
 
-    def count(self, batch: _Columns, size: int) -> Tally:
-        plan, clock = self._plan, self._plan.clock
-        self._add_values(
-            size * (len(batch) + len(plan.options.score_labels or ()) * len(batch.keys() & self._score_roles))
-        )
+    def count(self, whole: Batch[Key]) -> Tally:
+        plan, clock, batch, size = self._plan, self._plan.clock, whole.columns, whole.rows
+        origin = replace(self._origin, skipped=in_order(whole.skipped), joined_lines=whole.joined_lines)
+        if not size:
+            return Tally(origin)
+        lists = len(plan.options.score_labels or ()) * len(batch.keys() & self._score_roles) if self._score_roles else 0
+        self._add_values(size * (len(batch) + lists))
         mass, kept = self._mass(batch, size)
-        tags = {
-            key.role: (self._in_column(key, read_ids, batch[key], plan.options.na_values),)
-            for key in batch
-            if key.role.holds == "ids"
-        }
-        scores = self._scores(batch)
+        tags, scores = ({}, {}) if plan.has_only_labels else (self._tags(batch), self._scores(batch))
         coded, set_sizes = self._coded(batch)
         rows = Rows(
             {key: column.codes for key, column in coded.items()}, set_sizes, scores, tags, mass, np.arange(size)
         )
-        in_other_periods = 0
-        time_range: tuple[int, ...] = ()
         if clock:
             times, ends = self._in_column(TIMESTAMP, clock.read_spans, batch[TIMESTAMP], kept)
             within = clock.within_period(times)
-            in_other_periods, kept = size - int(within.sum()), within if kept is None else kept & within
+            origin = replace(origin, rows_in_other_periods=size - int(within.sum()))
+            kept = within if kept is None else kept & within
         if kept is not None and not kept.all():
             rows = rows.take(kept)
-        if rows and clock:
+        if clock and rows:
             times = times[kept]
-            time_range = int(times.min()), int(ends[kept].max())
+            origin = replace(origin, times=(int(times.min()), int(ends[kept].max())))
             if clock.windows:
                 coded[TIMESTAMP] = clock.windows.assign(times, plan.limits)
                 rows = replace(rows, ids={**rows.ids, TIMESTAMP: coded[TIMESTAMP].codes})
         counted = _exact_sum(rows.mass.rows) if COUNT in batch else 0
-        origin = Origin(((self._table.source, size),), counted, in_other_periods, times=time_range)
+        origin = replace(origin, sources=((self._table.source, size),), rows_counted=counted)
         # Merging first is faster: codes are then looked up once for each cell, not for each row.
         tally = (
             self._with_vocabularies(origin, rows.merged() if size >= _MIN_ROWS_TO_MERGE else rows, coded, batch)
@@ -153,6 +153,10 @@ class _BatchCounter:
             square *= self._in_column(key, _relative_square, given, weight, count)
         weight = weight / unit
         return Mass(np.array([count, count * weight, count * square]), unit), weight > 0
+
+    def _tags(self, batch: _Columns) -> dict[Role, tuple[pa.Array, ...]]:
+        keys, na_values = [key for key in batch if key.role.holds == "ids"], self._plan.options.na_values
+        return {key.role: (self._in_column(key, read_ids, batch[key], na_values),) for key in keys}
 
     def _scores(self, batch: _Columns) -> dict[Role, Floats]:
         scores, labels = {}, self._plan.options.score_labels
@@ -210,8 +214,8 @@ class _BatchCounter:
         self._plan.limits.check_values(self._values + more, self._is_rich)
 
     def _add_values(self, more: int) -> None:
-        self._check_room_for(more)
         self._values += more
+        self._plan.limits.check_values(self._values, self._is_rich)
 
 
 def _may_be_batches(batch: _Columns) -> bool:

@@ -49,8 +49,7 @@ def _bin_start(value: object) -> float:
 
 def find_groups(categories: Mapping[Key, Categories], rows: int, plan: Plan) -> tuple[Segments, list[GroupId]]:
     """Each row's group, and each group's id. Without groups or windows, there is one group and no id."""
-    keys = [*keys_of(GROUP, categories), *keys_of(TIMESTAMP, categories)]
-    if not keys:
+    if not (keys := categories and [*keys_of(GROUP, categories), *keys_of(TIMESTAMP, categories)]):
         return Segments.one(rows), []
     index, size = pack([categories[key].ids for key in keys])
     example_row = np.full(size, -1)

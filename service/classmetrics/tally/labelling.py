@@ -1,9 +1,9 @@
 """Gives each raw value its class or its category, once all rows are in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from classmetrics.core.arrays import Bools, Ints
 from classmetrics.core.evidence import LabelSets
@@ -24,8 +24,7 @@ from classmetrics.values.vocabulary import Vocabulary
 LabelColumn = Ints | LabelSets
 
 
-@dataclass(frozen=True)
-class Labelled:
+class Labelled(Struct, frozen=True):
     """Every row that was sent, with the classes that it names. Rows that will be dropped are still here."""
 
     plan: Plan
@@ -41,25 +40,32 @@ class Labelled:
 
 def label(tally: Tally, plan: Plan) -> Labelled:
     rows = _rows_to_score(rounded(tally, plan))
-    roles = [role for role in LABEL_ROLES if role in plan.names]
-    values: Values = {
-        role.name: [None if value == UNMATCHED else value for value in tally.vocabularies[role]] for role in roles
-    }
-    values |= declared_classes(plan)
+    roles: list[Role] = []
+    values: Values = {}
+    for role in LABEL_ROLES:
+        if role in plan.names:
+            roles.append(role)
+            values[role.name] = raw = list(tally.vocabularies[role])
+            while UNMATCHED in raw:
+                raw[raw.index(UNMATCHED)] = None
+    if plan.options.model_fields_set or not plan.has_only_labels:
+        values |= declared_classes(plan)
     if plan.may_be_stored_counts and _has_batches_of_two_types(values, rows, plan):
         every_value = [value for items in values.values() for value in items]
         values = {place: as_cells(items, every_value) for place, items in values.items()}
     classes = classes_with_scores(values, plan)
     columns: dict[Role, LabelColumn] = {}
     missing: dict[Role, Bools] = {}
+    answers: dict[Role, Answers] = {}
     for role in roles:
         labels = classes.ids[role.name].take(rows.ids[role])
         if role in rows.set_sizes:
             columns[role], missing[role] = _label_sets(rows.set_sizes[role], labels, classes.missing)
         else:
             columns[role], missing[role] = labels, labels == classes.missing
-    answers = {role: found for role in roles[1:] if (found := answers_of(role, rows, classes, missing[Y_TRUE]))}
-    categories = find_categories(tally, rows, plan)
+        if role is not Y_TRUE and (found := answers_of(role, rows, classes, missing[Y_TRUE])):
+            answers[role] = found
+    categories = {} if plan.has_only_labels else find_categories(tally, rows, plan)
     return Labelled(plan, tally.origin, rows, tally.vocabularies, classes, columns, missing, answers, categories)
 
 

@@ -40,36 +40,29 @@ def to_evidence(resolved: Resolved) -> Evidence:
     plan, classes, mass, groups = resolved.plan, resolved.classes, resolved.rows.mass, resolved.groups
     kept, dropped = _drop_missing(resolved)
 
-    def keep(column: Any) -> Any:
-        return column if kept is None else column[kept]
-
-    models = [role for role in LABEL_ROLES[1:] if role in resolved.columns]
-    truth, predictions = keep(resolved.columns[Y_TRUE]), [keep(resolved.columns[role]) for role in models]
-    if plan.task.has_sets:
-        answered = [~keep(resolved.missing.get(role, np.zeros(len(resolved.rows), bool))) for role in models]
-    else:
-        predictions = [np.minimum(column, classes.no_answer) for column in predictions]
-        answered = [column < classes.no_answer for column in predictions]
+    columns: list[Any] = [resolved.columns[role] for role in LABEL_ROLES if role in resolved.columns]
+    truth, *predictions = columns if kept is None else [column[kept] for column in columns]
+    rows = slice(None) if kept is None else kept
+    answered = []
+    for model, role in enumerate(LABEL_ROLES[1 : len(columns)]):
+        if plan.task.has_sets:
+            answered.append(~resolved.missing.get(role, np.zeros(len(resolved.rows), bool))[rows])
+        else:
+            answered.append(predictions[model] < classes.no_answer)
+            predictions[model] = np.minimum(predictions[model], classes.no_answer)
     mass, groups = (mass, groups) if kept is None else (mass.take(kept), groups.take(kept))
     if mass.weighted and float(mass.weight.sum()) * mass.unit == np.inf:
         raise invalid("The weights sum to more than a float can hold. Scale them down: only their ratios matter.")
     membership = None
     if CLUSTER in resolved.tags:
-        cluster = keep(resolved.tags[CLUSTER].codes)
+        cluster = resolved.tags[CLUSTER].codes[rows]
         membership = Membership(cluster, np.arange(len(cluster)), None if mass.is_ones else mass.weight)
-    sample = Sample(groups, mass, membership)
-    scores = [
-        to_scores(
-            complete_scores(role, resolved, kept, by_truth=True),
-            sample,
-            truth,
-            prediction,
-            resolved.binding,
-            classes,
-            plan,
-        )
-        for role, prediction in zip(resolved.rows.scores, predictions, strict=False)
-    ]
+    scores = []
+    if resolved.rows.scores:
+        sample = Sample(groups, mass, membership)
+        for role, prediction in zip(resolved.rows.scores, predictions, strict=False):
+            values = complete_scores(role, resolved, kept, by_truth=True)
+            scores.append(to_scores(values, sample, truth, prediction, resolved.binding, classes, plan))
     listed = len(classes.ids["labels"]) if plan.options.labels else None
     return Evidence(
         classes.labels,
@@ -102,7 +95,7 @@ def _drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
     kept: Bools | None = None
     for reason, role in enumerate(LABEL_ROLES):
         policy = options.missing_truth if role is Y_TRUE else options.missing_prediction
-        if role not in resolved.missing or policy == "wrong":
+        if role not in resolved.missing or policy == "wrong" or not np.count_nonzero(resolved.missing[role]):
             continue
         gaps = resolved.gaps(role) if kept is None else resolved.gaps(role) & kept
         if gaps.any():
@@ -113,10 +106,11 @@ def _drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
             dropped[reason] = groups.sum(resolved.rows.mass.rows * gaps)
             kept = ~gaps if kept is None else kept & ~gaps
     # Counts and monitoring are useful before any truth has arrived, so for them it is no error that all rows lack it.
-    is_monitoring = options.uses_all_rows or options.includes("counts") or "prometheus" in resolved.plan.formats
-    if kept is not None and not kept.any() and not (is_monitoring and dropped[0].any()):
-        detail = f"All {dropped.sum():,.0f} rows were dropped for a missing value, so none is left to score."
-        raise ClassmetricsError("no_rows", detail)
+    if kept is not None and not kept.any():
+        is_monitoring = options.uses_all_rows or options.includes("counts") or "prometheus" in resolved.plan.formats
+        if not (is_monitoring and dropped[0].any()):
+            detail = f"All {dropped.sum():,.0f} rows were dropped for a missing value, so none is left to score."
+            raise ClassmetricsError("no_rows", detail)
     return kept, dropped
 
 

@@ -1,9 +1,9 @@
 """Binds the scores to their classes, makes the predictions that were not sent, and gives each row its group."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec.structs import astuple, replace
 
 from classmetrics.core.arrays import Bools, Segments
 from classmetrics.core.evidence import GroupId
@@ -18,8 +18,7 @@ from classmetrics.values.codes import Coded
 from classmetrics.values.ids import code_ids
 
 
-@dataclass(frozen=True)
-class Resolved(Labelled):
+class Resolved(Labelled, frozen=True):
     unmatched: Bools  # the rows whose predictions are missing because the truth's id had none, and that are misses
     tags: Mapping[Role, Coded]
     groups: Segments
@@ -45,7 +44,7 @@ def resolve(labelled: Labelled) -> Resolved:
         missing[Y_PRED] = rows_without_scores(rows.scores[Y_SCORE]) & (can_miss or options.missing_prediction == "drop")
     binding, threshold = bind(classes, columns, missing, plan), None
     by_rule: dict[Role, LabelColumn] = {}
-    if any(labels not in columns and scores in rows.scores for labels, scores in SCORES_OF.items()):
+    if rows.scores and any(labels not in columns and scores in rows.scores for labels, scores in SCORES_OF.items()):
         # Until some truth names the other class, a low score predicts none.
         is_open = binding.other_class is None and missing[Y_TRUE].all()
         named = replace(binding, other_class=classes.no_answer) if is_open else binding
@@ -53,17 +52,10 @@ def resolve(labelled: Labelled) -> Resolved:
         if Y_PRED not in columns and can_miss:
             columns[Y_PRED] = np.where(missing[Y_PRED], classes.missing, np.asarray(by_rule[Y_PRED]))
         columns |= {role: made for role, made in by_rule.items() if role not in columns}
-    is_mark = [value == UNMATCHED for value in predictions]
-    unmatched = rows.holding(Y_PRED, is_mark) if any(is_mark) else np.zeros(len(rows), bool)
-    tags = {role: code_ids(pieces) for role, pieces in rows.tags.items()}
+    unmatched = np.zeros(len(rows), bool)
+    if UNMATCHED in predictions:
+        unmatched = rows.holding(Y_PRED, [value == UNMATCHED for value in predictions])
+    tags = {role: code_ids(pieces) for role, pieces in rows.tags.items()} if rows.tags else {}
     groups, group_ids = find_groups(labelled.categories, len(rows), plan)
-    return Resolved(
-        **vars(replace(labelled, rows=rows, columns=columns, missing=missing)),
-        unmatched=unmatched,
-        tags=tags,
-        groups=groups,
-        group_ids=group_ids,
-        binding=binding,
-        threshold=threshold,
-        by_rule=by_rule,
-    )
+    so_far = astuple(replace(labelled, rows=rows, columns=columns, missing=missing))
+    return Resolved(*so_far, unmatched, tags, groups, group_ids, binding, threshold, by_rule)  # type: ignore[call-arg]

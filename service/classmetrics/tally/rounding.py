@@ -4,9 +4,8 @@ Past that, 20,000 of them are kept, and each other one moves to the nearest of t
 crowd anywhere, and a score that many rows share must stay what it is in every batch, or its ties would break.
 """
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.core.logits import surprise
@@ -25,12 +24,12 @@ _EPSILON = np.finfo(np.float64).eps  # where log loss clips
 
 
 def rounds_scores(plan: Plan) -> bool:
-    return plan.options.includes("counts") and bool(score_keys(plan.names))
+    return not plan.has_only_labels and plan.options.includes("counts") and bool(score_keys(plan.names))
 
 
 def rounded(tally: Tally, plan: Plan) -> Tally:
     rows = tally.rows
-    if not (rows and rounds_scores(plan)) or len(rows) <= MOST_SCORES:
+    if not (rounds_scores(plan) and rows) or len(rows) <= MOST_SCORES:
         return tally
     scores = {}
     for role, unrounded in rows.scores.items():

@@ -1,19 +1,18 @@
 """Rows as arrays, between a table's raw columns and the evidence."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
+from msgspec import Struct
 
 from classmetrics.core.arrays import Bools, Floats, Ints
 from classmetrics.core.mass import Mass, merge
 from classmetrics.schemas.roles import Key, Role
 
 
-@dataclass(frozen=True)
-class Rows:
+class Rows(Struct, frozen=True):
     """Rows, or cells of merged rows. Labels, categories and windows are positions in their column's vocabulary."""
 
     ids: Mapping[Key, Ints]  # one a row; for label sets, one for each label of each row, end to end

@@ -1,7 +1,8 @@
 """Adds tallies up as they stream by, within the limits. Memory follows the occupied cells, not the rows."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from classmetrics.request.plan import Plan
 from classmetrics.schemas.roles import GROUP, Y_TRUE
@@ -35,16 +36,16 @@ def add_up(tallies: Iterable[Tally], plan: Plan) -> Tally:
 
 def _roundable_rows(tally: Tally, plan: Plan) -> int:
     """How many rows could merge once their scores are rounded. Rows with ids never merge."""
-    return len(tally.rows) if tally.rows and not tally.rows.tags and rounds_scores(plan) else 0
+    return len(tally.rows) if rounds_scores(plan) and tally.rows and not tally.rows.tags else 0
 
 
 def _sum(parts: list[Tally], plan: Plan) -> Tally:
-    tally = Tally.merge(parts)
+    tally = parts[0] if len(parts) == 1 else _checked(Tally.merge(parts), plan)
     if _roundable_rows(tally, plan) > _ROUNDED_FROM and (rows := rounded(tally, plan).rows):
         rows = rows.merged_by_score()
         tally = replace(tally, rows=rows)
         plan.limits.check_cells(len(rows))
-    return _checked(tally, plan)
+    return tally
 
 
 def _checked(tally: Tally, plan: Plan) -> Tally:

@@ -16,7 +16,7 @@ from classmetrics.tally.resolve import Resolved
 
 def traffic_of(resolved: Resolved, scored: Evidence) -> Traffic | None:
     """All rows that the model saw, or None if nothing needs them. `scored` is the evidence before it is merged."""
-    if not (resolved.plan.options.uses_all_rows or scored.dropped[0].any()):
+    if not (resolved.plan.options.uses_all_rows or np.count_nonzero(scored.dropped[0])):
         return None
     seen = rows_with_predictions(resolved)
     if not seen.any():

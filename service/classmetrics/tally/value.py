@@ -1,11 +1,12 @@
 """The tally: what was read, before any rule has judged it. Merging two gives what reading both would."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from itertools import accumulate, groupby
 from operator import itemgetter
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from classmetrics.core.mass import Mass
 from classmetrics.formats.raw import Skipped
@@ -14,8 +15,7 @@ from classmetrics.tally.rows import Rows
 from classmetrics.values.vocabulary import Vocabulary, unite
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Struct, frozen=True):
     """Where the rows came from, and what became of the other lines."""
 
     sources: tuple[tuple[str, int], ...] = ()  # each file's name, and its rows
@@ -49,7 +49,7 @@ class Origin:
             tuple((name, sum(rows for _, rows in same)) for name, same in sources),
             sum(part.rows_counted for part in parts),
             sum(part.rows_in_other_periods for part in parts),
-            tuple((kind, skipped[kind]) for kind in Skipped if skipped.get(kind)) if skipped else (),
+            in_order(skipped),
             next((part.joined_lines for part in parts if part.joined_lines), ""),
             any(part.has_text for part in parts),
             frozenset(order for part in parts for order in part.score_orders),
@@ -57,15 +57,18 @@ class Origin:
         )
 
 
+def in_order(skipped: Mapping[Skipped, int]) -> tuple[tuple[Skipped, int], ...]:
+    return tuple((kind, skipped[kind]) for kind in Skipped if skipped.get(kind)) if skipped else ()
+
+
 def row_in(source: str, row: int) -> str:
     return f"row {row + 1:,}" + (f" of {source}" if source else "")
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(Struct, frozen=True):
     origin: Origin
     rows: Rows | None = None  # None if no row is left to score
-    vocabularies: Mapping[Key, Vocabulary] = field(default_factory=dict)
+    vocabularies: Mapping[Key, Vocabulary] = {}
 
     @property
     def size(self) -> int:

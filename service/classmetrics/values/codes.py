@@ -1,12 +1,13 @@
 """Works on a column's cells in bulk, whether they come as Python values, NumPy or Arrow."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from itertools import chain, count
 from typing import Any, SupportsInt, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+from msgspec import Struct
 
 from classmetrics.core.arrays import Bools, Ints
 from classmetrics.errors import ClassmetricsError, Fix, quote
@@ -14,8 +15,7 @@ from classmetrics.errors import ClassmetricsError, Fix, quote
 LIST_TYPES = (list, tuple, np.ndarray)
 
 
-@dataclass(frozen=True)
-class Coded:
+class Coded(Struct, frozen=True):
     """A column as its distinct values, and each row's position among them. Some values may be unused."""
 
     values: Sequence[Any]
@@ -31,10 +31,11 @@ class Coded:
         if isinstance(self.values, pa.Array):
             taken: list[Any] = self.values.take(codes).to_pylist()
             return taken
-        return [self.values[code] for code in codes.tolist()]
+        return list(map(self.values.__getitem__, codes.tolist()))
 
 
 Column: TypeAlias = list[Any] | np.ndarray[Any, Any] | Coded | pa.Array
+Pieces: TypeAlias = Generator[Column, None, None]  # of a long column
 
 
 class BadCell(Exception):
@@ -114,13 +115,14 @@ def plain_text(array: pa.Array) -> pa.Array:
 
 def _code_list(items: list[Any]) -> Coded:
     # A dict takes 1, 1.0 and True for one key, so in a column of mixed types the type is part of the key.
-    has_one_type = len(set(map(type, items)) - {type(None)}) <= 1
+    types = set(map(type, items))
+    has_one_type = len(types) - (type(None) in types) <= 1
     keys = items if has_one_type else list(zip(map(type, items), items, strict=True))
     try:
-        positions = {key: position for position, key in enumerate(dict.fromkeys(keys))}
+        positions: defaultdict[Any, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(positions.__getitem__, keys), np.int32, len(keys))
     except TypeError:  # lists or objects, which are refused once their row is known
         return Coded(items, np.arange(len(items)))
-    codes = np.fromiter(map(positions.__getitem__, keys), np.int32, len(keys))
     return Coded(list(positions) if has_one_type else [value for _, value in positions], codes)
 
 

@@ -27,15 +27,19 @@ class ListAsLabel(BadCell):
 def vocabulary_of(column: Coded, codes: Ints, is_text: bool) -> tuple[Vocabulary, Ints]:
     """The values that `codes` use, and the position of each code's value among them."""
     used = np.bincount(codes).nonzero()[0]
-    values = column.values_at(used)
+    are_all_used = len(used) == len(column.values)
+    values = column.values if are_all_used and isinstance(column.values, list) else column.values_at(used)
     if is_text:
         values = list(map(Spelling, values))
     elif not set(map(type, values)) <= _PLAIN_TYPES:
         values = [
             _plain_value(value, codes, value_code) for value, value_code in zip(values, used.tolist(), strict=True)
         ]
+    are_distinct = len(set(values)) == len(values)
+    if len(used) and used[-1] < len(used) and are_distinct:  # the codes are those positions already
+        return tuple(values), codes
     ids = np.zeros(len(column.values), np.int32)
-    if len(set(values)) == len(values):
+    if are_distinct:
         ids[used] = np.arange(len(used))
         return tuple(values), ids.take(codes)
     distinct = code(values)

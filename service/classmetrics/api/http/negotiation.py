@@ -12,10 +12,9 @@ from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.formats.compression import Compression
 from classmetrics.formats.kinds import Encoding, parse_media_type
 from classmetrics.schemas.formats import FORMATS, Format
-from classmetrics.schemas.options import Options, from_text
+from classmetrics.schemas.options import NO_OPTIONS, Options, from_text
 from classmetrics.schemas.tasks import Task
 
-_NO_OPTIONS = Options()
 _COMPRESSIONS: dict[str, Compression | None] = {
     "": None,
     "identity": None,
@@ -36,7 +35,7 @@ def job_of(request: Request, task: Task) -> Job:
 
 def _options(query: bytes) -> Options:
     if not query:
-        return _NO_OPTIONS
+        return NO_OPTIONS
     try:
         return from_text(parse_qsl(query.decode(), keep_blank_values=True, errors="strict"))
     except UnicodeError:

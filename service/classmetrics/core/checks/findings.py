@@ -1,8 +1,6 @@
 """Plain sentences, with numbers, on what the averages hide."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -31,41 +29,38 @@ class Found(NamedTuple):
 
 
 class Facts:
-    """What the rules look at."""
+    """What the rules look at. Most reports break few of them, so a rule first looks at as little as it can."""
 
     def __init__(self, outcomes: Outcomes, results: Results, thresholds: Thresholded) -> None:
         self.outcomes, self.results, self.thresholds = outcomes, results, thresholds
-        per_class = results.model["per_class"]
-        self.support, self.predicted = per_class["support"].value, per_class["predicted"].value
-        self.occurs, self.is_predicted = self.support > 0, self.predicted > 0
-        self.f1 = per_class["f1"].certain[0]
-        self.rows = results.rows["rows"].value
+        self.per_class, self.macro = results.model["per_class"], results.model["macro"]
+        self.support, self.predicted = self.per_class.value("support"), self.per_class.value("predicted")
+        self.occurs, self.is_predicted = self.support.astype(bool), self.predicted.astype(bool)
+        self.micro_f1 = results.model["micro"].value("f1")
 
-    def value(self, scope: str, name: str) -> Floats:
-        return self.results.model[scope][name].value
+    @property
+    def rows(self) -> Floats:
+        return self.results.rows.value("rows")
 
-    def flagged(self, flags: Bools, rank: Floats) -> Iterator[tuple[int, list[Label], int]]:
+    def flagged(self, flags: Bools, rank: Floats, sign: int = 1) -> list[tuple[int, list[Label], int]]:
         """For each group with flagged classes: their labels, lowest rank first, and the first one's position."""
         classes = flags.nonzero()[0]
-        if len(classes):
-            ordered = classes[np.lexsort((rank[classes], self.results.classes.index[classes]))]
-            for group, members in groupby(ordered.tolist(), self._groups.__getitem__):
-                positions = list(members)
-                yield group, [self._names[position] for position in positions], positions[0]
-
-    @cached_property
-    def _groups(self) -> list[int]:
-        groups: list[int] = self.results.classes.index.tolist()
-        return groups
-
-    @cached_property
-    def _names(self) -> list[Label]:
-        return self.results.names(slice(None))
+        if not len(classes):
+            return []
+        ordered = classes[np.lexsort((sign * rank[classes], self.results.classes.index[classes]))]
+        positions, names = ordered.tolist(), self.results.names(ordered)
+        return [
+            (group, names[members], positions[members.start])
+            for group, members in enumerate(self.results.classes.take(ordered).slices)
+            if members.start < members.stop
+        ]
 
 
 def never_predicted(facts: Facts) -> Hits:
-    low, high = facts.results.model["macro"]["precision"].certain
-    for group, labels, _ in facts.flagged(facts.occurs & ~facts.is_predicted, -facts.support):
+    if not (flagged := facts.flagged(facts.occurs > facts.is_predicted, facts.support, -1)):
+        return
+    low, high = facts.macro["precision"].certain
+    for group, labels, _ in flagged:
         known = 1 - (high[group] - low[group])
         without = f"{low[group] / known:.3f}" if known > ROUNDING else "undefined"
         message = (
@@ -76,22 +71,24 @@ def never_predicted(facts: Facts) -> Hits:
 
 
 def never_true(facts: Facts) -> Hits:
-    flags = facts.is_predicted & ~facts.occurs
-    if flags.any():
-        f1, classes = facts.value("per_class", "f1"), facts.results.classes
-        kept = ~flags & ~np.isnan(f1)
-        without = divide(classes.sum(np.where(kept, f1, 0)), classes.sum(kept))
-        for group, labels, _ in facts.flagged(flags, -facts.predicted):
-            message = (
-                f"Predicted but never true: {quote_some(labels)}. Macro F1 is "
-                f"{facts.value('macro', 'f1')[group]:.3f}, and {_ratio(without[group])} without such classes."
-            )
-            yield group, labels, message
+    if not (flagged := facts.flagged(flags := facts.is_predicted > facts.occurs, facts.predicted, -1)):
+        return
+    f1, classes = facts.per_class.value("f1"), facts.results.classes
+    kept = ~flags & ~np.isnan(f1)
+    without = divide(classes.sum(np.where(kept, f1, 0)), classes.sum(kept))
+    for group, labels, _ in flagged:
+        message = (
+            f"Predicted but never true: {quote_some(labels)}. Macro F1 is "
+            f"{facts.macro.value('f1')[group]:.3f}, and {_ratio(without[group])} without such classes."
+        )
+        yield group, labels, message
 
 
 def absent_class(facts: Facts) -> Hits:
-    low, high = facts.results.model["macro"]["f1"].certain
-    for group, labels, _ in facts.flagged(~(facts.occurs | facts.is_predicted), facts.support):
+    if not (flagged := facts.flagged(~(facts.occurs | facts.is_predicted), facts.support)):
+        return
+    low, high = facts.macro["f1"].certain
+    for group, labels, _ in flagged:
         message = (
             f"In labels but in neither column: {quote_some(labels)}. Such a class enters the macro average as "
             f"zero_division: macro F1 is {low[group]:.3f} with 0 and {high[group]:.3f} with 1; nan leaves it out."
@@ -113,24 +110,19 @@ def unseen_classes(facts: Facts) -> Hits:
 
 
 def weak_class(facts: Facts) -> Hits:
-    micro = facts.value("micro", "f1")
-    names = {"precision": "precision", "recall": "recall", "f1": "F1"}
-    ratios = np.array([facts.results.model["per_class"][name].certain[0] for name in names])
-    lowest = np.fmin.reduce(ratios, axis=0)
-    flags = lowest < micro[facts.results.classes.index] / 2 - ROUNDING
-    for group, labels, worst in facts.flagged(flags, lowest):
-        values = ", ".join(
-            f"{title} {_ratio(value)}" for title, value in zip(names.values(), ratios[:, worst], strict=True)
-        )
+    micro, (precision, recall, f1) = facts.micro_f1, map(facts.per_class.raw, ("precision", "recall", "f1"))
+    lowest = np.fmin(np.fmin(precision, recall), f1)
+    for group, labels, worst in facts.flagged(lowest < facts.results.classes.spread(micro * 0.5 - ROUNDING), lowest):
         message = (
             f"Precision or recall is under half of micro F1 ({micro[group]:.3f}) for {quote_some(labels)}. "
-            f"{quote(labels[0])} has {values}."
+            f"{quote(labels[0])} has precision {_ratio(precision[worst])}, recall {_ratio(recall[worst])}, "
+            f"F1 {_ratio(f1[worst])}."
         )
         yield group, labels, message
 
 
 def over_predicted(facts: Facts) -> Hits:
-    ceiling = facts.value("per_class", "precision_ceiling")
+    ceiling = facts.per_class.value("precision_ceiling")
     for group, labels, worst in facts.flagged(facts.occurs & (ceiling < 0.5 - ROUNDING), ceiling):
         message = (
             f"Predicted over twice as often as true: {quote_some(labels)}. {quote(labels[0])} has "
@@ -141,7 +133,7 @@ def over_predicted(facts: Facts) -> Hits:
 
 
 def averages_disagree(facts: Facts) -> Hits:
-    micro, macro = facts.value("micro", "f1"), facts.value("macro", "f1")
+    micro, macro = facts.micro_f1, facts.macro.value("f1")
     for group in (abs(micro - macro) > 0.1 + ROUNDING).nonzero()[0].tolist():
         message = (
             f"Micro F1 is {micro[group]:.3f} and macro F1 is {macro[group]:.3f}. "
@@ -155,11 +147,12 @@ def no_better_than_majority(facts: Facts) -> Hits:
     if outcomes.evidence.multilabel:
         return
     support, slots = outcomes.models[0].support, outcomes.slots
-    largest, total = slots.max(support), slots.sum(support)
-    accuracy = facts.value("overall", "accuracy")
-    flags = (slots.sum(support > 0) > 1) & (largest >= (accuracy - ROUNDING) * total)
-    for group in flags.nonzero()[0].tolist():
+    largest, total = slots.max(support), outcomes.total
+    accuracy = facts.results.model["overall"].value("accuracy")
+    for group in (largest >= (accuracy - ROUNDING) * total).nonzero()[0].tolist():
         own = slots.slices[group]
+        if np.count_nonzero(support[own]) < 2:
+            continue
         label = facts.results.labels[outcomes.label[own][support[own].argmax()]]
         message = (
             f"Always answering {quote(label)} would have an accuracy of {largest[group] / total[group]:.3f}. "
@@ -181,7 +174,7 @@ def small_support(facts: Facts) -> Hits:
 
 
 def rows_left_out(facts: Facts) -> Hits:
-    dropped = facts.results.rows["rows_dropped"].value
+    dropped = facts.results.rows.value("rows_dropped")
     for group in dropped.nonzero()[0].tolist():
         counts = zip(facts.outcomes.evidence.dropped[:, group], ("true label", "prediction"), strict=True)
         reasons = " and ".join(f"{count:,.0f} had no {what}" for count, what in counts if count)
@@ -204,14 +197,15 @@ def rows_without_labels(facts: Facts) -> Hits:
         message = (
             f"{empty[group]:,.0f} of {facts.rows[group]:,} rows have no true and no predicted label. They are "
             f"right, but their F1 is 0/0: samples F1 is {low[group]:.3f} with zero_division=0 and "
-            f"{high[group]:.3f} with 1. Micro F1, {_ratio(facts.value('micro', 'f1')[group])}, ignores them."
+            f"{high[group]:.3f} with 1. Micro F1, {_ratio(facts.micro_f1[group])}, ignores them."
         )
         yield group, [], message
 
 
 def not_probabilities(facts: Facts) -> Hits:
-    for whose, model in zip(("The", "The baseline's"), facts.outcomes.models, strict=False):
-        if (scores := model.scores) and not scores.are_probabilities:
+    for position, scores in enumerate(facts.outcomes.evidence.scores):
+        if not scores.are_probabilities:
+            whose = "The baseline's" if position else "The"
             low, high = scores.values.min(), scores.values.max()
             cause = f"they run from {low:.4g} to {high:.4g}" if low < 0 or high > 1 else "score_type says so"
             for group in facts.rows.nonzero()[0].tolist():
@@ -224,9 +218,9 @@ def target_not_met(facts: Facts) -> Hits:
         return
     conventions = facts.outcomes.conventions
     flags = np.array([best is None for best in facts.thresholds]) & ~np.isnan(
-        facts.value("per_class", "average_precision")
+        facts.per_class.value("average_precision")
     )
-    for group, labels, _ in facts.flagged(flags, -facts.support):
+    for group, labels, _ in facts.flagged(flags, facts.support, -1):
         if conventions.costs:
             aim = "costs less than never predicting the class"
         elif conventions.target_fpr is None:
@@ -244,7 +238,7 @@ def class_regressed(facts: Facts) -> Hits:
     for group, labels, worst in facts.flagged(regressed_classes(facts.outcomes), delta):
         message = (
             f"Clearly worse than the baseline: {quote_some(labels)}. The F1 of {quote(labels[0])} fell from "
-            f"{before[worst]:.3f} to {facts.f1[worst]:.3f}, while macro F1 moved by "
+            f"{before[worst]:.3f} to {facts.per_class.raw('f1')[worst]:.3f}, while macro F1 moved by "
             f"{results.delta['macro']['f1'].value[group]:+.3f}."
         )
         yield group, labels, message

@@ -18,7 +18,7 @@ def compare_rows(outcomes: Outcomes) -> Scope:
         (squares,) = outcomes.sample.variance(ours[None] * 1.0 - theirs).tolist()
         for group in outcomes.cells.sum(mass.rows).nonzero()[0]:
             p_value[group] = mcnemar(*_in_units(int(fixed[group]), int(broken[group]), squares[group]))
-    return {"fixed": Estimate(fixed), "broken": Estimate(broken), "p_value": Estimate(p_value)}
+    return Scope.of({"fixed": Estimate(fixed), "broken": Estimate(broken), "p_value": Estimate(p_value)})
 
 
 def _in_units(fixed: int, broken: int, squares: float) -> tuple[int, int]:

@@ -11,64 +11,53 @@ import numpy as np
 from classmetrics.core.arrays import Floats, divide, fill
 from classmetrics.core.inference.influence import RowInfluence, StateInfluence
 from classmetrics.core.inference.statistic import Estimator
-from classmetrics.core.outcomes import Model, once_a_model
+from classmetrics.core.outcomes import Model
 
 _LEAST_SHARE = 1e-100
-
-
-@once_a_model
-def _shares(model: Model) -> tuple[Floats, Floats]:
-    """Each class's four counts as shares of its group; and the sums over classes that both metrics are made of."""
-    outcomes = model.outcomes
-    tn, fn, fp, tp = shares = fill(divide(model.counts, outcomes.total[outcomes.slots.index]), 0)
-    true, predicted, not_true, not_predicted = tp + fn, tp + fp, tn + fp, tn + fn
-    terms = [tp * tn - fp * fn, true * not_true, predicted * not_predicted, true * not_predicted]
-    return shares, outcomes.slots.sum(np.array(terms))[:, None]
+_TINY = np.finfo(np.float64).smallest_subnormal
+# Sums of a class's tn, fn, fp and tp.
+_TN, _FN, _FP, _TP = np.eye(4)
+_TRUE, _PREDICTED, _NOT_TRUE, _NOT_PREDICTED = _TP + _FN, _TP + _FP, _TN + _FP, _TN + _FN
+# Both metrics are made of these products, summed over the classes. The first, less the last, is the covariance. Then
+# come the truth's variance, the prediction's, and the misses by chance.
+_LEFT = np.array([_TP, _TRUE, _PREDICTED, _TRUE, _FP])
+_RIGHT = np.array([_TN, _NOT_TRUE, _NOT_PREDICTED, _NOT_PREDICTED, _FN])
+_POWERS = np.array([[0.5, 0.5, 0], [0, 0, 1]])  # of those three, in the scale of each metric
 
 
 class Agreement(Estimator):
-    """The covariance of truth and prediction, over a scale."""
+    """MCC and kappa. Each is the covariance of truth and prediction, over a scale."""
 
     range = (-1, 1)
 
-    def __init__(self, model: Model, value: Floats, scale: Floats, powers: tuple[float, float, float]) -> None:
-        """The scale multiplies these powers of the truth's variance, the prediction's, and the misses by chance."""
-        self._model, self.sample, self._scale, self._powers = model, model.outcomes.sample, scale, powers
-        super().__init__(value)
+    def __init__(self, model: Model) -> None:
+        outcomes = model.outcomes
+        self._model, self.sample = model, outcomes.sample
+        shares = model.counts / outcomes.slots.spread(np.maximum(outcomes.total, _TINY))
+        self._left, self._right = _LEFT.dot(shares), _RIGHT.dot(shares)
+        terms = self._left * self._right
+        terms[0] -= terms[4]
+        self._sums = sums = outcomes.slots.sum(terms)
+        self.value = divide(sums[0], sums[1::2])
+        # Dividing twice keeps a perfect model at exactly 1, and the product of two tiny variances from underflow.
+        correlation = self.value[0] * np.sqrt(divide(sums[1], sums[2]))
+        self.value[0] = np.minimum(np.maximum(correlation, -1), 1)
+
+    @cached_property
+    def _scale(self) -> Floats:
+        return np.array([np.sqrt(self._sums[1] * self._sums[2]), self._sums[3]])
 
     @cached_property
     def influence(self) -> RowInfluence:
         outcomes = self._model.outcomes
-        (tn, fn, fp, tp), sums = _shares(self._model)
-        true, predicted, not_true, not_predicted = tp + fn, tp + fp, tn + fp, tn + fn
-        gradients = [  # of each sum, by tn, fn, fp and tp
-            [tp, -fp, -fn, tn],
-            [true, not_true, true, not_true],
-            [predicted, predicted, not_predicted, not_predicted],
-            [true, true + not_predicted, 0 * true, not_predicted],
-        ]
-        factors = [1 / np.maximum(self._scale, _LEAST_SHARE)]
-        factors += [
-            -self.value * power / np.maximum(own, _LEAST_SHARE)
-            for power, own in zip(self._powers, sums[1:], strict=True)
-        ]
-        by_slot = fill(divide(np.array(factors), outcomes.total), 0)[..., outcomes.slots.index]
-        gradient = (by_slot * gradients).sum(axis=0)
-        return StateInfluence(gradient[None, self._model.kind], outcomes).of_sum(np.ones(1))
+        gradients = _LEFT[..., None] * self._right[:, None] + _RIGHT[..., None] * self._left[:, None]
+        gradients[0] -= gradients[4]  # [sums, 4, slots]
+        of_covariance = 1 / np.maximum(self._scale, _LEAST_SHARE)[:, None]
+        of_scale = -self.value[:, None] * _POWERS[..., None] / np.maximum(self._sums[1:4], _LEAST_SHARE)
+        factors = fill(divide(np.concatenate([of_covariance, of_scale], axis=1), outcomes.total), 0)
+        gradient = np.einsum("mps,pks->mks", factors[..., outcomes.slots.index], gradients[:4])
+        return StateInfluence(gradient[:, self._model.kind], outcomes).of_sum(np.ones(1))
 
     @property
     def step(self) -> Floats:
         return np.asarray(np.minimum(divide(1.0, self.units * self._scale), 2))
-
-
-def mcc(model: Model) -> Agreement:
-    covariance, true_variance, predicted_variance, _ = _shares(model)[1]
-    # Dividing twice keeps a perfect model at exactly 1, and the product of two tiny variances from underflow.
-    correlation = divide(covariance, true_variance) * np.sqrt(divide(true_variance, predicted_variance))
-    scale = np.sqrt(true_variance * predicted_variance)
-    return Agreement(model, np.minimum(np.maximum(correlation, -1), 1), scale, (0.5, 0.5, 0))
-
-
-def kappa(model: Model) -> Agreement:
-    covariance, _, _, chance_misses = _shares(model)[1]
-    return Agreement(model, divide(covariance, chance_misses), chance_misses, (0, 0, 1))

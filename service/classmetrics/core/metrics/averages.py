@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Range, Segments, divide, fill
+from classmetrics.core.arrays import Bools, Floats, Range, Segments, divide, fill, has_nan
 from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import ClassInfluence, RowInfluence
 from classmetrics.core.inference.intervals import mover, of_one_unit
@@ -18,12 +18,13 @@ from classmetrics.core.sample import TWO_UNITS
 _MOST_BIAS = 3 - 8**0.5  # the widest gap between F1 and Jaccard, which a class of one row cannot tell apart
 
 
-def mean_with_bounds(values: Floats, weights: Floats, items: Segments, zero_division: float) -> tuple[Floats, Range]:
+def mean_with_bounds(
+    values: Floats, weights: Floats, items: Segments, zero_division: float
+) -> tuple[Floats, Range | None]:
     """[metrics, items] -> [metrics, groups]. A NaN is a 0/0, which `zero_division` fills or leaves out."""
+    if not has_nan(values):
+        return divide(items.sum(values * weights), items.sum(weights)), None
     total, undefined = items.sum(np.fmax(values, 0) * weights), np.isnan(values) * weights
-    if not np.count_nonzero(undefined):
-        mean = divide(total, items.sum(weights))
-        return mean, (mean, mean)
     known, unknown = items.sum(np.array([weights - 1.0 * undefined, undefined]))
     low, high = divide(np.array([total, total + unknown]), known + unknown)
     return low if zero_division == 0 else high if zero_division == 1 else divide(total, known), (low, high)
@@ -80,25 +81,32 @@ class ClassMean(Estimator):
     """The mean over the member classes, plain or by support."""
 
     def __init__(self, classes: ClassEstimator, members: Bools, zero_division: float, by_support: bool = False) -> None:
-        self.classes, self._members, self._by_support = classes, members, by_support
+        self.classes, self.members, self._by_support = classes, members, by_support
+        self._intervals: dict[float, Range] = {}
         self.sample = classes.sample
         self._slots = slots = classes.model.outcomes.slots
         self._mass = members * classes.model.support if by_support else members
-        value, self.bounds = mean_with_bounds(classes.certain[0], self._mass, slots, zero_division)
+        values = classes.certain[0]
+        self.value, self.bounds = mean_with_bounds(values, self._mass, slots, zero_division)
         # Where no class has any weight, scikit-learn takes the plain mean.
-        if by_support and np.count_nonzero(np.isnan(value)):
-            value = fill(value, mean_with_bounds(classes.certain[0], members, slots, zero_division)[0])
-        super().__init__(value)
+        if by_support and has_nan(self.value):
+            self.bounds = self.certain
+            self.value = fill(self.value, mean_with_bounds(values, members, slots, zero_division)[0])
 
     @cached_property
     def influence(self) -> RowInfluence:
         by_support = None
         if self._by_support:  # the supports are estimates too
             lead = fill(self.classes.certain[0], 0) - self.certain[0][:, self._slots.index]
-            by_support = fill(self._members * lead / np.maximum(self._total, LEAST_WEIGHT), 0)
+            by_support = fill(self.members * lead / np.maximum(self._total, LEAST_WEIGHT), 0)
         return self.classes.influence.of_sum(self._weights, by_support)
 
     def interval(self, z: float) -> Range:
+        if z not in self._intervals:  # other metrics are made of this one's
+            self._intervals[z] = self._interval(z)
+        return self._intervals[z]
+
+    def _interval(self, z: float) -> Range:
         classes, slots, weights = self.classes, self._slots, self._weights
         variance, own = self.variance, weights**2 * classes.influence.variance
         limits = np.array(classes.interval(z))
@@ -120,7 +128,7 @@ class ClassMean(Estimator):
         classes, terms = self.classes, np.zeros((3, *self.classes.value.shape))
         terms[0], terms[1] = self._weights * classes.bias, self._weights * classes.bias_of_fixed_supports
         if self._by_support:
-            terms[0] += fill(divide(self._members * classes.support_covariance, self._total), 0)
+            terms[0] += fill(divide(self.members * classes.support_covariance, self._total), 0)
         return self._slots.sum(terms)
 
     @cached_property
@@ -134,12 +142,12 @@ class ClassMean(Estimator):
 
     def _with_unseen_classes(self, low: Floats, high: Floats) -> Range:
         """A class that has not occurred yet counts as one that is listed and absent."""
-        unseen = count_unseen(self.classes.model.outcomes, self._members)
+        unseen = count_unseen(self.classes.model.outcomes, self.members)
         if not unseen.any():
             return low, high
         absent = self.classes.of_absent_class
         unseen = np.where(np.isnan(absent), unseen, FOR_TRUE_NEGATIVES * unseen)
-        share = fill(divide(unseen, unseen + self._slots.sum(self._members)), 0)
+        share = fill(divide(unseen, unseen + self._slots.sum(self.members)), 0)
         return low + share * np.minimum(fill(absent, 0) - low, 0), high + share * np.maximum(fill(absent, 1) - high, 0)
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
@@ -175,14 +183,44 @@ class ClassMean(Estimator):
         return fill(divide(self._mass, self._total), 0)
 
 
-class HarmonicMean(Estimator):
-    """Of the two metrics of a mean over classes."""
+class PartOfMean(Estimator):
+    """Some neighbours among the metrics of a mean over classes."""
 
-    def __init__(self, pair: ClassMean) -> None:
+    def __init__(self, mean: ClassMean, part: slice) -> None:
+        self._mean, self._part, self.sample = mean, part, mean.sample
+        self.value, self.bounds = mean.value[part], mean.bounds and self._of(mean.bounds)
+
+    @cached_property
+    def influence(self) -> RowInfluence:
+        return RowInfluence(self._mean.influence.values[self._part], self.sample)
+
+    def interval(self, z: float) -> Range:
+        return self._of(self._mean.interval(z))
+
+    @property
+    def plausible(self) -> Range:
+        return self._of(self._mean.plausible)
+
+    @property
+    def biases(self) -> Floats:
+        return self._mean.biases[:, self._part]
+
+    def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
+        return self._mean.paired_pseudo_variance(other._mean, z)[self._part]
+
+    def _of(self, limits: Range) -> Range:
+        return limits[0][self._part], limits[1][self._part]
+
+
+class HarmonicMean(Estimator):
+    """Of two means over classes."""
+
+    def __init__(self, pair: PartOfMean) -> None:
         self._pair, self.sample = pair, pair.sample
-        value, low, high = _harmonic_mean(np.array([pair.value, *pair.certain]))
-        super().__init__(value)
-        self.bounds = low, high
+        self.value = _harmonic_mean(pair.value)
+        if pair.bounds:
+            low, high = _harmonic_mean(np.array(pair.bounds))
+            self.bounds = low, high
 
     @cached_property
     def influence(self) -> RowInfluence:
@@ -214,5 +252,6 @@ class HarmonicMean(Estimator):
 
 
 def _harmonic_mean(pairs: Floats) -> Floats:
-    first, second = pairs[:, :1], pairs[:, 1:]
-    return np.asarray(2 * first * second / np.maximum(first + second, LEAST_WEIGHT))
+    first, second = pairs[..., :1, :], pairs[..., 1:, :]
+    mean: Floats = (first + first) * second / np.maximum(first + second, LEAST_WEIGHT)
+    return mean

@@ -26,35 +26,34 @@ class Weakness(NamedTuple):
 def weakest_class(evidence: Evidence, results: Results) -> Weakness | None:
     """Of all rows as one: the class with the lowest F1, among those that occur. None if all are perfect."""
     per_class = results.model["per_class"]
-    f1 = np.where(per_class["support"].value > 0, per_class["f1"].value, 1)
-    if f1.min(initial=1) >= 1:
+    f1 = np.where(per_class.value("support"), per_class.value("f1"), 1.0)
+    if not len(f1) or f1[position := int(f1.argmin())] >= 1:
         return None
-    position, truth, prediction = int(f1.argmin()), evidence.truth, evidence.predictions[0]
-    if not (isinstance(truth, np.ndarray) and isinstance(prediction, np.ndarray) and per_class["fn"].value[position]):
+    truth, prediction = evidence.truth, evidence.predictions[0]
+    if not (isinstance(truth, np.ndarray) and isinstance(prediction, np.ndarray) and per_class.value("fn")[position]):
         return Weakness(position, None)
     label, names = results.label[position], [*evidence.labels, None]
-    sizes = np.bincount(prediction, evidence.mass.weight * ((truth == label) & (prediction != label)))
-    return Weakness(position, Mistake(names[label], names[sizes.argmax()], sizes.max().item() * evidence.mass.unit))
+    cells = (truth == label).nonzero()[0]
+    sizes = np.bincount(prediction[cells], evidence.mass.weight[cells], len(names))
+    sizes[label] = 0
+    taken_for = sizes.argmax()
+    return Weakness(position, Mistake(names[label], names[taken_for], sizes.item(taken_for) * evidence.mass.unit))
 
 
-def top_confusions(evidence: Evidence) -> list[list[Mistake]]:
-    """Each group's largest mistakes, over all its rows."""
-    group, truth, prediction, mass = (evidence.groups.index, evidence.truth, evidence.predictions[0], evidence.mass)
+def top_confusions(evidence: Evidence) -> list[list[tuple[Label | None, Label | None, float]]]:
+    """Each group's largest mistakes, over all its rows: the truth, the prediction and the size."""
+    groups, truth, prediction, mass = evidence.groups, evidence.truth, evidence.predictions[0], evidence.mass
     assert isinstance(truth, np.ndarray)
     assert isinstance(prediction, np.ndarray)
     if len(evidence.predictions) > 1:  # a second model splits cells
-        first, mass = merge([group, truth, prediction], mass)
-        group, truth, prediction = group[first], truth[first], prediction[first]
+        first, mass = merge([groups.index, truth, prediction], mass)
+        groups, truth, prediction = groups.take(first), truth[first], prediction[first]
     wrong = (truth != prediction).nonzero()[0]
-    wrong = wrong[np.lexsort((-mass.weight[wrong], group[wrong]))]
-    owner = group[wrong]
-    top = wrong[np.arange(len(wrong)) - owner.searchsorted(owner) < TOP_CONFUSIONS]
-    names = [*evidence.labels, None]
-    found: list[list[Mistake]] = [[] for _ in range(evidence.groups.count)]
-    columns = group[top], truth[top], prediction[top], mass.as_counts(mass.weight[top])
-    for index, true, predicted, count in zip(*(column.tolist() for column in columns), strict=True):
-        found[index].append(Mistake(names[true], names[predicted], count))
-    return found
+    top = wrong[groups.take(wrong).largest(mass.weight[wrong], TOP_CONFUSIONS)]
+    name = [*evidence.labels, None].__getitem__
+    sizes = mass.as_counts(mass.weight[top]).tolist()
+    mistakes = list(zip(map(name, truth[top].tolist()), map(name, prediction[top].tolist()), sizes, strict=True))
+    return list(map(mistakes.__getitem__, groups.take(top).slices))
 
 
 def confusion_matrices(evidence: Evidence, results: Results) -> list[list[list[float]]]:

@@ -3,27 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple, Self
+from functools import cache, lru_cache
+from itertools import groupby
+from typing import Self
 
 import numpy as np
 
-from classmetrics.core.arrays import Floats
+from classmetrics.core.arrays import Bools, Floats
 from classmetrics.core.inference.statistic import Statistic
-from classmetrics.core.metrics.averages import ClassEstimator, ClassMean
+from classmetrics.core.metrics.averages import ClassMean, PartOfMean
 from classmetrics.core.metrics.pooled import Pooled, SampleMean
 from classmetrics.core.metrics.ranked import RankedClasses, RankFormula
 from classmetrics.core.metrics.ratios import ClassRatios, RatioTable
-from classmetrics.core.outcomes import Model
+from classmetrics.core.outcomes import KINDS, Model
 from classmetrics.core.results import AVERAGES
 
 _STACKED_UP_TO = 20_000  # cells or slots; above this, intervals one ratio at a time save memory and cost no time
 
 
-class Measured(NamedTuple):
-    scope: str
-    formulas: tuple["Formula", ...]  # along the statistic's first axis; those that lack the scope are passed over
-    statistic: Statistic
+# A scope, the formulas along a statistic's first axis, and the statistic. Formulas that lack the scope come last.
+Measured = tuple[str, tuple["Formula", ...], Statistic]
 
 
 class Formula(ABC):
@@ -49,14 +48,30 @@ class Ratio(Formula):
     @classmethod
     def measure(cls, formulas: tuple[Self, ...], model: Model) -> Iterator[Measured]:
         outcomes, conventions = model.outcomes, model.outcomes.conventions
-        whole, shown, zero_division = table_of(formulas, conventions.beta), outcomes.shown, conventions.zero_division
+        shown, zero_division = outcomes.shown, conventions.zero_division
         is_large = conventions.confidence_level and max(len(outcomes.cells.index), len(shown)) > _STACKED_UP_TO
-        for rows in [slice(row, row + 1) for row in range(len(formulas))] if is_large else [slice(None)]:
-            table, some = whole[rows] if is_large else whole, formulas[rows]
-            yield from _with_means(some, ClassRatios(model, table, zero_division), zero_division)
-            yield Measured("micro", some, Pooled(model, table, shown, zero_division))
+        for some in [(formula,) for formula in formulas] if is_large else [formulas]:
+            table = table_of(some, conventions.beta)
+            classes = ClassRatios(model, table, zero_division)
+            macro = ClassMean(classes, shown, zero_division)
+            if not is_large:
+                model.memo[Ratio] = some, macro
+            yield "per_class", some, classes
+            yield "macro", some, macro
+            yield "weighted", some, ClassMean(classes, shown, zero_division, by_support=True)
+            yield "micro", some, Pooled(model, table, shown, zero_division)
             if outcomes.evidence.multilabel:
-                yield Measured("samples", some, SampleMean(model, table, zero_division))
+                yield "samples", some, SampleMean(model, table, zero_division)
+
+
+def mean_of(model: Model, ratios: tuple[Ratio, ...], members: Bools) -> PartOfMean:
+    """The plain mean of neighbouring ratios over some classes. As a rule, the macro average has it already."""
+    stacked, macro = model.memo.get(Ratio, ((), None))
+    if not macro or (members is not macro.members and members.tobytes() != macro.members.tobytes()):
+        classes = ClassRatios(model, table_of(ratios))
+        stacked, macro = ratios, ClassMean(classes, members, model.outcomes.conventions.zero_division)
+    start = stacked.index(ratios[0])
+    return PartOfMean(macro, slice(start, start + len(ratios)))
 
 
 class FBeta(Ratio):
@@ -72,15 +87,20 @@ def table_of(ratios: tuple[Ratio, ...], beta: float | None = None) -> RatioTable
 
 @dataclass(frozen=True, eq=False)
 class ClassCount(Formula):
-    """A fact about these rows, from a class's tn, fn, fp and tp. It is exact, and has no interval or delta."""
+    """A fact about these rows: the sum of some of a class's tn, fn, fp and tp. It has no interval or delta."""
 
-    of: Callable[[Floats, Floats, Floats, Floats], Floats]
+    kinds: tuple[str, ...]
     scopes: tuple[str, ...] = ("per_class",)
 
     @classmethod
     def measure(cls, formulas: tuple[Self, ...], model: Model) -> Iterator[Measured]:
-        counts = tuple(model.outcomes.mass.as_counts(model.counts))
-        yield Measured("per_class", formulas, Statistic(np.array([own.of(*counts) for own in formulas])))
+        yield "per_class", formulas, Statistic(model.outcomes.mass.as_counts(kinds_in(formulas).dot(model.counts)))
+
+
+@cache
+def kinds_in(counts: tuple[ClassCount, ...]) -> Floats:
+    """[counts, 4]"""
+    return np.array([[kind in count.kinds for kind in KINDS] for count in counts], np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,24 +112,30 @@ class Ranked(Formula):
 
     @classmethod
     def measure(cls, formulas: tuple[Self, ...], model: Model) -> Iterator[Measured]:
-        for own in formulas:
-            yield from _with_means((own,), RankedClasses(model, own.of), np.nan)
+        shown = model.outcomes.shown
+        for formula in formulas:
+            classes = RankedClasses(model, formula.of)
+            yield "per_class", (formula,), classes
+            yield "macro", (formula,), ClassMean(classes, shown, np.nan)
+            yield "weighted", (formula,), ClassMean(classes, shown, np.nan, by_support=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Single(Formula):
-    """Any other statistic of a model: one number for each group, or in the scope `per_class` for each slot."""
+    """Any other statistic of a model: one number for each group, or in the scope `per_class` for each slot.
+
+    Neighbours with the same function are the metrics along its first axis.
+    """
 
     of: Callable[[Model], Statistic]
     scopes: tuple[str, ...] = ("overall",)
 
     @classmethod
     def measure(cls, formulas: tuple[Self, ...], model: Model) -> Iterator[Measured]:
-        return (Measured(own.scopes[0], (own,), own.of(model)) for own in formulas)
+        for of, same in _by_function(formulas):
+            yield same[0].scopes[0], same, of(model)
 
 
-def _with_means(formulas: tuple[Formula, ...], classes: ClassEstimator, zero_division: float) -> Iterator[Measured]:
-    shown = classes.model.outcomes.shown
-    yield Measured("per_class", formulas, classes)
-    yield Measured("macro", formulas, ClassMean(classes, shown, zero_division))
-    yield Measured("weighted", formulas, ClassMean(classes, shown, zero_division, by_support=True))
+@cache
+def _by_function(formulas: tuple[Single, ...]) -> list[tuple[Callable[[Model], Statistic], tuple[Single, ...]]]:
+    return [(of, tuple(same)) for of, same in groupby(formulas, lambda formula: formula.of)]

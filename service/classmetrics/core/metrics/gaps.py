@@ -1,6 +1,6 @@
 """The largest difference between two groups, for each class."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from classmetrics.core.metrics.formulas import table_of
 from classmetrics.core.metrics.ratios import ClassRatios
 from classmetrics.core.metrics.registry import GAP_RATIOS
 from classmetrics.core.outcomes import Outcomes
-from classmetrics.core.results import Estimate, Results
+from classmetrics.core.results import Estimate, Results, Scope
 
 
 class Ends(NamedTuple):
@@ -58,7 +58,7 @@ def find_gaps(groups: Outcomes, whole: Results, min_group_rows: int) -> GroupGap
             degrees = groups.sample.degrees_of_freedom(by_group(own.units, units))
             low, high = _interval(values, size, degrees, level)
             estimates[name] = Estimate(gap, None, (np.minimum(low, gap), np.maximum(high, gap)))
-    results = replace(whole, models=[{"per_class": estimates}], delta={}, comparison={})
+    results = whole._replace(models=[{"per_class": Scope.of(estimates)}], delta={}, comparison=Scope())
     return GroupGaps(results, ends, groups.evidence.group_ids)
 
 

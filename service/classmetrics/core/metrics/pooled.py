@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Range, divide, fill
+from classmetrics.core.arrays import Bools, Floats, Range, divide, fill, has_nan
 from classmetrics.core.inference.influence import Influence, RowInfluence
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, pseudo_count
 from classmetrics.core.mass import merge
@@ -85,15 +85,14 @@ class RatioOfSums(Estimator):
 
 
 class Pooled(RatioOfSums):
-    """Ratios of the counts summed over the member classes."""
+    """Ratios of the counts summed over the member classes, among which are all that are shown."""
 
     def __init__(self, model: Model, table: RatioTable, members: Bools, zero_division: float) -> None:
         outcomes = model.outcomes
         self.sample, self._model, self._table, self._members = outcomes.sample, model, table, members
-        ratios = table(outcomes.slots.sum(model.counts * members))
-        # zero_division is for a ratio of a report, and a group with no rows has no report.
-        super().__init__(fill(ratios, np.where(outcomes.rows, zero_division, np.nan)))
-        self.bounds = ratios, ratios
+        self.value = ratios = table(outcomes.slots.sum(model.counts if outcomes.shows_all else model.counts * members))
+        if has_nan(ratios):  # zero_division is for a ratio of a report, and a group with no rows has no report
+            self.value, self.bounds = fill(ratios, np.where(outcomes.rows, zero_division, np.nan)), (ratios, ratios)
 
     @cached_property
     def plausible(self) -> Range:
@@ -126,7 +125,7 @@ class RowMean(RatioOfSums):
     def __init__(self, sample: Sample, values: Floats, most: float = 1, labels: int = 1) -> None:
         self.sample, self._values, self.range, self._labels = sample, values[None], (0, most), labels
         total = sample.groups.sum(self._values if sample.mass.is_ones else self._values * sample.mass.weight)
-        super().__init__(divide(total, sample.total))
+        self.value = divide(total, sample.total)
 
     @property
     def _label_weight(self) -> float:

@@ -149,7 +149,7 @@ def best_thresholds(model: Model) -> list[OperatingPoint | None] | None:
     for slot, ranking in rankings(model).items():
         label, own = outcomes.label[slot], conventions
         if conventions.costs and label == scores.other_class:  # its false positives are the other's false negatives
-            own = replace(conventions, costs=conventions.costs[::-1])
+            own = conventions._replace(costs=conventions.costs[::-1])
         if best := best_threshold(ranking, own, scores.mass.unit):
             found[slot] = best._replace(score_column=columns[label]) if outcomes.evidence.multilabel else best
     if conventions.confidence_level and found:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from classmetrics.core.arrays import ROUNDING, Bools, Floats, Range, divide, fill
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Range, divide, fill, has_nan
 from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import StateInfluence
 from classmetrics.core.inference.intervals import binomial_size, wilson
@@ -34,9 +34,6 @@ class RatioTable:
         )
         return cls(hits, misses)
 
-    def __getitem__(self, rows: slice) -> "RatioTable":
-        return RatioTable(self.hits[rows], self.misses[rows])
-
     def __call__(self, counts: Floats) -> Floats:
         """[4, items] -> [ratios, items], NaN where a ratio is 0/0."""
         hits = self.hits.dot(counts)
@@ -59,8 +56,9 @@ class ClassRatios(ClassEstimator):
     def __init__(self, model: Model, table: RatioTable, zero_division: float = 0.0) -> None:
         self.model, self.table, self.sample = model, table, model.outcomes.sample
         ratios = table(model.counts)
-        super().__init__(fill(ratios, zero_division))
-        self.bounds = ratios, ratios
+        self.value = ratios
+        if has_nan(ratios):
+            self.value, self.bounds = fill(ratios, zero_division), (ratios, ratios)
 
     @property
     def has_rows(self) -> Bools:
@@ -209,7 +207,7 @@ class PrecisionCeiling(Estimator):
     def __init__(self, model: Model) -> None:
         self._model, self.sample = model, model.outcomes.sample
         self._predicted = model.counts[FP] + model.counts[TP]
-        super().__init__(divide(np.minimum(model.support, self._predicted), self._predicted)[None])
+        self.value = divide(np.minimum(model.support, self._predicted), self._predicted)[None]
 
     @cached_property
     def _share(self) -> ClassRatios:

@@ -1,22 +1,22 @@
 """Every metric, declared once, in the order of the report. The schemas, the gates and the formats read this."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
+from itertools import compress
 
-from classmetrics.core.arrays import Floats
 from classmetrics.core.inference.statistic import Statistic
-from classmetrics.core.metrics.agreement import kappa, mcc
-from classmetrics.core.metrics.averages import ClassMean, HarmonicMean
+from classmetrics.core.metrics.agreement import Agreement
+from classmetrics.core.metrics.averages import HarmonicMean
 from classmetrics.core.metrics.calibration import ece
-from classmetrics.core.metrics.formulas import ClassCount, FBeta, Formula, Ranked, Ratio, Single, table_of
+from classmetrics.core.metrics.formulas import ClassCount, FBeta, Formula, Ranked, Ratio, Single, mean_of, table_of
 from classmetrics.core.metrics.losses import brier, log_loss, top_k_accuracy
 from classmetrics.core.metrics.ordinal import QuadraticKappa, mean_absolute_error
 from classmetrics.core.metrics.pooled import Pooled, RowMean
 from classmetrics.core.metrics.ranked import RankFormula
 from classmetrics.core.metrics.ranking import Ranking
-from classmetrics.core.metrics.ratios import ClassRatios, PrecisionCeiling
+from classmetrics.core.metrics.ratios import PrecisionCeiling
 from classmetrics.core.outcomes import Model
 
 
@@ -33,16 +33,22 @@ class Need(Enum):
 
 
 def needs_met(model: Model) -> frozenset[Need]:
-    conventions, multilabel, scores = model.outcomes.conventions, model.outcomes.evidence.multilabel, model.scores
-    met = (
-        (Need.BETA, conventions.beta is not None),
-        (Need.TOP_K, conventions.top_k and scores),
-        (Need.CLASS_SCORES, scores and scores.classes),
-        (Need.SCORES, scores),
-        (Need.ORDER, model.outcomes.evidence.scale is not None),
-        (Need.LABEL_SETS if multilabel else Need.ONE_LABEL, True),
+    conventions, evidence, scores = model.outcomes.conventions, model.outcomes.evidence, model.scores
+    return _needs(
+        conventions.beta is not None,
+        bool(conventions.top_k and scores),
+        bool(scores and scores.classes),
+        scores is not None,
+        evidence.multilabel,
+        not evidence.multilabel,
+        evidence.scale is not None,
     )
-    return frozenset([need for need, is_met in met if is_met])
+
+
+@cache
+def _needs(*are_met: bool) -> frozenset[Need]:
+    """In the order of `Need`."""
+    return frozenset(compress(Need, are_met))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +73,7 @@ _ANY = (0, math.inf)
 
 
 def _f1_of_averages(model: Model) -> Statistic:
-    classes, outcomes = ClassRatios(model, table_of((PRECISION, RECALL))), model.outcomes
-    return HarmonicMean(ClassMean(classes, outcomes.shown, outcomes.conventions.zero_division))
+    return HarmonicMean(mean_of(model, (PRECISION, RECALL), model.outcomes.shown))
 
 
 def _accuracy(model: Model) -> Statistic:
@@ -76,15 +81,15 @@ def _accuracy(model: Model) -> Statistic:
 
 
 def _balanced_accuracy(model: Model) -> Statistic:
-    return ClassMean(ClassRatios(model, table_of((RECALL,))), model.support > 0, zero_division=0)
+    return mean_of(model, (RECALL,), model.support.astype(bool))
 
 
 def _hamming_loss(model: Model) -> Statistic:
     return Pooled(model, table_of((_ERROR_RATE,)), model.outcomes.exists, zero_division=math.nan)
 
 
-def _count(name: str, title: str, description: str, of: Callable[[Floats, Floats, Floats, Floats], Floats]) -> Metric:
-    return Metric(name, title, description, ClassCount(of), range=_ANY)
+def _count(name: str, title: str, description: str, *kinds: str) -> Metric:
+    return Metric(name, title, description, ClassCount(kinds), range=_ANY)
 
 
 METRICS = (
@@ -100,12 +105,12 @@ METRICS = (
         "(TP + TN) / total: this class against the rest.",
         Ratio({"tp": 1, "tn": 1}, {"fp": 1, "fn": 1}, scopes=("per_class",)),
     ),
-    _count("support", "Support", "Rows that truly are this class.", lambda tn, fn, fp, tp: tp + fn),
-    _count("predicted", "Predicted", "Rows predicted as this class.", lambda tn, fn, fp, tp: tp + fp),
-    _count("tp", "TP", "True positives.", lambda tn, fn, fp, tp: tp),
-    _count("fp", "FP", "False positives.", lambda tn, fn, fp, tp: fp),
-    _count("fn", "FN", "False negatives.", lambda tn, fn, fp, tp: fn),
-    _count("tn", "TN", "True negatives.", lambda tn, fn, fp, tp: tn),
+    _count("support", "Support", "Rows that truly are this class.", "tp", "fn"),
+    _count("predicted", "Predicted", "Rows predicted as this class.", "tp", "fp"),
+    _count("tp", "TP", "True positives.", "tp"),
+    _count("fp", "FP", "False positives.", "fp"),
+    _count("fn", "FN", "False negatives.", "fn"),
+    _count("tn", "TN", "True negatives.", "tn"),
     Metric(
         "precision_ceiling",
         "Precision ceiling",
@@ -147,8 +152,8 @@ METRICS = (
         Single(_balanced_accuracy),
         Need.ONE_LABEL,
     ),
-    Metric("mcc", "MCC", "Matthews correlation.", Single(mcc), Need.ONE_LABEL, (-1, 1)),
-    Metric("kappa", "Kappa", "Cohen's kappa.", Single(kappa), Need.ONE_LABEL, (-1, 1)),
+    Metric("mcc", "MCC", "Matthews correlation.", Single(Agreement), Need.ONE_LABEL, (-1, 1)),
+    Metric("kappa", "Kappa", "Cohen's kappa.", Single(Agreement), Need.ONE_LABEL, (-1, 1)),
     Metric(
         "quadratic_kappa",
         "Quadratic kappa",

@@ -1,7 +1,6 @@
 """A forecast's interval comes from how the same forecast did on past windows, at the same delay."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +57,7 @@ def backtest(
         loans = [loan, under_label_shift()] if conventions.confidence_level else [loan]
         for errors, reading in zip(record, loans, strict=False):
             evidence = reading.evidence(scored, [scored.group_ids[0]] * len(past))
-            forecast = measure(Outcomes(evidence, replace(conventions, confidence_level=None)))
+            forecast = measure(Outcomes(evidence, conventions._replace(confidence_level=None)))
             for path, items, error in _errors(forecast, results, trial):
                 sums = errors.setdefault(path, np.zeros((3, len(results.model[path[0]][path[1]].value))))
                 sums[:, items] += fill(np.array([error * 0 + 1, abs(error), error**2]), 0)

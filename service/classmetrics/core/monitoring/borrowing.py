@@ -1,8 +1,8 @@
 """Rows that have truth are weighted so that they stand for the rows that lack it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,9 +33,9 @@ class Loan(NamedTuple):
         groups, mass = Segments(self.group, len(group_ids) or 1), Mass(self.sums, scored.mass.unit)
         lent = scored.take(self.row, groups, mass, group_ids)
         if not scored.multilabel:
-            answered = [self.prediction < len(scored.labels), *lent.answered[1:]]
-            lent = replace(lent, predictions=[self.prediction, *lent.predictions[1:]], answered=answered)
-        return replace(lent, is_reweighted=True).merged()
+            predictions: list[Any] = [self.prediction, *lent.predictions[1:]]
+            lent = lent._replace(predictions=predictions)
+        return lent._replace(is_reweighted=True).merged()
 
     @staticmethod
     def join(loans: Sequence["Loan"]) -> "Loan":

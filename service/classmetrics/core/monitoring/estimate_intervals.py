@@ -1,17 +1,15 @@
 """The intervals of estimates. They start from those of the reweighted rows, and add what these cannot show."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Range, Segments, divide, fill
 from classmetrics.core.inference.distributions import student, z_score
-from classmetrics.core.metrics.formulas import ClassCount
+from classmetrics.core.metrics.formulas import ClassCount, kinds_in
 from classmetrics.core.metrics.ratios import ClassRatios, RatioTable
 from classmetrics.core.metrics.registry import COUNT_METRICS, SCORE_METRICS, metrics_in
 from classmetrics.core.monitoring.backtest import LEAST_WINDOWS, TrackRecord
 from classmetrics.core.outcomes import FN, FP, TN, TP, Outcomes
-from classmetrics.core.results import Estimate, Results
+from classmetrics.core.results import Estimate, Results, Scope
 
 _TRUE_SHARES = RatioTable.of(({"tp": 1}, {"fp": 1}), ({"fn": 1}, {"tn": 1}))
 
@@ -25,12 +23,12 @@ def with_count_intervals(results: Results, outcomes: Outcomes, level: float, mos
         more_true = np.where(sizes > 0, sizes * (np.array(shares.interval(z_score(level))) - shares.value), 0)
         for name, metric in metrics_in("per_class").items():
             if isinstance(metric.formula, ClassCount):
-                by_kind, value = metric.formula.of(*np.eye(4)), per_class[name].value
+                by_kind, value = kinds_in((metric.formula,))[0], per_class[name].value
                 moves = (by_kind[[TP, FN]] - by_kind[[FP, TN]])[:, None] * more_true[..., outcomes.shown]
                 low, high = value - np.hypot(*moves.min(axis=0)), value + np.hypot(*moves.max(axis=0))
                 per_class[name] = Estimate(value, None, (low.clip(0), high.clip(max=most)), range=(0, most))
-        models.append(scopes | {"per_class": per_class})
-    return replace(results, models=models)
+        models.append(scopes | {"per_class": Scope.of(per_class)})
+    return results._replace(models=models)
 
 
 def with_rows_left_out(results: Results, left_out: Floats, total: Floats) -> Results:

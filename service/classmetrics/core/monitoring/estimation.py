@@ -31,7 +31,7 @@ from classmetrics.core.monitoring.estimate_intervals import (
 from classmetrics.core.monitoring.strata import Strata, has_usual_truth
 from classmetrics.core.monitoring.traffic import Traffic
 from classmetrics.core.outcomes import Outcomes
-from classmetrics.core.results import Estimate, Results
+from classmetrics.core.results import Estimate, Results, Scope
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _estimation(outcomes: Outcomes, wanted: Floats, is_made: Bools, is_forecast:
     rows = {"rows": Estimate(np.rint(outcomes.rows).astype(np.int64))}
     # The rows that the baseline fixes and breaks are not estimated. The p-value is undefined, as with any weights.
     comparison = {name: own for name, own in results.comparison.items() if name == "p_value"}
-    results = replace(results.mapped(masked(True), masked(False)), rows=rows, comparison=comparison)
+    results = results.mapped(masked(True), masked(False))._replace(rows=Scope.of(rows), comparison=Scope.of(comparison))
     if thresholds:
         kept = is_sample[results.classes.index].tolist()
         thresholds = [own if is_kept else None for own, is_kept in zip(thresholds, kept, strict=True)]

@@ -1,26 +1,26 @@
 """One JSON object, whose members may be long lists."""
 
 import re
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from collections.abc import Set
 
 import msgspec
+from msgspec import Struct
 
 from classmetrics.errors import ClassmetricsError, invalid
 from classmetrics.formats.json import decoding
-from classmetrics.values.codes import Column
+from classmetrics.values.codes import Column, Pieces
 
 _MEMBERS = dict[str, msgspec.Raw]
+_SHORT = 1 << 13  # bytes of a list that is best decoded at once
 _NULL = msgspec.Raw(b"null")
 
 
-@dataclass(frozen=True)
-class JsonObject:
+class JsonObject(Struct, frozen=True):
     data: bytes
 
     def members(self, known: Set[str]) -> dict[str, memoryview]:
         """Not yet decoded. A `known` key is left out if it is null, and refused if it stands twice."""
-        rest, arrays = decoding.without_flat_arrays(self.data)
+        rest, arrays = decoding.without_flat_arrays(self.data) if len(self.data) > _SHORT else (self.data, {})
         try:
             raws = decoding.decode(rest, _MEMBERS)
         except msgspec.DecodeError:
@@ -32,7 +32,7 @@ class JsonObject:
 
 def _refuse_repeated_keys(data: bytes, raws: dict[str, msgspec.Raw], known: Set[str]) -> None:
     """The decoder keeps only a key's last value. The body is searched only if bytes are left unaccounted for."""
-    if len(data) > sum(len(f'"{name}":,') + len(raw) for name, raw in raws.items()) + 2 * len(raws) + 2:
+    if len(data) > sum(map(len, raws)) + sum(map(len, raws.values())) + len('"": , ') * len(raws) + 2:
         inner_objects = [raw for raw in raws.values() if memoryview(raw)[0] == ord("{")]
         for name in raws.keys() & known:
             key = re.compile(rb'"%b"\s*:' % name.encode())
@@ -44,7 +44,16 @@ def inner_members(raw: memoryview) -> dict[str, memoryview]:
     return {name: memoryview(inner) for name, inner in msgspec.json.decode(raw, type=_MEMBERS).items()}
 
 
-def list_in_pieces(called: str, raw: memoryview, repeats: bool = False) -> Iterator[Column]:
+def read_list(called: str, raw: memoryview, repeats: bool = False) -> Column | Pieces:
+    if raw[0] == ord("[") and len(raw) < _SHORT:
+        try:
+            return msgspec.json.decode(raw)
+        except decoding.JSON_ERRORS:
+            pass  # it is worded below
+    return list_in_pieces(called, raw, repeats)
+
+
+def list_in_pieces(called: str, raw: memoryview, repeats: bool = False) -> Pieces:
     if raw[0] != ord("["):
         raise invalid(f"{called} should be a list, with one item a row.")
     with decoding.reading(called):

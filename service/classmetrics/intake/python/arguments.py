@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from classmetrics.columns.table import Table
+from classmetrics.columns.table import NOTHING_IMPLIED, Table
 from classmetrics.doubts.checks import judge
 from classmetrics.errors import invalid
 from classmetrics.intake.named import matrix_table, table_of_columns
 from classmetrics.intake.python.axes import column_names, refuse_other_order, refuse_other_row_order
-from classmetrics.intake.python.columns import as_column, named_bin, pieces
+from classmetrics.intake.python.columns import as_column, in_pieces, named_bin
 from classmetrics.intake.python.frame import find_in_frame
 from classmetrics.intake.python.shapes import read_implied
 from classmetrics.request.value import Request
-from classmetrics.schemas.options import Options, from_values
+from classmetrics.schemas.options import NO_OPTIONS, Options, from_values
 from classmetrics.schemas.roles import COLUMN_NAMES, GROUP, MATRIX, ROLE_NAMED, Y_PRED, Y_SCORE, Y_TRUE, Key, Member
 from classmetrics.values.codes import as_list
 
@@ -25,6 +25,8 @@ _ONE_WILL_DO = frozenset({"gates", "group_by", "include", "na_values"})  # in pl
 
 
 def read_options(options: Mapping[str, Any]) -> Options:
+    if not options:
+        return NO_OPTIONS
     if (form := options.get("format")) is not None and form != "json":
         raise invalid('format cannot apply, because the answer is a Report. Print it, or call report.render("html").')
     if hasattr(options.get("group_by"), "value_counts") and not hasattr(options["group_by"], "get_loc"):
@@ -51,9 +53,12 @@ def read_data(data: Mapping[str, Any], request: Request) -> Table:
         options, findings = choice.wanted.options, judge(choice, options.on_doubt)
     refuse_other_row_order(given)
     columns, options, implied = read_implied(given, options, request.task)
-    table = table_of_columns({key: pieces(column) for key, column in columns.items()}, options)
-    names = {key: choice.columns[key] for key in table.names} if choice else table.names
-    return replace(table, names=names, has_header=choice is not None, findings=findings, implied=implied)
+    table = table_of_columns({key: in_pieces(column) for key, column in columns.items()}, options)
+    if choice:
+        table = replace(
+            table, names={key: choice.columns[key] for key in table.names}, has_header=True, findings=findings
+        )
+    return table if implied is NOTHING_IMPLIED else replace(table, implied=implied)
 
 
 def _is_whole_table(given: Mapping[Key, Any], options: Options) -> bool:

@@ -1,6 +1,6 @@
 """One column as Python holds it: a list, an array, a tensor, a series, or a data frame of scores or indicators."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from os import PathLike
 from typing import Any
@@ -12,7 +12,7 @@ from classmetrics.errors import invalid, quote
 from classmetrics.intake.python.axes import column_names
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import GROUP, Y_TRUE, Role
-from classmetrics.values.codes import LIST_TYPES, Coded, Column, holds_lists, is_absent
+from classmetrics.values.codes import LIST_TYPES, Coded, Column, Pieces, holds_lists, is_absent
 
 _PIECE_ROWS = 1 << 18  # few enough to stay in the processor's cache
 _HINTS_FOR_TEXT: dict[Role | None, str] = {
@@ -25,6 +25,8 @@ def as_column(name: str, data: Any, role: Role | None = None, options: Options |
     if type(data) is list:
         is_tensor = data and hasattr(data[0], "detach")  # `list.extend(tensor)` leaves a tensor for each row
         return [_from_tensor(item, role, options)[()] for item in data] if is_tensor else data
+    if type(data) is np.ndarray and data.ndim and data.dtype.kind in "biuf":
+        return _from_array(data, holds_scores=role is not None and role.holds == "scores")
     kind = getattr(data, "dtype", None)
     if hasattr(type(data), "toarray"):  # SciPy's sparse matrices
         data = data.toarray()
@@ -66,7 +68,7 @@ def _first_present(cells: Iterable[Any]) -> Any:
 
 
 def _from_array(array: np.ndarray[Any, Any], holds_scores: bool) -> Column:
-    if array.dtype in (np.float16, np.float32) and holds_scores:  # a threshold is compared in this precision
+    if holds_scores and array.dtype in (np.float16, np.float32):  # a threshold is compared in this precision
         return array
     if array.dtype.kind in "fM":  # Arrow lacks some widths and units
         return array.astype("f8" if array.dtype.kind == "f" else "M8[us]", copy=False)
@@ -131,7 +133,11 @@ def as_matrix(column: Column) -> np.ndarray[Any, Any] | None:
     return None
 
 
-def pieces(column: Column) -> Iterator[Column]:
+def in_pieces(column: Column) -> Column | Pieces:
+    return pieces(column) if len(column) > _PIECE_ROWS or isinstance(column, pa.ChunkedArray) else column
+
+
+def pieces(column: Column) -> Pieces:
     for start in range(0, len(column), _PIECE_ROWS):
         piece = column[start : start + _PIECE_ROWS]
         yield piece.combine_chunks() if isinstance(piece, pa.ChunkedArray) else piece

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from classmetrics.columns.table import Implied
+from classmetrics.columns.table import NOTHING_IMPLIED, Implied
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, quote_some
 from classmetrics.intake.python.axes import column_names, is_named, refuse_other_names, refuse_other_order
 from classmetrics.intake.python.columns import as_column, as_matrix, category_order, named_bin, row_width
@@ -24,7 +24,9 @@ from classmetrics.values.codes import Coded, Column
 def read_implied(given: Mapping[Key, Any], options: Options, task: Task) -> tuple[dict[Key, Column], Options, Implied]:
     """The columns as a JSON object would hold them, and the options that would then be needed."""
     columns = {key: as_column(key.name, data, key.role, options) for key, data in given.items()}
-    implied, has_sets = Implied(), task.has_sets
+    implied, has_sets = NOTHING_IMPLIED, task.has_sets
+    if not has_sets and all(map(_is_bare, given.values())):
+        return columns, options, implied
     named = _indicator_options(given, options) if has_sets else {}
     for key, column in columns.items():
         if (width := row_width(column)) is None or (has_sets and (key.role.holds == "labels" or key.role.has_prefix)):
@@ -56,6 +58,13 @@ def read_implied(given: Mapping[Key, Any], options: Options, task: Task) -> tupl
         orders = [order for role in LABEL_ROLES if (order := category_order(given.get(role)))]
         implied = replace(implied, orders=frozenset(orders)) if orders else implied
     return columns, options, implied
+
+
+def _is_bare(data: Any) -> bool:
+    """A list or an array with one value a row has no names, order or shape to read."""
+    if type(data) is list:
+        return bool(data) and type(data[0]) in (int, str, float, bool)
+    return type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind != "O"
 
 
 def _has_listed_positions(truth: Column | None, options: Options) -> bool:
