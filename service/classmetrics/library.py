@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from classmetrics import pipeline
 from classmetrics.intake.pairs import tables_to_score
-from classmetrics.intake.python.arguments import read_data, read_options
+from classmetrics.intake.python.arguments import read_data, read_options, two_lists
 from classmetrics.keywords import Data, EvaluateKeywords, FileKeywords, spelled_out
 from classmetrics.report import Report
 from classmetrics.request.value import Request
@@ -24,7 +24,8 @@ def evaluate(y_true: Data | None = None, y_pred: Data | None = None, **options: 
 
     Raises `ClassmetricsError` for input that has no right answer.
     """
-    return Report.from_dict(pipeline.report(read_columns(y_true, y_pred, **options).prepared))
+    plain = None if options else pipeline.read_plain(two_lists(y_true, y_pred), local_limits())
+    return Report.from_dict(pipeline.report(plain or read_columns(y_true, y_pred, **options).prepared))
 
 
 @spelled_out

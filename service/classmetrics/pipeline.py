@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from classmetrics.columns.table import Table
 from classmetrics.core.assess import Questions, assess
@@ -21,18 +22,24 @@ from classmetrics.doubts.checks import judge, one_of_each
 from classmetrics.doubts.trials import with_tried_fixes
 from classmetrics.doubts.value import Counted, Scored
 from classmetrics.errors import ClassmetricsError, Fix, invalid
+from classmetrics.intake.named import table_of_columns
 from classmetrics.outputs.document import to_document
 from classmetrics.request.plan import Plan, make_plan, with_truth_column
 from classmetrics.request.size import check_size
 from classmetrics.request.value import Request
-from classmetrics.schemas.formats import Document
-from classmetrics.tally.applied import applied_options, included_parts
+from classmetrics.schemas.formats import Document, Format
+from classmetrics.schemas.limits import Limits
+from classmetrics.schemas.options import NO_OPTIONS
+from classmetrics.schemas.roles import Y_PRED, Y_TRUE
+from classmetrics.schemas.tasks import SINGLE_LABELS
+from classmetrics.tally.applied import applied_options, conventions_of, included_parts
 from classmetrics.tally.category_order import with_category_order
 from classmetrics.tally.counting import count_table
 from classmetrics.tally.counts import counts_of
 from classmetrics.tally.findings import input_findings
 from classmetrics.tally.labelling import label
 from classmetrics.tally.missing import to_evidence
+from classmetrics.tally.plain import plain_evidence
 from classmetrics.tally.resolve import Resolved, resolve
 from classmetrics.tally.summing import add_up
 from classmetrics.tally.totals import without_totals
@@ -56,6 +63,11 @@ class Prepared(Struct, frozen=True):
     rows_read: int
 
 
+_PLAIN_PLAN = make_plan(
+    table_of_columns({Y_TRUE: [], Y_PRED: []}, NO_OPTIONS), Request(NO_OPTIONS, SINGLE_LABELS, Limits())
+)
+
+
 class Read(NamedTuple):
     resolved: Resolved  # only a client still needs the rows
     prepared: Prepared
@@ -69,6 +81,18 @@ def read(tables: Tables, request: Request, progress: Progress | None = None) -> 
         return attempt(request, progress)
     except ClassmetricsError as refusal:
         raise with_tried_fixes(refusal, request, lambda trial: attempt(trial).prepared.findings) from None
+
+
+def read_plain(lists: tuple[list[Any], list[Any]] | None, limits: Limits, format: Format = "json") -> Prepared | None:
+    """In place of `read`, for the truth and the predictions alone. None unless they are plain."""
+    if not (lists and (evidence := plain_evidence(*lists, limits))):
+        return None
+    plan, rows = replace(_PLAIN_PLAN, limits=limits, formats=(format,)), len(lists[0])
+    return Prepared(plan, evidence, None, _no_class, [], conventions_of(plan), None, rows)
+
+
+def _no_class(text: str) -> None:
+    """Only gates look for one."""
 
 
 def count(

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 
 import msgspec
@@ -14,17 +15,18 @@ from starlette.responses import Response
 
 from classmetrics.api.http.admission import Admission, stopping
 from classmetrics.api.http.auth import Keys
-from classmetrics.api.http.negotiation import job_of
+from classmetrics.api.http.negotiation import headers_of, job_of
 from classmetrics.api.http.packing import fixed_response, gzipped, should_gzip
 from classmetrics.api.http.problems import on_refusal
+from classmetrics.api.http.shortcut import Shortcut
 from classmetrics.api.http.transfer import ReportResponse, read_body
 from classmetrics.api.observe.telemetry import ServiceMetrics, Telemetry
 from classmetrics.api.routes import SCORING_ROUTES
 from classmetrics.api.spec import build_spec
 from classmetrics.api.web.pages import add_pages
-from classmetrics.api.work.jobs import Job
 from classmetrics.api.work.lanes import Lanes
 from classmetrics.errors import ClassmetricsError
+from classmetrics.schemas.tasks import SINGLE_LABELS, Task
 from classmetrics.settings import Settings
 
 _OK = b'{"status":"ok"}'
@@ -46,12 +48,15 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
     )
 
     # The routes take the raw request: FastAPI's own parsing runs on the event loop and echoes input in errors.
-    async def answer(request: Request, job_from: Callable[[Request], Job]) -> Response:
-        keys.check(request.headers.get("authorization", ""))
-        job = job_from(request)
+    async def answer(request: Request, task: Task = SINGLE_LABELS, is_look: bool = False) -> Response:
+        headers = headers_of(request.scope)
+        keys.check(headers.get(b"authorization", b"").decode("latin-1"))
+        job = job_of(headers, request.scope["query_string"], task)
         ticket = admission.admit()
         try:
-            reply = await lanes.run(job, await read_body(request, ticket, settings), ticket, request)
+            body = await read_body(request, int(headers.get(b"content-length", 0)), ticket, settings)
+            reply = await lanes.run(replace(job, is_look=True) if is_look else job, body, ticket, request)
+            del body
             packed = await gzipped(reply.content, ticket) if should_gzip(request, len(reply.content)) else None
         except BaseException as error:
             ticket.close()
@@ -61,8 +66,9 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         request.scope["rows"] = reply.rows
         return ReportResponse(reply, packed, ticket, settings)
 
-    for route in SCORING_ROUTES:
-        app.add_route(route.path, partial(answer, job_from=partial(job_of, task=route.task)), ["POST"])
+    endpoints = {route.path: partial(answer, task=route.task) for route in SCORING_ROUTES}
+    for path, endpoint in endpoints.items():
+        app.add_route(path, endpoint, ["POST"])
 
     @app.get("/healthz")
     async def health() -> Response:
@@ -88,7 +94,8 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         return await fixed_response(request, await asyncio.shield(spec()), "application/json")
 
     app.state.metrics = metrics
-    add_pages(app, answer)
+    add_pages(app, partial(answer, is_look=True))
+    app.add_middleware(Shortcut, endpoints=endpoints)
     app.add_middleware(Telemetry, metrics=metrics)
     if settings.cors_origins:
         app.add_middleware(

@@ -28,7 +28,9 @@ def has_nan(values: Floats) -> bool:
 
 
 def fill(values: Floats, undefined: Floats | float) -> Floats:
-    return np.where(np.isnan(values), undefined, values)
+    is_undefined = np.isnan(values)
+    is_unchanged = not (isinstance(undefined, np.ndarray) or np.count_nonzero(is_undefined))
+    return values if is_unchanged else np.where(is_undefined, undefined, values)
 
 
 def constant(value: NDArray[Any], *shape: int) -> NDArray[Any]:
@@ -80,19 +82,11 @@ class Segments:
             np.maximum.at(largest, self.index, values)
         return largest
 
-    def largest(self, values: Floats, most: int) -> Ints:
-        """The positions of each group's largest values, in group order. Of equal ones, the earlier comes first."""
-        if self.count == 1:
-            return (-values).argsort(kind="stable")[:most]
-        order = np.lexsort((-values, self.index))
-        owner = self.index[order]
-        return np.asarray(order[np.arange(len(order)) - owner.searchsorted(owner) < most])
-
     def spread(self, values: Floats | float) -> Any:
         """Each group's value, for each of its items."""
         return values if self.count == 1 or not isinstance(values, np.ndarray) else values[..., self.index]
 
-    def take(self, items: Ints | Bools | slice) -> "Segments":
+    def take(self, items: Ints | Bools) -> "Segments":
         index = self.index[items]
         return Segments.one(len(index)) if self.count == 1 else Segments(index, self.count)
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Set
 from typing import NamedTuple
 
-from classmetrics.core.arrays import Label
+import numpy as np
+
 from classmetrics.core.checks.findings import Found, find
 from classmetrics.core.checks.gates import Gate
 from classmetrics.core.checks.group_findings import across_groups
@@ -13,7 +14,7 @@ from classmetrics.core.checks.truth_findings import drift, of_estimates
 from classmetrics.core.evidence import Conventions, GroupId
 from classmetrics.core.measure import measure
 from classmetrics.core.metrics.calibration import Reliability, reliability
-from classmetrics.core.metrics.confusions import Weakness, confusion_matrices, top_confusions, weakest_class
+from classmetrics.core.metrics.confusions import Mistakes, Weakness, confusion_matrices, weakest_class
 from classmetrics.core.metrics.gaps import GroupGaps, find_gaps
 from classmetrics.core.metrics.ranked import best_thresholds, class_curves
 from classmetrics.core.metrics.thresholds import OperatingPoint, Traces
@@ -41,7 +42,7 @@ class Assessment(NamedTuple):
 
     results: Results
     findings: list[list[Found]]
-    mistakes: list[list[tuple[Label | None, Label | None, float]]] | None
+    mistakes: Mistakes | None
     best_thresholds: list[OperatingPoint | None] | None  # for each shown class
     matrices: list[list[list[float]]] | None
     class_curves: list[Traces] | None  # for each shown class
@@ -61,9 +62,10 @@ class Assessed(NamedTuple):
     shifts: Mapping[int, Shift] = {}  # by group
 
 
+@np.errstate(invalid="ignore")  # a ratio that is 0/0 is NaN, and no fault
 def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, questions: Questions) -> Assessed:
     parts, gaps = [_assessment(whole, questions.whole_parts)], None
-    weakness = weakest_class(whole.evidence, parts[0].results)
+    weakness = weakest_class(parts[0].results, parts[0].mistakes)
     if not (groups or traffic or questions.gates):
         return Assessed(parts[0], weakness, None, [], [])
     if groups:
@@ -95,11 +97,11 @@ def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, qu
 
 def _assessment(outcomes: Outcomes, parts: Set[str]) -> Assessment:
     evidence, model, results = outcomes.evidence, outcomes.models[0], measure(outcomes)
-    scores, thresholds = model.scores, best_thresholds(model)
+    scores, thresholds = model.scores, best_thresholds(model) if model.scores else None
     assessment = Assessment(
         results,
         find(outcomes, results, thresholds),
-        None if evidence.multilabel else top_confusions(evidence),
+        None if evidence.multilabel else Mistakes.of(evidence),
         thresholds,
         confusion_matrices(evidence, results) if "confusion_matrix" in parts else None,
         class_curves(model) if thresholds is not None and "curves" in parts else None,

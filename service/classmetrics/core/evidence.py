@@ -153,7 +153,8 @@ class Evidence(NamedTuple):
         def pooled(groups: Segments) -> Segments:
             return groups.as_one() if pools.count == 1 else pools.take(groups.index)
 
-        rows = self.scores and replace(self.scores[0].sample, groups=pooled(self.scores[0].groups))
+        first = self.scores[0].sample if self.scores else None
+        rows = first and Sample(pooled(first.groups), first.mass, first.membership)
         return self._replace(
             groups=pooled(self.groups),
             dropped=pools.sum(self.dropped),

@@ -26,7 +26,7 @@ _NOTHING = Scope()
 def measure(outcomes: Outcomes) -> Results:
     models, evidence, level = outcomes.models, outcomes.evidence, outcomes.conventions.confidence_level
     z, is_compared = z_score(level) if level else None, len(models) > 1
-    shown = slice(None) if outcomes.shows_all else outcomes.shown.nonzero()[0]
+    shown = None if outcomes.shows_all else outcomes.shown.nonzero()[0]
     scopes = SCOPES if evidence.multilabel else _SCOPES_OF_ONE_LABEL
     # Each model's, and then their difference's.
     found: list[Scopes] = [{scope: Scope() for scope in scopes} for _ in range(3 if is_compared else 1)]
@@ -36,15 +36,13 @@ def measure(outcomes: Outcomes) -> Results:
         others = kind.measure(formulas, models[1]) if able > 1 else None
         for scope, some, ours in kind.measure(formulas, models[0]):
             names, limits = _described(scope, some)
-            stacks = [_estimate(ours, z_of_kind, limits)]
+            items = shown if scope == "per_class" else None
+            found[0][scope].add(names, _estimate(ours, z_of_kind, limits), items)
             if others:
                 theirs = next(others)[2]
-                stacks.append(_estimate(theirs, z_of_kind, limits))
-                stacks += [] if kind is ClassCount else [_change(ours, theirs, z, difference(limits, limits))]
-            if scope == "per_class" and not outcomes.shows_all:
-                stacks = [stack.at((..., shown)) for stack in stacks]
-            for whose, stack in enumerate(stacks):
-                found[whose][scope].stacks.append((names, stack))
+                found[1][scope].add(names, _estimate(theirs, z_of_kind, limits), items)
+                if kind is not ClassCount:
+                    found[2][scope].add(names, _change(ours, theirs, z, difference(limits, limits)), items)
 
     rows = [outcomes.rows, evidence.dropped[0] + evidence.dropped[1], outcomes.unanswered(0)]
     if evidence.membership and (clusters := outcomes.sample.clusters):
@@ -52,8 +50,8 @@ def measure(outcomes: Outcomes) -> Results:
     return Results(
         labels=evidence.labels,
         listed=evidence.listed,
-        classes=outcomes.slots.take(shown),
-        label=outcomes.label[shown],
+        classes=outcomes.slots if shown is None else outcomes.slots.take(shown),
+        label=outcomes.label if shown is None else outcomes.label[shown],
         rows=Scope((_ROWS[: len(rows)], Estimate(np.array(rows).astype(np.int64)))),
         models=found[:2],
         baseline_unanswered=outcomes.unanswered(1).astype(np.int64) if is_compared else None,

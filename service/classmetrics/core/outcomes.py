@@ -2,7 +2,7 @@
 
 A *slot* is one class in one group. An *entry* says that a cell names a slot's class, and its *state* says
 where: bit 0 in the truth, bit 1 in the prediction, bit 2 in the baseline. State 0, the true negatives,
-has no entries; that keeps memory linear in the cells.
+needs no entries; that keeps memory linear in the cells. An entry in that state counts for nothing.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,9 @@ from classmetrics.core.sample import Sample
 KINDS = ("tn", "fn", "fp", "tp")
 TN, FN, FP, TP = range(4)
 _KIND_OF_STATE = np.array([[TN, FN, FP, TP] * 2, [TN, FN] * 2 + [FP, TP] * 2], np.uint8)  # for each model
-_EARLIER_COLUMNS = np.array([[0b00], [0b01], [0b11]], np.uint8)
+_NAMING = np.array([0.0] + [1.0] * 7)  # the states that name a class
+# The state of each column's entry, by which columns agree: bit 0 says the first two, 1 the outer two, 2 the last two.
+_STATES = np.array([[1, 3, 5, 0, 1, 0, 0, 7], [2, 0, 2, 0, 6, 0, 0, 0], [4, 4, 0, 0, 0, 0, 0, 0]], np.uint8)
 _Result = TypeVar("_Result")
 
 
@@ -35,29 +37,43 @@ class Outcomes:
         self.states = 2 << len(evidence.predictions)
         no_answer = len(evidence.labels)
         columns: list[Any] = [evidence.truth, *evidence.predictions]
-        self.cell, label, self.state = (
-            _set_entries(columns, no_answer + 1) if evidence.multilabel else _label_entries(columns)
-        )
+        self._set_cell: Ints | None = None
+        if evidence.multilabel:
+            self._set_cell, label, self.state = _set_entries(columns, no_answer + 1)
+        else:
+            label, self.state = _label_entries(columns)
         if evidence.group_ids:
             width = no_answer + 1
             keys, self.slot = np.unique(self.cells.index[self.cell] * width + label, return_inverse=True)
             self.slots, self.label = Segments(keys // width, self.cells.count), keys % width
+            mentions = np.bincount(self.slot)
         else:  # "no answer" has a slot only if it occurs
-            width = max(no_answer, int(label[label.argmax()]) + 1) if len(label) else no_answer + 1
-            self.slot, self.slots, self.label = label, Segments.one(width), np.arange(width)
-
-        # The baseline has no say in which classes exist.
-        occurs = np.zeros(len(self.label), bool)
-        occurs[self.slot if self.states == 4 else self.slot[self.state & 3 > 0]] = True
-        self.exists: Bools = occurs & (self.label < no_answer)
+            mentions = np.bincount(label, None, no_answer or 1)
+            self.slot, self.slots, self.label = label, Segments.one(len(mentions)), np.arange(len(mentions))
+        if self.states > 4:  # the baseline has no say in which classes exist
+            mentions = np.bincount(self.slot, self.state & 3, len(mentions))
+        occurs = mentions.astype(bool)
+        has_only_classes = len(mentions) == no_answer and not evidence.group_ids
+        self.exists: Bools = occurs if has_only_classes else occurs & (self.label < no_answer)
         self.shown = self.exists
         if evidence.listed is not None:
             listed = self.label < evidence.listed
             self.shown = listed & occurs if evidence.group_ids else listed
             self.exists = self.exists | self.shown
         self.shows_all = np.count_nonzero(self.shown) == len(self.label)
+        self._place = self.state * np.intp(len(self.label)) + self.slot  # of each entry, in [states, slots]
         self.weights = self.by_state(self.mass.weight)
         self.models = [Model(self, position) for position in range(len(evidence.predictions))]
+
+    @cached_property
+    def cell(self) -> Ints:
+        """Of each entry."""
+        return self._of_entries(np.arange(len(self.cells.index))) if self._set_cell is None else self._set_cell
+
+    def _of_entries(self, of_cells: Floats) -> Floats:
+        if self._set_cell is not None:
+            return of_cells[self._set_cell]
+        return np.concatenate([of_cells] * (len(self.evidence.predictions) + 1))
 
     @cached_property
     def squares(self) -> Floats:
@@ -81,7 +97,7 @@ class Outcomes:
             np.bincount(index, clusters.weight[part], self.states * len(slot)).reshape(self.states, -1).astype(float)
         )
         sizes, copies, size = clusters.totals(np.ones(len(self.cells.index))), clusters.copies[cluster], len(self.label)
-        weights[0] = sizes[cluster] - weights.sum(axis=0)
+        weights[0] = sizes[cluster] - weights[1:].sum(axis=0)
         moments = np.zeros((self.states, self.states, size))
         for one, other in combinations_with_replacement(range(self.states), 2):
             moments[one, other] = moments[other, one] = np.bincount(slot, copies * weights[one] * weights[other], size)
@@ -92,28 +108,32 @@ class Outcomes:
 
     def unanswered(self, position: int) -> Floats:
         """Each group's rows that a model has no answer for."""
-        return self.cells.sum(self.mass.rows * ~self.evidence.answered[position])
+        answered = self.evidence.answered[position]
+        if np.count_nonzero(answered) == len(answered):
+            return np.zeros(self.cells.count)
+        return self.cells.sum(self.mass.rows * ~answered)
 
     def by_state(self, values: Floats) -> Floats:
         """Sum a value of each cell into [states, slots]."""
         size = len(self.label)
-        index = np.multiply(self.state, size, dtype=np.intp)
-        index += self.slot
-        sums = np.bincount(index, values[self.cell], self.states * size).astype(float, copy=False)
+        sums = np.bincount(self._place, self._of_entries(values), self.states * size).astype(float, copy=False)
         sums = sums.reshape(self.states, size)
         if self.mass.weighted:
             sums[0] = self._untouched(values)
         else:
             total = self.total if values is self.mass.weight else self.cells.sum(values)
-            sums[0] = self.slots.spread(total) - np.add.reduce(sums)
+            sums[0] = self.slots.spread(total) - _NAMING[: self.states].dot(sums)
         return sums
 
     def by_cell(self, effect: Floats) -> Floats:
         """Sum effects of each [metric, state, slot] over all the slots of each cell's group."""
-        sums = self.slots.sum(effect[:, 0])[:, self.cells.index]
-        for own, named in zip(sums, (effect - effect[:, :1])[:, self.state, self.slot], strict=True):
-            own += np.bincount(self.cell, named, len(own))
-        return sums
+        sums = self.slots.sum(effect[:, 0]).take(self.cells.index, 1)
+        named = (effect - effect[:, :1]).reshape(len(effect), -1).take(self._place, 1)
+        if self._set_cell is None:
+            return np.asarray(
+                sums + named.reshape(len(sums), len(self.evidence.predictions) + 1, sums.shape[1]).sum(axis=1)
+            )
+        return np.asarray(np.add(sums, [np.bincount(self.cell, row, sums.shape[1]) for row in named]))
 
     def _untouched(self, values: Floats) -> Floats:
         """The mass of the cells that do not name each slot's class.
@@ -125,7 +145,7 @@ class Outcomes:
         while (total := values.sum()) > 0:
             step = 2 * np.spacing(total)
             layer = np.floor(values / step) * step
-            named = np.bincount(self.slot, layer[self.cell], len(untouched))
+            named = np.bincount(self.slot, self._of_entries(layer) * (self.state > 0), len(untouched))
             untouched += self.cells.sum(layer)[self.slots.index] - named
             if not layer.any():  # what is left is too small for a float to cut
                 break
@@ -198,13 +218,12 @@ def once_a_model(compute: Callable[[Model], _Result]) -> Callable[[Model], _Resu
     return remembered
 
 
-def _label_entries(columns: list[Ints]) -> tuple[Ints, Ints, Ints]:
-    """Each label of a cell once, with the columns that hold it."""
-    labels = np.array(columns)
-    same = labels[:, None] == labels
-    state = np.packbits(same, axis=1, bitorder="little")[:, 0]
-    first = np.logical_not(state & _EARLIER_COLUMNS[: len(columns)])
-    return first.nonzero()[1], labels[first], state[first]
+def _label_entries(columns: list[Ints]) -> tuple[Ints, Ints]:
+    """The label and state of an entry for each column and cell. One that an earlier column has is in state 0."""
+    agree = (columns[0] == columns[1]).view(np.uint8)
+    if len(columns) > 2:
+        agree = agree + 2 * (columns[0] == columns[2]) + 4 * (columns[1] == columns[2])
+    return np.concatenate(columns), _STATES[: len(columns)].take(agree, 1).ravel()
 
 
 def _set_entries(columns: list[LabelSets], width: int) -> tuple[Ints, Ints, Ints]:

@@ -64,26 +64,33 @@ class Scope(Mapping[str, Estimate]):
     def of(cls, estimates: Mapping[str, Estimate]) -> "Scope":
         return cls(*(((name,), estimate.at(None)) for name, estimate in estimates.items()))
 
+    def add(self, names: Sequence[str], stack: Estimate, items: Ints | None) -> None:
+        """Of all the stack's items, or only of some."""
+        self.stacks.append((names, stack if items is None else stack.at((..., items))))
+
+    def stack_of(self, name: str) -> Estimate:
+        return self._place(name)[0]
+
     def value(self, name: str) -> Floats:
-        for names, stack in self.stacks:
-            if name in names:
-                value: Floats = stack.value[names.index(name)]
-                return value
-        raise KeyError(name)
+        stack, row = self._place(name)
+        value: Floats = stack.value[row]
+        return value
 
     def raw(self, name: str) -> Floats:
         """The lower bound. For a ratio, that is NaN where it is 0/0."""
+        stack, row = self._place(name)
+        value: Floats = (stack.bounds[0] if stack.bounds else stack.value)[row]
+        return value
+
+    def _place(self, name: str) -> tuple[Estimate, int]:
         for names, stack in self.stacks:
             if name in names:
-                value: Floats = (stack.bounds[0] if stack.bounds else stack.value)[names.index(name)]
-                return value
+                return stack, names.index(name)
         raise KeyError(name)
 
     def __getitem__(self, name: str) -> Estimate:
-        for names, stack in self.stacks:
-            if name in names:
-                return stack.at(names.index(name))
-        raise KeyError(name)
+        stack, row = self._place(name)
+        return stack.at(row)
 
     def __contains__(self, name: object) -> bool:
         return any(name in names for names, _ in self.stacks)

@@ -69,13 +69,13 @@ def _copies(cluster: Ints, size: int, cell: Ints, weight: Floats | None, cells: 
     return np.bincount(occupied[np.where(hashes[leader] == hashes, leader, own)], minlength=size)
 
 
-@dataclass
 class Sample:
     """Cells, or rows that have scores."""
 
-    groups: Segments
-    mass: Mass
-    membership: Membership | None = None
+    def __init__(self, groups: Segments, mass: Mass, membership: Membership | None = None) -> None:
+        self.groups, self.mass, self.membership = groups, mass, membership
+        is_counted = mass.is_ones and groups.count == 1
+        self.total = np.array([len(mass.rows)], np.float64) if is_counted else groups.sum(mass.weight)  # of each group
 
     @property
     def is_plain(self) -> bool:
@@ -84,13 +84,6 @@ class Sample:
     @cached_property
     def clusters(self) -> Clusters | None:
         return Clusters.of(self.membership, self.groups) if self.membership else None
-
-    @cached_property
-    def total(self) -> Floats:
-        """Each group's weight."""
-        if self.mass.is_ones and self.groups.count == 1:
-            return np.array([len(self.mass.rows)], np.float64)
-        return self.groups.sum(self.mass.weight)
 
     @cached_property
     def units(self) -> Floats:

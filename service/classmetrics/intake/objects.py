@@ -16,6 +16,7 @@ from classmetrics.schemas.roles import COLUMN_NAMES, GROUP, MATRIX, ROLE_NAMED, 
 from classmetrics.values.codes import Column, Pieces, as_list
 
 _LONG_OPTION = 1 << 20  # bytes
+_SHORT_OBJECT = 1 << 14
 _KNOWN = frozenset({*COLUMN_NAMES, *OPTION_NAMES})
 
 
@@ -42,6 +43,25 @@ def read_object(content: JsonObject, outside: Options, request: Request) -> Tabl
         for name, raw in inner_members(groups).items() if groups else ():
             lists[Member(GROUP, name)] = read_list(f"The group column {quote(name)}", raw, GROUP.is_coded)
     return table_of_columns(lists, options, is_json=True)
+
+
+class _TwoLists(msgspec.Struct, forbid_unknown_fields=True):
+    y_true: list[int | str]
+    y_pred: list[int | str]
+
+
+_decode_two_lists = msgspec.json.Decoder(_TwoLists).decode
+
+
+def two_lists(data: bytes) -> tuple[list[Any], list[Any]] | None:
+    """The truth and the predictions, if a short object holds no more than those, as integers or text."""
+    if len(data) > _SHORT_OBJECT or data.count(b":") != 2:  # a third colon could be that of a repeated key
+        return None
+    try:
+        lists = _decode_two_lists(data)
+    except decoding.JSON_ERRORS:
+        return None
+    return lists.y_true, lists.y_pred
 
 
 def _option(name: str, raw: memoryview, limits: Limits) -> Any:

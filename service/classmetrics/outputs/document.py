@@ -1,12 +1,14 @@
 """Turns the typed results into the reply's plain data. This is the last step before a format."""
 
 from collections.abc import Iterable
-from itertools import repeat
+from functools import cache
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, defstruct
+from msgspec.structs import asdict
 
-from classmetrics.core.arrays import Floats, has_nan
+from classmetrics.core.arrays import Floats
 from classmetrics.core.assess import Assessed, Assessment
 from classmetrics.core.checks.findings import Found
 from classmetrics.core.checks.gates import INCONCLUSIVE, VERDICTS, worst_verdict
@@ -21,7 +23,6 @@ from classmetrics.core.results import Results, Scope, Scopes
 from classmetrics.outputs.summary import summary_of
 from classmetrics.schemas.formats import Document
 
-_NULL = np.array(None)
 _NOTES = {
     Reason.SMALL_GROUP: "The group is too small to gate.",
     Reason.NO_SUCH_CLASS: "The report has no such class.",
@@ -111,13 +112,14 @@ def _sections(assessment: Assessment, has_intervals: bool, has_estimates: bool) 
         _attach(sections, "baseline", _add_model(baseline, results.models[1], results))
         _attach(sections, "delta", _add_model([{} for _ in sections], results.delta, results))
         _attach(sections, "comparison", _items(results.comparison))
-    if assessment.mistakes is not None:
-        for section, mistakes in zip(sections, assessment.mistakes, strict=True):
+    mistakes = assessment.mistakes
+    for group, section in enumerate(sections):
+        if mistakes:
+            largest = mistakes.largest(group)
             section["top_confusions"] = [
-                {"y_true": true, "y_pred": said, "count": rows} for true, said, rows in mistakes
+                {"y_true": true, "y_pred": said, "count": rows} for true, said, rows in largest
             ]
-    for section, findings in zip(sections, assessment.findings, strict=True):
-        section["findings"] = list(map(finding_data, findings))
+        section["findings"] = list(map(finding_data, assessment.findings[group]))
     if judgements := assessment.judgements:
         _attach(sections, "verdict", (worst_verdict(judged.verdict for judged in own) for own in judgements))
         _attach(
@@ -139,7 +141,7 @@ def _estimates(estimation: Estimation) -> list[Document | None]:
     results, record = estimation.results, estimation.record
     sections = _items(results.rows, basis=np.where(estimation.is_forecast, "forecast", "sample").tolist())
     if record:
-        backtests = _rows({"windows": record.windows.tolist(), "mean_error": _listed(record.mean_error)})
+        backtests = _rows({"windows": record.windows.tolist(), "mean_error": _listed(record.mean_error[None])[0]})
         for group in estimation.is_forecast.nonzero()[0].tolist():
             sections[group]["backtest"] = backtests[group]
     _add_model(sections, results.model, results, estimation.thresholds)
@@ -213,7 +215,8 @@ def _add_model(
             parts = list(map(rows.__getitem__, results.classes.slices))
         else:
             parts = _items(scope)
-        _attach(sections, name, parts)
+        for group, section in enumerate(sections):
+            section[name] = parts[group]
     return sections
 
 
@@ -237,17 +240,24 @@ def _items(scope: Scope, **first: list[Any]) -> list[Document]:
     if intervals:
         names.append("intervals")
         columns.append(_rows(intervals))
-    return list(map(dict, map(zip, repeat(names), zip(*columns, strict=True))))
+    return list(map(asdict, map(_record(*names), *columns)))
+
+
+@cache
+def _record(*names: str) -> type[Struct]:
+    """To go through one is the fastest way from columns to dictionaries."""
+    return defstruct("Record", names, gc=False)
 
 
 def _rows(columns: dict[str, list[Any]]) -> list[Document]:
-    return list(map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True))))
+    return list(map(asdict, map(_record(*columns), *columns.values())))
 
 
-def _listed(values: Floats) -> list[Any]:
-    has_undefined = values.dtype.kind == "f" and has_nan(values)
-    items: list[Any] = (np.where(np.isnan(values), _NULL, values) if has_undefined else values).tolist()
-    return items
+def _listed(values: Floats) -> list[list[Any]]:
+    """[metrics, items]"""
+    rows: list[list[Any]] = values.tolist()
+    total = sum(map(sum, rows))
+    return rows if total == total else [list(map(_number, row)) for row in rows]
 
 
 def _number(value: float) -> float | None:

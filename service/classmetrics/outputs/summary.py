@@ -41,10 +41,9 @@ def _weakest(per_class: list[Document], weakness: Weakness) -> str:
     row = per_class[weakness.position]
     label, recall, precision = _class(row["label"]), row["recall"], row["precision"]
     parts = [f"finds {'all' if recall == 1 else _percent(recall) if recall else 'none'} of them"]
-    if mistake := weakness.mistake:
-        share = _percent(mistake.size / row["support"])
-        is_answered = mistake.prediction is not None
-        parts.append(f"takes {share} for {_class(mistake.prediction)}" if is_answered else f"has no answer for {share}")
+    if weakness.size:
+        share, other = _percent(weakness.size / row["support"]), weakness.taken_for
+        parts.append(f"has no answer for {share}" if other is None else f"takes {share} for {_class(other)}")
     if row["predicted"] and precision < recall:
         return f"{label}: it {' and '.join(parts)}, but only {_percent(precision)} of what it calls {label} is that"
     return f"{label}: it {' and '.join(parts)}"
@@ -113,7 +112,7 @@ def _group(group: Document) -> str:
 
 def _percent(share: float) -> str:
     """It never rounds to all or to none."""
-    digits = 1
-    if not 0.001 <= share <= 0.999:
-        digits = next((digits for digits in range(1, 9) if 0 < round(100 * share, digits) < 100), 0)
+    if 0.001 <= share <= 0.999:
+        return f"{round(share, 3):.1%}"
+    digits = next((digits for digits in range(1, 9) if 0 < round(100 * share, digits) < 100), 0)
     return f"{round(share, digits + 2):.{digits}%}"  # as the tables round

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import Field, GetPydanticSchema, PlainSerializer, WithJsonSchema
+from pydantic_core import CoreSchema, core_schema
 from typing_extensions import TypeAliasType
 
 from classmetrics.core.arrays import Label
@@ -14,11 +15,14 @@ class Spelling(str):
     __slots__ = ()
 
 
-def _scalar(value: object) -> object:
-    # Values pass untouched: the label rules run later, once, on these and the columns together.
-    if not isinstance(value, str | int | float):
-        raise ValueError("should be text, an integer or a boolean")
-    return value
+def _any_scalar(*_: object) -> CoreSchema:
+    """Values pass untouched: the label rules run later, once, on these and the columns together."""
+    kinds = core_schema.bool_schema, core_schema.int_schema, core_schema.float_schema, core_schema.str_schema
+    in_json = core_schema.union_schema([kind(strict=True) for kind in kinds])
+    scalar = core_schema.json_or_python_schema(in_json, core_schema.is_instance_schema((str, int, float)))
+    return core_schema.custom_error_schema(
+        scalar, "label_type", custom_error_message="should be text, an integer or a boolean"
+    )
 
 
 if TYPE_CHECKING:
@@ -30,7 +34,10 @@ else:
         "examples": ["cat"],
     }
     LabelField = TypeAliasType(
-        "Label", Annotated[Any, PlainValidator(_scalar), PlainSerializer(_scalar), WithJsonSchema(_LABEL_SCHEMA)]
+        "Label",
+        Annotated[
+            Any, GetPydanticSchema(_any_scalar), PlainSerializer(lambda label: label), WithJsonSchema(_LABEL_SCHEMA)
+        ],
     )
 
 

@@ -1,6 +1,7 @@
 """What a row holds, and so which route scores it. Each task is declared once, and passed on as a value."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import BaseModel
 
@@ -16,7 +17,7 @@ class Task:
     refused_roles: tuple[Role, ...] = ()
     has_sets: bool = False  # whether a cell of labels is a list of them
 
-    @property
+    @cached_property
     def foreign_options(self) -> set[str]:
         """Those that it does not take."""
         names = {name for task in TASKS if task.options is not self.options for name in task.options.model_fields}

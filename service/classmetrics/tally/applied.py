@@ -15,14 +15,17 @@ _conventions = attrgetter(*_CONVENTIONS)
 _MOST_CLASSES_DRAWN = 30
 
 
-def applied_options(resolved: Resolved) -> dict[str, Any]:
-    plan, options = resolved.plan, resolved.plan.options
-    applied = dict(zip(_CONVENTIONS, _conventions(options), strict=True))
+def conventions_of(plan: Plan) -> dict[str, Any]:
+    """The options that every report states."""
+    applied = dict(zip(_CONVENTIONS, _conventions(plan.options), strict=True))
     if plan.task.has_sets:
         del applied["unknown_prediction"]
-    if plan.has_only_labels and not (options.model_fields_set or plan.has_header):
-        return applied
-    applied |= options.given() | resolved_options(resolved)
+    return applied
+
+
+def applied_options(resolved: Resolved) -> dict[str, Any]:
+    plan, options = resolved.plan, resolved.plan.options
+    applied = conventions_of(plan) | options.given() | resolved_options(resolved)
     applied.pop("format", None)
     if options.pattern(Y_SCORE):
         del applied["score_labels"]

@@ -17,7 +17,7 @@ from classmetrics.tally.value import Origin, Tally
 from classmetrics.values.spellings import TOTAL, Value, label_key
 
 _MEAN = re.compile("accuracy|average|mean", re.IGNORECASE)  # these never add up
-_TOTAL_OR_SUBTOTAL = re.compile(f"{TOTAL.pattern}|.+ total", re.IGNORECASE)  # "cat Total", as in a pivot table
+TOTAL_OR_SUBTOTAL = re.compile(f"{TOTAL.pattern}|.+ total", re.IGNORECASE)  # "cat Total", as in a pivot table
 _FIGURE = re.compile(r"\d[\d.,]* ?%?")
 
 
@@ -39,7 +39,7 @@ class Total:
 
 def find_totals(tally: Tally, plan: Plan) -> Iterator[Total]:
     truths = tally.vocabularies.get(Y_TRUE, ())
-    words = [value for value in truths if isinstance(value, str) and _TOTAL_OR_SUBTOTAL.fullmatch(value.strip())]
+    words = [value for value in truths if isinstance(value, str) and TOTAL_OR_SUBTOTAL.fullmatch(value.strip())]
     options, rows = plan.options, tally.rows
     unnamed = _half_of_all(tally) if COUNT in plan.names else []
     for word in dict.fromkeys([*words, *unnamed]):

@@ -9,7 +9,7 @@ import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from classmetrics.api.http.problems import problem_response
-from classmetrics.api.http.transfer import too_slow
+from classmetrics.api.http.transfer import HAS_ARRIVED, too_slow
 from classmetrics.errors import ClassmetricsError, unreadable
 from classmetrics.settings import Settings
 
@@ -31,6 +31,7 @@ class _Timer:
     def stop(self) -> None:
         if self._handle:
             self._handle.cancel()
+            self._handle = None
 
 
 class GuardedConnection(HttpToolsProtocol):
@@ -39,7 +40,7 @@ class GuardedConnection(HttpToolsProtocol):
         self._settings, self._on_refusal = settings, on_refusal
         self._reading, self._writing = _Timer(self.loop), _Timer(self.loop)
         self._head_bytes = 0  # since the last sign of a request's progress
-        self._is_in_head = self._has_body = self._keeps_alive = False
+        self._has_begun = self._is_in_head = self._has_body = self._keeps_alive = False
         self.last_active = self.loop.time()
 
     @property
@@ -73,6 +74,9 @@ class GuardedConnection(HttpToolsProtocol):
             self._refuse(fault if isinstance(fault, ClassmetricsError) else unreadable(_NOT_HTTP))
         if self._head_bytes > _MOST_HEAD_BYTES:
             self._refuse(_head_too_large())
+        if self._has_begun and self._is_in_head:  # most heads come whole, and need no timer
+            self._expect_head()
+        self._has_begun = False
 
     def _decline_upgrade(self, rest: bytes) -> None:
         """Java and `curl --http2` offer HTTP/2 on each request, and the parser then skips the body.
@@ -89,8 +93,7 @@ class GuardedConnection(HttpToolsProtocol):
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
-        self._is_in_head, self._has_body = True, False
-        self._expect_head()
+        self._has_begun, self._is_in_head, self._has_body = True, True, False
 
     def on_header(self, name: bytes, value: bytes) -> None:
         if len(self.headers) >= _MOST_HEADERS:
@@ -117,6 +120,7 @@ class GuardedConnection(HttpToolsProtocol):
         if self.parser.should_upgrade():
             return
         self.cycle.keep_alive &= self._keeps_alive
+        self.cycle.scope[HAS_ARRIVED] = True  # type: ignore[literal-required]
         if self.cycle.response_complete:  # a refused body has now been read and dropped
             self._reading.start(self.timeout_keep_alive * self.cycle.keep_alive, self.transport.close)
         super().on_message_complete()

@@ -1,11 +1,11 @@
 """Reads a request's head into a job."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from urllib.parse import parse_qsl
 
-from starlette.requests import Request
+from starlette.types import Scope
 
 from classmetrics.api.work.jobs import Job
 from classmetrics.errors import ClassmetricsError, invalid, quote
@@ -27,10 +27,20 @@ _BY_MEDIA_TYPE = {"*/*": "json"} | {format.media_type: name for name, format in 
 _JAVA_DEFAULT = "text/html, image/gif, image/jpeg, *"
 
 
-def job_of(request: Request, task: Task) -> Job:
-    headers = request.headers
-    encoding = _encoding(headers.get("content-type", ""), headers.get("content-encoding", ""))
-    return Job(encoding, _options(request.scope["query_string"]), task, _accepted(headers.get("accept", "")))
+def headers_of(scope: Scope) -> dict[bytes, bytes]:
+    """Of a header that is repeated, the first."""
+    return dict(scope["headers"][::-1])
+
+
+def job_of(headers: Mapping[bytes, bytes], query: bytes, task: Task) -> Job:
+    content_type, content_encoding = headers.get(b"content-type", b""), headers.get(b"content-encoding", b"")
+    return _job(content_type, content_encoding, headers.get(b"accept", b""), query, task)
+
+
+@lru_cache(maxsize=32)  # a caller sends the same head each time
+def _job(content_type: bytes, content_encoding: bytes, accept: bytes, query: bytes, task: Task) -> Job:
+    encoding = _encoding(content_type.decode("latin-1"), content_encoding.decode("latin-1"))
+    return Job(encoding, _options(query), task, _accepted(accept.decode("latin-1")))
 
 
 def _options(query: bytes) -> Options:
@@ -42,7 +52,6 @@ def _options(query: bytes) -> Options:
         raise invalid("The query string is not UTF-8. Percent-encode its text as UTF-8.") from None
 
 
-@lru_cache(maxsize=32)
 def _encoding(content_type: str, content_encoding: str) -> Encoding:
     if content_encoding.lower() not in _COMPRESSIONS:
         detail = f"The Content-Encoding {quote(content_encoding)} is not supported. Use gzip, zstd, or none."
@@ -58,7 +67,6 @@ def accepts_gzip(accept_encoding: str) -> bool:
     return likings.get("gzip", likings.get("*", 0)) > 0
 
 
-@lru_cache(maxsize=32)
 def _accepted(accept: str) -> Format:
     """The caller's favourite among our formats; of equals, the first named."""
     if accept.startswith(_JAVA_DEFAULT):

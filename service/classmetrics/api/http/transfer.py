@@ -14,32 +14,43 @@ from classmetrics.formats.kinds import TOO_LARGE
 from classmetrics.schemas.formats import FORMATS
 from classmetrics.settings import Settings
 
+HAS_ARRIVED = "has_arrived"  # in the scope, once the server holds the rest of the body
 _CHUNK = 256 * 1024
+_HEADERS = {
+    name: [(b"vary", b"Accept, Accept-Encoding"), (b"content-type", format.content_type.encode())]
+    for name, format in FORMATS.items()
+}
+_HEADERS["html"].append((b"content-security-policy", REPORT_POLICY.encode()))
 
 
 def too_slow(cause: str, setting: str) -> ClassmetricsError:
     return past_setting("request_timeout", cause, setting)
 
 
-async def read_body(request: Request, ticket: Ticket, settings: Settings) -> bytearray:
-    announced = int(request.headers.get("content-length", 0))
+async def read_body(request: Request, announced: int, ticket: Ticket, settings: Settings) -> bytearray:
     settings.check("max_body_bytes", announced, "bytes", TOO_LARGE)
     ticket.check(announced)
     body = bytearray()
-    clock = asyncio.get_running_loop().time
-    deadline = clock() + settings.transfer_timeout_seconds
+
+    async def read_more() -> bool:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise unreadable("The connection closed before the body was whole.")
+        size = len(body) + len(message["body"])
+        settings.check("max_body_bytes", size, "bytes", TOO_LARGE)
+        ticket.hold(size)
+        body.extend(message["body"])
+        return bool(message.get("more_body"))
+
     try:
+        if HAS_ARRIVED in request.scope and not await read_more():  # a small body, as a rule, which needs no timer
+            return body
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + settings.transfer_timeout_seconds
         async with asyncio.timeout(None) as timeout:
             while True:
                 timeout.reschedule(min(deadline, clock() + settings.stall_timeout_seconds))
-                message = await request.receive()
-                if message["type"] == "http.disconnect":
-                    raise unreadable("The connection closed before the body was whole.")
-                size = len(body) + len(message["body"])
-                settings.check("max_body_bytes", size, "bytes", TOO_LARGE)
-                ticket.hold(size)
-                body += message["body"]
-                if not message.get("more_body"):
+                if not await read_more():
                     return body
     except TimeoutError:
         setting = "transfer_timeout_seconds" if (timeout.when() or 0) >= deadline else "stall_timeout_seconds"
@@ -53,28 +64,27 @@ class ReportResponse(Response):
     """Keeps the ticket until the reply has left, so that a slow reader's bytes stay counted."""
 
     def __init__(self, reply: Reply, packed: bytearray | None, ticket: Ticket, settings: Settings) -> None:
-        headers = {"vary": "Accept, Accept-Encoding"}
+        self.status_code, self.background, self.body = 200, None, packed or reply.content  # type: ignore[assignment]
+        self.raw_headers = [*_HEADERS[reply.format], (b"content-length", b"%d" % len(self.body))]
         if packed:
-            headers["content-encoding"] = "gzip"
-        if reply.format == "html":
-            headers["content-security-policy"] = REPORT_POLICY
-        content = memoryview(packed or reply.content)
-        super().__init__(content, headers=headers, media_type=FORMATS[reply.format].content_type)
+            self.raw_headers.append((b"content-encoding", b"gzip"))
         self._ticket, self._timeout = ticket, settings.transfer_timeout_seconds
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
+            head = {"type": "http.response.start", "status": 200, "headers": self.raw_headers}
             if len(self.body) <= SMALL:  # the connection's own timer is enough for so few bytes
-                return await super().__call__(scope, receive, send)
+                await send(head)
+                return await send({"type": "http.response.body", "body": bytes(self.body)})
             async with asyncio.timeout(self._timeout) as timeout:
 
                 def cut_off() -> None:
                     if not timeout.expired():
                         timeout.reschedule(0)
 
-                await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+                await send(head)
                 for start in range(0, len(self.body), _CHUNK):
-                    chunk, more = bytes(self.body[start : start + _CHUNK]), start + _CHUNK < len(self.body)
+                    chunk, more = bytes(memoryview(self.body)[start : start + _CHUNK]), start + _CHUNK < len(self.body)
                     self._ticket.await_reader(cut_off)
                     await send({"type": "http.response.body", "body": chunk, "more_body": more})
         except TimeoutError:

@@ -3,6 +3,8 @@
 import logging
 import sys
 import traceback
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
@@ -23,15 +25,21 @@ class Failure(Exception):
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC),
-            "level": record.levelname.lower(),
-            "message": record.getMessage().strip(),
-            **getattr(record, "fields", {}),
-        }
+        fields = dict(getattr(record, "fields", {}))
         if record.exc_info and record.exc_info[1]:
-            line["exception"], *line["stack"] = Failure.of(record.exc_info[1]).args
-        return msgspec.json.encode(line).decode()
+            fields["exception"], *fields["stack"] = Failure.of(record.exc_info[1]).args
+        return _line(record.levelname.lower(), record.getMessage().strip(), fields)
+
+
+def log_request(fields: Mapping[str, object]) -> None:
+    """At the level info. It goes past `logging`, whose record would add a tenth to a small request."""
+    if log.isEnabledFor(logging.INFO):
+        with suppress(OSError):  # as in `logging`, a full disk fails no request
+            sys.stderr.write(_line("info", "request", fields) + "\n")
+
+
+def _line(level: str, message: str, fields: Mapping[str, object]) -> str:
+    return msgspec.json.encode({"time": datetime.now(UTC), "level": level, "message": message, **fields}).decode()
 
 
 def configure_logging(level: str) -> None:

@@ -1,8 +1,9 @@
 """The service's own metrics, a log line for each request, and the ids that name a request."""
 
+import os
 import re
-import secrets
 import time
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -10,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from classmetrics.api.http.admission import Admission
 from classmetrics.api.http.problems import internal_error, problem_response
-from classmetrics.api.observe.logs import log
+from classmetrics.api.observe.logs import log, log_request
 from classmetrics.api.work.lanes import Lanes
 from classmetrics.errors import CODES, ClassmetricsError
 
@@ -31,13 +32,13 @@ class ServiceMetrics:
     def __init__(self, admission: Admission, lanes: Lanes) -> None:
         self.registry = registry = CollectorRegistry()
         self._lanes = lanes
-        self.requests = Counter(f"{_PREFIX}_requests", "Requests answered.", ["route", "status"], registry=registry)
-        self.seconds = Histogram(
+        requests = Counter(f"{_PREFIX}_requests", "Requests answered.", ["route", "status"], registry=registry)
+        seconds = Histogram(
             f"{_PREFIX}_request_duration_seconds", "Time to answer.", ["route"], registry=registry, buckets=_SECONDS
         )
-        self.rows = Counter(
-            f"{_PREFIX}_rows", "Rows read from requests that got a report.", ["route"], registry=registry
-        )
+        rows = Counter(f"{_PREFIX}_rows", "Rows read from requests that got a report.", ["route"], registry=registry)
+        # Finding a series by its labels takes longer than counting in it.
+        self.requests, self.seconds, self.rows = cache(requests.labels), cache(seconds.labels), cache(rows.labels)
         self.refusals = Counter(f"{_PREFIX}_refusals", "Errors sent, by code.", ["code"], registry=registry)
         for code in CODES:  # a counter that starts at 1 shows no increase
             self.refusals.labels(code)
@@ -53,9 +54,9 @@ class ServiceMetrics:
     def record_refused_head(self, error: ClassmetricsError) -> None:
         """Such a request never reaches the app, so it has no route, id or duration."""
         status, _ = CODES[error.code]
-        self.requests.labels(_NO_ROUTE, status).inc()
+        self.requests(_NO_ROUTE, status).inc()
         self.refusals.labels(error.code).inc()
-        log.info("request", extra={"fields": {"route": _NO_ROUTE, "status": status, "code": error.code}})
+        log_request({"route": _NO_ROUTE, "status": status, "code": error.code})
 
     def collect(self) -> list[Metric]:
         busy = GaugeMetricFamily(f"{_PREFIX}_busy_workers", "Workers that have a request.", labels=["lane"])
@@ -71,8 +72,8 @@ class ServiceMetrics:
 def _ids(headers: dict[bytes, bytes]) -> dict[str, str]:
     """What names a request in the log. A header that is not well formed is passed over."""
     given = headers.get(b"x-request-id", b"")
-    ids = {"request_id": given.decode() if _REQUEST_ID.fullmatch(given) else secrets.token_hex(16)}
-    if parent := _TRACEPARENT.fullmatch(headers.get(b"traceparent", b"")):
+    ids = {"request_id": given.decode() if given and _REQUEST_ID.fullmatch(given) else os.urandom(16).hex()}
+    if b"traceparent" in headers and (parent := _TRACEPARENT.fullmatch(headers[b"traceparent"])):
         ids["trace_id"] = parent["trace_id"].decode()
     return ids
 
@@ -110,12 +111,15 @@ class Telemetry:
         plain = scope["path"].removeprefix(scope["root_path"]) if "endpoint" in scope else _NO_ROUTE
         route = getattr(scope.get("route"), "path", plain)
         fields = {**ids, "route": route, "status": status, "seconds": round(seconds, 6)}
-        self._metrics.requests.labels(route, status).inc()
-        self._metrics.seconds.labels(route).observe(seconds)
+        self._metrics.requests(route, status).inc()
+        self._metrics.seconds(route).observe(seconds)
         if "rows" in scope:
             fields["rows"] = scope["rows"]
-            self._metrics.rows.labels(route).inc(scope["rows"])
+            self._metrics.rows(route).inc(scope["rows"])
         if "refusal" in scope and route not in _PROBES:  # failing readiness in a rollout sheds no load
             fields["code"] = scope["refusal"]
             self._metrics.refusals.labels(scope["refusal"]).inc()
-        (log.debug if route in _PROBES else log.info)("request", extra={"fields": fields})
+        if route in _PROBES:
+            log.debug("request", extra={"fields": fields})
+        else:
+            log_request(fields)

@@ -1,18 +1,14 @@
 """The pages for people. They use local assets and relative links, so they work offline and under any prefix."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from importlib.resources import files
 
 from fastapi import FastAPI
 from starlette.requests import Request
 from starlette.responses import Response
 
-from classmetrics.api.http.negotiation import job_of
-from classmetrics.api.work.jobs import Job
 from classmetrics.errors import ClassmetricsError
 from classmetrics.outputs.html import SCRIPT_HASH, STYLE_HASH, THEME, policy
-from classmetrics.schemas.tasks import SINGLE_LABELS
 
 REPORT_POLICY = f"{policy()}; frame-ancestors 'none'"
 # The upload page shows the report in a frame, which inherits this policy.
@@ -27,7 +23,7 @@ _DOCS_POLICY = (
 _MEDIA_TYPES = {"js": "text/javascript", "css": "text/css", "csv": "text/csv"}
 
 
-def add_pages(app: FastAPI, answer: Callable[[Request, Callable[[Request], Job]], Awaitable[Response]]) -> None:
+def add_pages(app: FastAPI, look: Callable[[Request], Awaitable[Response]]) -> None:
     own, swagger = files("classmetrics.api.web") / "static", files("fastapi_swagger") / "resources"
     assets = {
         file.name: (file.read_bytes(), _MEDIA_TYPES[suffix])
@@ -45,7 +41,7 @@ def add_pages(app: FastAPI, answer: Callable[[Request, Callable[[Request], Job]]
     @app.post("/page/contents", include_in_schema=False)
     async def contents(request: Request) -> Response:
         """The page's own, and free to change with it. It takes what a request for a report does."""
-        return await answer(request, lambda request: replace(job_of(request, SINGLE_LABELS), is_look=True))
+        return await look(request)
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:

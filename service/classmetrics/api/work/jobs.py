@@ -2,14 +2,15 @@
 
 import gc
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import msgspec
 import numpy as np
 
 from classmetrics import pipeline
-from classmetrics.formats.kinds import BINARY, CSV, MULTIPART, Encoding
+from classmetrics.formats.kinds import BINARY, CSV, JSON, MULTIPART, Encoding
 from classmetrics.intake.contents import contents_of
+from classmetrics.intake.objects import two_lists
 from classmetrics.intake.pairs import tables_to_score
 from classmetrics.outputs import render
 from classmetrics.request.value import Request
@@ -30,7 +31,12 @@ class Job:
     accepted_format: Format
     is_look: bool = False  # it asks what the tables hold, and scores nothing
 
-    @property
+    @cached_property
+    def may_be_plain(self) -> bool:
+        is_bare_json = self.encoding.media_type == JSON and not self.encoding.compression
+        return is_bare_json and not (self.options.model_fields_set or self.task.has_sets or self.is_look)
+
+    @cached_property
     def may_be_binary(self) -> bool:
         return self.encoding.media_type in (*BINARY, MULTIPART)
 
@@ -43,11 +49,13 @@ class Reply:
 
 
 def run(job: Job, body: bytes, limits: Limits) -> Reply:
-    sources = uploads_in(body, job.encoding, limits)
-    request = Request(job.options, job.task, limits, job.accepted_format)
-    if job.is_look:
-        return Reply("json", 0, msgspec.json.encode(contents_of(*sources, request)))
-    prepared = pipeline.read(partial(tables_to_score, *sources), request).prepared
+    lists = two_lists(body) if job.may_be_plain and len(body) <= limits.max_body_bytes else None
+    if not (prepared := pipeline.read_plain(lists, limits, job.accepted_format)):
+        sources = uploads_in(body, job.encoding, limits)
+        request = Request(job.options, job.task, limits, job.accepted_format)
+        if job.is_look:
+            return Reply("json", 0, msgspec.json.encode(contents_of(*sources, request)))
+        prepared = pipeline.read(partial(tables_to_score, *sources), request).prepared
     (format,) = prepared.plan.formats
     return Reply(format, prepared.rows_read, render(pipeline.report(prepared), format))
 

@@ -1,6 +1,9 @@
 """Plain sentences, with numbers, on what the averages hide."""
 
 from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -29,14 +32,21 @@ class Found(NamedTuple):
 
 
 class Facts:
-    """What the rules look at. Most reports break few of them, so a rule first looks at as little as it can."""
+    """What the rules look at."""
 
     def __init__(self, outcomes: Outcomes, results: Results, thresholds: Thresholded) -> None:
         self.outcomes, self.results, self.thresholds = outcomes, results, thresholds
         self.per_class, self.macro = results.model["per_class"], results.model["macro"]
         self.support, self.predicted = self.per_class.value("support"), self.per_class.value("predicted")
-        self.occurs, self.is_predicted = self.support.astype(bool), self.predicted.astype(bool)
         self.micro_f1 = results.model["micro"].value("f1")
+
+    @property
+    def occurs(self) -> Bools:
+        return self.support > 0
+
+    @property
+    def is_predicted(self) -> Bools:
+        return self.predicted > 0
 
     @property
     def rows(self) -> Floats:
@@ -98,8 +108,6 @@ def absent_class(facts: Facts) -> Hits:
 
 def unseen_classes(facts: Facts) -> Hits:
     outcomes = facts.outcomes
-    if not outcomes.conventions.confidence_level:
-        return
     unseen, unit = count_unseen(outcomes, outcomes.shown), "cluster" if outcomes.sample.membership else "row"
     for group in (unseen >= 1).nonzero()[0].tolist():
         message = (
@@ -110,20 +118,20 @@ def unseen_classes(facts: Facts) -> Hits:
 
 
 def weak_class(facts: Facts) -> Hits:
-    micro, (precision, recall, f1) = facts.micro_f1, map(facts.per_class.raw, ("precision", "recall", "f1"))
-    lowest = np.fmin(np.fmin(precision, recall), f1)
+    micro, precision, recall = facts.micro_f1, facts.per_class.raw("precision"), facts.per_class.raw("recall")
+    lowest = np.fmin(precision, recall)
     for group, labels, worst in facts.flagged(lowest < facts.results.classes.spread(micro * 0.5 - ROUNDING), lowest):
         message = (
             f"Precision or recall is under half of micro F1 ({micro[group]:.3f}) for {quote_some(labels)}. "
             f"{quote(labels[0])} has precision {_ratio(precision[worst])}, recall {_ratio(recall[worst])}, "
-            f"F1 {_ratio(f1[worst])}."
+            f"F1 {_ratio(facts.per_class.raw('f1')[worst])}."
         )
         yield group, labels, message
 
 
 def over_predicted(facts: Facts) -> Hits:
     ceiling = facts.per_class.value("precision_ceiling")
-    for group, labels, worst in facts.flagged(facts.occurs & (ceiling < 0.5 - ROUNDING), ceiling):
+    for group, labels, worst in facts.flagged(np.logical_and(ceiling < 0.5 - ROUNDING, facts.support), ceiling):
         message = (
             f"Predicted over twice as often as true: {quote_some(labels)}. {quote(labels[0])} has "
             f"{_count(facts.predicted[worst])} predictions for a support of {_count(facts.support[worst])}, "
@@ -133,32 +141,30 @@ def over_predicted(facts: Facts) -> Hits:
 
 
 def averages_disagree(facts: Facts) -> Hits:
-    micro, macro = facts.micro_f1, facts.macro.value("f1")
-    for group in (abs(micro - macro) > 0.1 + ROUNDING).nonzero()[0].tolist():
-        message = (
-            f"Micro F1 is {micro[group]:.3f} and macro F1 is {macro[group]:.3f}. "
-            "Report micro if every row matters equally, and macro if every class does."
-        )
-        yield group, [], message
+    macros = facts.macro.value("f1").tolist()
+    for group, micro in enumerate(facts.micro_f1.tolist()):
+        if abs(micro - macros[group]) > 0.1 + ROUNDING:
+            message = (
+                f"Micro F1 is {micro:.3f} and macro F1 is {macros[group]:.3f}. "
+                "Report micro if every row matters equally, and macro if every class does."
+            )
+            yield group, [], message
 
 
 def no_better_than_majority(facts: Facts) -> Hits:
     outcomes = facts.outcomes
-    if outcomes.evidence.multilabel:
-        return
-    support, slots = outcomes.models[0].support, outcomes.slots
-    largest, total = slots.max(support), outcomes.total
-    accuracy = facts.results.model["overall"].value("accuracy")
-    for group in (largest >= (accuracy - ROUNDING) * total).nonzero()[0].tolist():
-        own = slots.slices[group]
-        if np.count_nonzero(support[own]) < 2:
-            continue
-        label = facts.results.labels[outcomes.label[own][support[own].argmax()]]
-        message = (
-            f"Always answering {quote(label)} would have an accuracy of {largest[group] / total[group]:.3f}. "
-            f"The model's is {accuracy[group]:.3f}."
-        )
-        yield group, [label], message
+    supports, totals = outcomes.models[0].support.tolist(), outcomes.total.tolist()
+    for group, accuracy in enumerate(facts.results.model["overall"].value("accuracy").tolist()):
+        support = supports[slots := outcomes.slots.slices[group]]
+        if support and (largest := max(support)) >= (accuracy - ROUNDING) * totals[group]:
+            if len(support) - support.count(0) < 2:
+                continue
+            label = facts.results.labels[outcomes.label[slots][support.index(largest)]]
+            message = (
+                f"Always answering {quote(label)} would have an accuracy of {largest / totals[group]:.3f}. "
+                f"The model's is {accuracy:.3f}."
+            )
+            yield group, [label], message
 
 
 def small_support(facts: Facts) -> Hits:
@@ -188,8 +194,6 @@ def rows_left_out(facts: Facts) -> Hits:
 
 def rows_without_labels(facts: Facts) -> Hits:
     outcomes = facts.outcomes
-    if not outcomes.evidence.multilabel:
-        return
     counts = outcomes.models[0].cell_counts(outcomes.shown)
     empty = outcomes.cells.sum(outcomes.mass.rows * (counts[TP] + counts[FP] + counts[FN] == 0))
     low, high = facts.results.model["samples"]["f1"].certain
@@ -232,8 +236,6 @@ def target_not_met(facts: Facts) -> Hits:
 
 def class_regressed(facts: Facts) -> Hits:
     results = facts.results
-    if not results.delta:
-        return
     before, delta = results.models[1]["per_class"]["f1"].value, results.delta["per_class"]["f1"].value
     for group, labels, worst in facts.flagged(regressed_classes(facts.outcomes), delta):
         message = (
@@ -244,32 +246,59 @@ def class_regressed(facts: Facts) -> Hits:
         yield group, labels, message
 
 
-RULES: tuple[Callable[[Facts], Hits], ...] = (
-    class_regressed,
-    target_not_met,
-    never_predicted,
-    never_true,
-    absent_class,
-    unseen_classes,
-    weak_class,
-    over_predicted,
-    averages_disagree,
-    no_better_than_majority,
-    small_support,
-    rows_left_out,
-    rows_without_labels,
-    not_probabilities,
-)
+class When(Enum):
+    """What most reports lack, and some rules need."""
+
+    BASELINE = auto()
+    SCORES = auto()
+    UNDEFINED_RATIOS = auto()
+    INTERVALS = auto()
+    ROWS_DROPPED = auto()
+    ONE_LABEL = auto()
+    LABEL_SETS = auto()
+
+
+RULES: dict[Callable[[Facts], Hits], When | None] = {
+    class_regressed: When.BASELINE,
+    target_not_met: When.SCORES,
+    never_predicted: When.UNDEFINED_RATIOS,
+    never_true: When.UNDEFINED_RATIOS,
+    absent_class: When.UNDEFINED_RATIOS,
+    unseen_classes: When.INTERVALS,
+    weak_class: None,
+    over_predicted: None,
+    averages_disagree: None,
+    no_better_than_majority: When.ONE_LABEL,
+    small_support: None,
+    rows_left_out: When.ROWS_DROPPED,
+    rows_without_labels: When.LABEL_SETS,
+    not_probabilities: When.SCORES,
+}
 
 
 def find(outcomes: Outcomes, results: Results, thresholds: Thresholded) -> list[list[Found]]:
     """Each group's findings. A rule's name is its code."""
-    facts = Facts(outcomes, results, thresholds)
+    facts, evidence = Facts(outcomes, results, thresholds), outcomes.evidence
+    rules = _rules(
+        bool(results.delta),
+        bool(evidence.scores),
+        facts.per_class.stack_of("f1").bounds is not None,
+        bool(outcomes.conventions.confidence_level),
+        bool(np.count_nonzero(evidence.dropped)),
+        not evidence.multilabel,
+        evidence.multilabel,
+    )
     findings: list[list[Found]] = [[] for _ in range(outcomes.cells.count)]
-    for rule in RULES:
+    for rule in rules:
         for group, labels, message in rule(facts):
             findings[group].append(Found(rule.__name__, message, labels[:MOST_LABELS]))
     return findings
+
+
+@cache
+def _rules(*holds: bool) -> list[Callable[[Facts], Hits]]:
+    """`holds` is in the order of `When`."""
+    return [rule for rule, when in RULES.items() if when in (None, *compress(When, holds))]
 
 
 def group_phrase(group: GroupId) -> str:

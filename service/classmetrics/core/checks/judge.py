@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from classmetrics.core.inference.power import Shortfall
 from classmetrics.core.metrics.registry import METRICS, SCORE_METRICS, Need
 from classmetrics.core.results import AVERAGES, MOST_LABELS, Estimate, Results, Scope
 from classmetrics.errors import invalid, quote, suggest
+
+_AVERAGE = re.compile(rf"\b({'|'.join(AVERAGES)})\.")
 
 
 class Reason(Enum):
@@ -70,21 +72,38 @@ class Strictness(NamedTuple):
     is_repeated: bool  # they count the runs of a schedule
 
 
+class _Paths(Mapping[str, Estimate]):
+    """Estimates by a gate's path, from the scopes by how their paths start."""
+
+    def __init__(self, scopes: Mapping[str, Scope]) -> None:
+        self._scopes = scopes
+
+    def __getitem__(self, path: str) -> Estimate:
+        name = path.rpartition(".")[2]
+        return self._scopes[path.removesuffix(name)][name]
+
+    def __iter__(self) -> Iterator[str]:
+        return (start + name for start, scope in self._scopes.items() for name in scope)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._scopes.values()))
+
+
 class Judge:
     def __init__(
         self, results: Results, find_class: Callable[[str], int | None], min_group_rows: int | None, prefix: str = ""
     ) -> None:
         """`min_group_rows` is at least 1, or None for the whole request. Every path starts with `prefix`."""
         self.results, self.find_class, self.is_grouped = results, find_class, min_group_rows is not None
-        self.rows = results.rows["rows"].value
+        self.rows = results.rows.value("rows")
         self.is_gated = self.rows >= (min_group_rows or 0)
         scopes: dict[str, Scope] = {"": results.rows, "comparison.": results.comparison}
         for whose, model in (*zip(("", "baseline."), results.models, strict=False), ("delta.", results.delta)):
             scopes |= {f"{whose}{name}.": scope for name, scope in model.items()}
-        self.paths = {prefix + start + name: own for start, scope in scopes.items() for name, own in scope.items()}
+        self.paths = _Paths({prefix + start: scope for start, scope in scopes.items()})
         self.absent = np.zeros(len(results.label), bool)
         if "support" in (per_class := results.model["per_class"]):
-            self.absent = (per_class["support"].value == 0) & (per_class["predicted"].value == 0)
+            self.absent = per_class.value("support") + per_class.value("predicted") == 0
 
     def comparisons(self, gate: Gate) -> int:
         """How many values could fail it by chance."""
@@ -99,10 +118,11 @@ class Judge:
         is_known &= ~self.absent[items] if gate.is_of_classes else True
         verdicts[~is_known] = INCONCLUSIVE
         is_beyond, growth = verdicts == FAIL, np.full(groups.count, np.nan)
-        if strictness and estimate.interval and (verdicts != PASS).any():
+        if strictness and estimate.interval and np.count_nonzero(verdicts != PASS):
             z, strict_z = strictness.z, strictness.strict_z
             shortfall = Shortfall.of(estimate, items, gate.sign, gate.bound, z)
-            verdicts[is_beyond & ~shortfall.is_beyond(strict_z, z)] = INCONCLUSIVE
+            if is_beyond.any():
+                verdicts[is_beyond & ~shortfall.is_beyond(strict_z, z)] = INCONCLUSIVE
             low, high = (own[items] for own in estimate.certain)
             is_off_bound = is_known & ((low > gate.bound + ROUNDING) | (high < gate.bound - ROUNDING))
             if (verdicts == INCONCLUSIVE).any():
@@ -111,7 +131,7 @@ class Judge:
                 )
 
         order = np.lexsort((gate.sign * estimate.value[items], verdicts, groups.index))  # the worst first
-        blamed = None if gate.is_of_classes else self._blamed(gate, estimate)
+        blamed = None if gate.is_of_classes else self._blamed(gate)
         judged = []
         for group, own in enumerate(groups.slices):
             if own.start == own.stop:
@@ -148,8 +168,8 @@ class Judge:
         return passed
 
     def _look_up(self, gate: Gate) -> Estimate:
-        if gate.path in self.paths:
-            return self.paths[gate.path]
+        if estimate := self.paths.get(gate.path):
+            return estimate
         parts = gate.path.split(".")
         lacking = set(parts) - {part for path in self.paths for part in path.split(".")}
         needs = {metric.name: metric.needs.value for metric in METRICS if metric.needs}
@@ -175,11 +195,11 @@ class Judge:
         items = items if gate.label is None else items[self.results.label == self.find_class(gate.label)]
         return items, self.results.classes.take(items)
 
-    def _blamed(self, gate: Gate, estimate: Estimate) -> list[Ints]:
+    def _blamed(self, gate: Gate) -> list[Ints]:
         """An average is blamed on the classes that are undefined or on the wrong side of the bound."""
         causes = np.zeros(0, int)
-        by_class = self.paths.get(re.sub(rf"\b({'|'.join(AVERAGES)})\.", "per_class.", gate.path, count=1))
-        if by_class is not None and by_class is not estimate:
+        path, is_average = _AVERAGE.subn("per_class.", gate.path, count=1)
+        if is_average and (by_class := self.paths.get(path)):
             causes = (gate.verdicts(*by_class.certain) != PASS).nonzero()[0]
             causes = causes[np.lexsort((gate.sign * by_class.value[causes], self.results.classes.index[causes]))]
         return [causes[own] for own in self.results.classes.take(causes).slices]

@@ -1,5 +1,6 @@
 """The normal, Student's and the binomial distribution, in closed forms that work on arrays."""
 
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from classmetrics.core.arrays import Floats
 
 
+@lru_cache(maxsize=256)
 def z_score(confidence_level: float) -> float:
     """For a two-sided interval."""
     return -NormalDist().inv_cdf((1 - confidence_level) / 2)
@@ -15,8 +17,8 @@ def z_score(confidence_level: float) -> float:
 
 def normal_cdf(z: Floats) -> Floats:
     """To 0.0002 (Bowling and others, 2009)."""
-    z = z.clip(-8, 8)
-    return np.asarray(1 / (1 + np.exp(-1.5976 * z - 0.070566 * z**3)))
+    z = np.minimum(np.maximum(z, -8.0), 8.0)
+    return np.asarray(1 / (1 + np.exp(-1.5976 * z - 0.070566 * z * z * z)))
 
 
 def student(z: float | Floats, degrees_of_freedom: Floats | None) -> Any:

@@ -15,11 +15,11 @@ def wilson(proportion: Floats, size: Floats, z: float | Floats) -> Range:
     Without those, a single miss would rule out a true rate of misses that gives one in every sixth sample.
     """
     pseudo_count = divide(z * z, size)  # for each real row
-    centre = proportion + pseudo_count / 2
-    half_width = np.sqrt(pseudo_count * (proportion * (1 - proportion) + pseudo_count / 4))
-    low, high = (centre - half_width) / (1 + pseudo_count), (centre + half_width) / (1 + pseudo_count)
-    events = np.array([proportion * size, (1 - proportion) * size])
-    if (few := (events > 0) & (events < _FEW)).any():
+    centre, rest, total = proportion + pseudo_count / 2, 1 - proportion, 1 + pseudo_count
+    half_width = np.sqrt(pseudo_count * (proportion * rest + pseudo_count / 4))
+    low, high = (centre - half_width) / total, (centre + half_width) / total
+    events = np.array([proportion * size, rest * size])
+    if np.count_nonzero(few := (events > 0) & (events < _FEW)):
         least_hits, least_misses = np.where(few, _exact_limit(events, events[::-1], z), 1)
         low, high = np.minimum(low, least_hits), np.maximum(high, 1 - least_misses)
     return low, high

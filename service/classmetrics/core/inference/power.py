@@ -13,6 +13,8 @@ from classmetrics.core.inference.distributions import binomial_z, normal_cdf, st
 from classmetrics.core.results import Estimate
 
 POWER = 0.8
+_MOST_DOUBLINGS = 48.0
+_FEW_ITEMS = 20
 _UNBOUNDED = 1e6  # so far above any loss that the proportion behaves as a Poisson rate
 
 
@@ -29,7 +31,7 @@ class Shortfall(NamedTuple):
     def of(cls, estimate: Estimate, items: Ints, sign: int, bound: float, z: float) -> "Shortfall":
         """Each is taken from the side that faces the bound."""
         assert estimate.interval
-        least, most = np.nan_to_num(estimate.range, neginf=-_UNBOUNDED, posinf=_UNBOUNDED)
+        least, most = (math.copysign(_UNBOUNDED, end) if math.isinf(end) else end for end in estimate.range)
 
         def share(values: Any) -> Any:
             return (values - least if sign > 0 else most - values) / (most - least)
@@ -74,15 +76,18 @@ class Shortfall(NamedTuple):
         has_failing = items.sum(fails) > 0
 
         def power(growth: Floats) -> Floats:
-            times = growth[items.index]
+            """[tries, groups]"""
+            times = growth[:, items.index]
             margin = gap * np.sqrt(self.size * times) - bar * np.sqrt(1 - imagined + imagined / times)
             own = fill(normal_cdf(margin / deviation), 0)
             none_fails, all_pass = np.exp(items.sum(np.log(np.maximum([1 - own * fails, own], 1e-30))))
             return np.asarray(np.where(has_failing, 1 - none_fails, all_pass))
 
-        low, high = np.zeros(items.count), np.full(items.count, 48.0)  # powers of two
-        is_possible = power(2**high) >= POWER
-        for _ in range(14):
-            middle = (low + high) / 2
-            low, high = np.where(power(2**middle) >= POWER, (low, middle), (middle, high))
-        return np.where(is_possible, 2**high, np.nan)
+        # The power of two is narrowed down. For a few items, many tries at once take no longer than one.
+        bits = 7 if items.count == 1 and len(items.index) <= _FEW_ITEMS else 1
+        low, step, tries = np.zeros(items.count), _MOST_DOUBLINGS, np.arange(1, 2**bits)[:, None]
+        for _ in range(14 // bits):
+            step /= 2**bits
+            low = low + step * np.count_nonzero(power(2 ** (low + step * tries)) < POWER, axis=0)
+        high = 2 ** (low + step)
+        return np.where(power(high[None])[0] >= POWER, high, np.nan)

@@ -14,7 +14,6 @@ from classmetrics.core.inference.statistic import Estimator
 from classmetrics.core.outcomes import Model
 
 _LEAST_SHARE = 1e-100
-_TINY = np.finfo(np.float64).smallest_subnormal
 # Sums of a class's tn, fn, fp and tp.
 _TN, _FN, _FP, _TP = np.eye(4)
 _TRUE, _PREDICTED, _NOT_TRUE, _NOT_PREDICTED = _TP + _FN, _TP + _FP, _TN + _FP, _TN + _FN
@@ -33,7 +32,7 @@ class Agreement(Estimator):
     def __init__(self, model: Model) -> None:
         outcomes = model.outcomes
         self._model, self.sample = model, outcomes.sample
-        shares = model.counts / outcomes.slots.spread(np.maximum(outcomes.total, _TINY))
+        shares = model.counts / outcomes.slots.spread(outcomes.total)
         self._left, self._right = _LEFT.dot(shares), _RIGHT.dot(shares)
         terms = self._left * self._right
         terms[0] -= terms[4]
@@ -41,7 +40,7 @@ class Agreement(Estimator):
         self.value = divide(sums[0], sums[1::2])
         # Dividing twice keeps a perfect model at exactly 1, and the product of two tiny variances from underflow.
         correlation = self.value[0] * np.sqrt(divide(sums[1], sums[2]))
-        self.value[0] = np.minimum(np.maximum(correlation, -1), 1)
+        self.value[0] = np.minimum(np.maximum(correlation, -1.0), 1.0)
 
     @cached_property
     def _scale(self) -> Floats:

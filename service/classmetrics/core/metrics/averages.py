@@ -19,11 +19,11 @@ _MOST_BIAS = 3 - 8**0.5  # the widest gap between F1 and Jaccard, which a class 
 
 
 def mean_with_bounds(
-    values: Floats, weights: Floats, items: Segments, zero_division: float
+    values: Floats, weights: Floats, items: Segments, zero_division: float, is_defined: bool = False
 ) -> tuple[Floats, Range | None]:
     """[metrics, items] -> [metrics, groups]. A NaN is a 0/0, which `zero_division` fills or leaves out."""
-    if not has_nan(values):
-        return divide(items.sum(values * weights), items.sum(weights)), None
+    if is_defined or not has_nan(values):
+        return items.sum(values * weights) / items.sum(weights), None
     total, undefined = items.sum(np.fmax(values, 0) * weights), np.isnan(values) * weights
     known, unknown = items.sum(np.array([weights - 1.0 * undefined, undefined]))
     low, high = divide(np.array([total, total + unknown]), known + unknown)
@@ -34,6 +34,7 @@ class ClassEstimator(Estimator):
     """What a mean over classes needs to know of its terms."""
 
     model: Model
+    is_defined = False  # whether that is known of every value
 
     @cached_property
     @abstractmethod
@@ -87,7 +88,7 @@ class ClassMean(Estimator):
         self._slots = slots = classes.model.outcomes.slots
         self._mass = members * classes.model.support if by_support else members
         values = classes.certain[0]
-        self.value, self.bounds = mean_with_bounds(values, self._mass, slots, zero_division)
+        self.value, self.bounds = mean_with_bounds(values, self._mass, slots, zero_division, classes.is_defined)
         # Where no class has any weight, scikit-learn takes the plain mean.
         if by_support and has_nan(self.value):
             self.bounds = self.certain
@@ -110,7 +111,8 @@ class ClassMean(Estimator):
         classes, slots, weights = self.classes, self._slots, self._weights
         variance, own = self.variance, weights**2 * classes.influence.variance
         limits = np.array(classes.interval(z))
-        limits = np.where(np.isnan(limits), np.reshape(classes.range, (2, 1, 1)), limits)  # a class of one cluster
+        if has_nan(limits):  # a class of one cluster
+            limits = fill(limits, np.reshape(classes.range, (2, 1, 1)))
         distances, critical = fill(weights * (limits - classes.plausible), 0), student(z, self.degrees_of_freedom)
         squares = mover(distances, own, variance - slots.sum(own), slots, critical, classes.are_linked, classes.reach)
         # Wilson limits lean toward 1/2. Over many small classes that would starve the other side, so each side is at
@@ -143,7 +145,7 @@ class ClassMean(Estimator):
     def _with_unseen_classes(self, low: Floats, high: Floats) -> Range:
         """A class that has not occurred yet counts as one that is listed and absent."""
         unseen = count_unseen(self.classes.model.outcomes, self.members)
-        if not unseen.any():
+        if not np.count_nonzero(unseen):
             return low, high
         absent = self.classes.of_absent_class
         unseen = np.where(np.isnan(absent), unseen, FOR_TRUE_NEGATIVES * unseen)

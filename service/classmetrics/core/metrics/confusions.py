@@ -1,10 +1,11 @@
 """Which class is taken for which."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from classmetrics.core.arrays import Label
+from classmetrics.core.arrays import Floats, Ints, Label, Segments
 from classmetrics.core.evidence import Evidence
 from classmetrics.core.mass import merge
 from classmetrics.core.results import Results
@@ -12,48 +13,54 @@ from classmetrics.core.results import Results
 TOP_CONFUSIONS = 10
 
 
-class Mistake(NamedTuple):
-    truth: Label | None
-    prediction: Label | None  # None for no answer
-    size: float
+class Mistakes(NamedTuple):
+    """The wrong cells of one label a row: in group order, and within that the largest first."""
+
+    groups: Segments
+    truth: Ints
+    prediction: Ints
+    size: Floats
+    names: list[Label | None]  # the last is "no answer"
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Mistakes":
+        groups, truth, prediction, mass = evidence.groups, evidence.truth, evidence.predictions[0], evidence.mass
+        assert isinstance(truth, np.ndarray)
+        assert isinstance(prediction, np.ndarray)
+        if len(evidence.predictions) > 1:  # a second model splits cells
+            first, mass = merge([groups.index, truth, prediction], mass)
+            groups, truth, prediction = groups.take(first), truth[first], prediction[first]
+        wrong = (truth != prediction).nonzero()[0]
+        wrong = wrong[(-mass.weight[wrong]).argsort(kind="stable")]
+        if groups.count > 1:
+            wrong = wrong[groups.index[wrong].argsort(kind="stable")]
+        size = mass.as_counts(mass.weight[wrong])
+        return cls(groups.take(wrong), truth[wrong], prediction[wrong], size, [*evidence.labels, None])
+
+    def largest(self, group: int) -> Iterator[tuple[Label | None, Label | None, float]]:
+        """The truth, the prediction and the size of each."""
+        cells, name = self.groups.slices[group], self.names.__getitem__
+        top = slice(cells.start, min(cells.start + TOP_CONFUSIONS, cells.stop))
+        truth, prediction = map(name, self.truth[top].tolist()), map(name, self.prediction[top].tolist())
+        return zip(truth, prediction, self.size[top].tolist(), strict=True)
 
 
 class Weakness(NamedTuple):
     position: int  # among the shown classes
-    mistake: Mistake | None  # what its true rows are most often taken for
+    taken_for: Label | None = None  # what its true rows most often are. None is no answer
+    size: float = 0  # of that mistake, if there is one
 
 
-def weakest_class(evidence: Evidence, results: Results) -> Weakness | None:
+def weakest_class(results: Results, mistakes: Mistakes | None) -> Weakness | None:
     """Of all rows as one: the class with the lowest F1, among those that occur. None if all are perfect."""
     per_class = results.model["per_class"]
     f1 = np.where(per_class.value("support"), per_class.value("f1"), 1.0)
     if not len(f1) or f1[position := int(f1.argmin())] >= 1:
         return None
-    truth, prediction = evidence.truth, evidence.predictions[0]
-    if not (isinstance(truth, np.ndarray) and isinstance(prediction, np.ndarray) and per_class.value("fn")[position]):
-        return Weakness(position, None)
-    label, names = results.label[position], [*evidence.labels, None]
-    cells = (truth == label).nonzero()[0]
-    sizes = np.bincount(prediction[cells], evidence.mass.weight[cells], len(names))
-    sizes[label] = 0
-    taken_for = sizes.argmax()
-    return Weakness(position, Mistake(names[label], names[taken_for], sizes.item(taken_for) * evidence.mass.unit))
-
-
-def top_confusions(evidence: Evidence) -> list[list[tuple[Label | None, Label | None, float]]]:
-    """Each group's largest mistakes, over all its rows: the truth, the prediction and the size."""
-    groups, truth, prediction, mass = evidence.groups, evidence.truth, evidence.predictions[0], evidence.mass
-    assert isinstance(truth, np.ndarray)
-    assert isinstance(prediction, np.ndarray)
-    if len(evidence.predictions) > 1:  # a second model splits cells
-        first, mass = merge([groups.index, truth, prediction], mass)
-        groups, truth, prediction = groups.take(first), truth[first], prediction[first]
-    wrong = (truth != prediction).nonzero()[0]
-    top = wrong[groups.take(wrong).largest(mass.weight[wrong], TOP_CONFUSIONS)]
-    name = [*evidence.labels, None].__getitem__
-    sizes = mass.as_counts(mass.weight[top]).tolist()
-    mistakes = list(zip(map(name, truth[top].tolist()), map(name, prediction[top].tolist()), sizes, strict=True))
-    return list(map(mistakes.__getitem__, groups.take(top).slices))
+    if not (mistakes and per_class.value("fn")[position]):
+        return Weakness(position)
+    largest = (mistakes.truth == results.label[position]).argmax()
+    return Weakness(position, mistakes.names[mistakes.prediction[largest]], mistakes.size.item(largest))
 
 
 def confusion_matrices(evidence: Evidence, results: Results) -> list[list[list[float]]]:

@@ -125,7 +125,7 @@ class RowMean(RatioOfSums):
     def __init__(self, sample: Sample, values: Floats, most: float = 1, labels: int = 1) -> None:
         self.sample, self._values, self.range, self._labels = sample, values[None], (0, most), labels
         total = sample.groups.sum(self._values if sample.mass.is_ones else self._values * sample.mass.weight)
-        self.value = divide(total, sample.total)
+        self.value = total / sample.total
 
     @property
     def _label_weight(self) -> float:

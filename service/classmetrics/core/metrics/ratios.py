@@ -37,7 +37,13 @@ class RatioTable:
     def __call__(self, counts: Floats) -> Floats:
         """[4, items] -> [ratios, items], NaN where a ratio is 0/0."""
         hits = self.hits.dot(counts)
-        return divide(hits, hits + self.misses.dot(counts))
+        ratios: Floats = hits / (hits + self.misses.dot(counts))
+        return ratios
+
+    @cached_property
+    def has_both_misses(self) -> Bools:
+        """[ratios, 1]"""
+        return np.asarray((self.misses[:, FN : FP + 1] > 0).all(axis=1, keepdims=True))
 
     @cached_property
     def miss_weight(self) -> Floats:
@@ -59,6 +65,7 @@ class ClassRatios(ClassEstimator):
         self.value = ratios
         if has_nan(ratios):
             self.value, self.bounds = fill(ratios, zero_division), (ratios, ratios)
+        self.is_defined = self.bounds is None
 
     @property
     def has_rows(self) -> Bools:
@@ -84,8 +91,7 @@ class ClassRatios(ClassEstimator):
     @property
     def are_linked(self) -> Bools:
         """A wrong row is a false negative of one class and a false positive of another."""
-        both = (self.table.misses[:, FN : FP + 1] > 0).all(axis=1, keepdims=True)
-        return np.asarray(both | self.model.outcomes.evidence.multilabel)
+        return np.asarray(self.table.has_both_misses | self.model.outcomes.evidence.multilabel)
 
     @property
     def variance(self) -> Floats:
@@ -207,7 +213,7 @@ class PrecisionCeiling(Estimator):
     def __init__(self, model: Model) -> None:
         self._model, self.sample = model, model.outcomes.sample
         self._predicted = model.counts[FP] + model.counts[TP]
-        self.value = divide(np.minimum(model.support, self._predicted), self._predicted)[None]
+        self.value = (np.minimum(model.support, self._predicted) / self._predicted)[None]
 
     @cached_property
     def _share(self) -> ClassRatios:

@@ -4,7 +4,7 @@ import numpy as np
 
 from classmetrics.core.arrays import ROUNDING, Bools, Floats, Segments
 from classmetrics.core.inference.influence import StateInfluence
-from classmetrics.core.outcomes import Outcomes
+from classmetrics.core.outcomes import Model, Outcomes, once_a_model
 from classmetrics.core.sample import effective_size
 
 # The estimate is a lower bound. Taking unseen classes as all wrong makes up for that, but they add true negatives too.
@@ -13,6 +13,15 @@ FOR_TRUE_NEGATIVES = 3
 
 def count_unseen(outcomes: Outcomes, members: Bools) -> Floats:
     """For each group: about how many true classes a mean over the members lacks."""
+    return _unseen_among_shown(outcomes.models[0]) if members is outcomes.shown else _unseen(outcomes, members)
+
+
+@once_a_model
+def _unseen_among_shown(model: Model) -> Floats:
+    return _unseen(model.outcomes, model.outcomes.shown)
+
+
+def _unseen(outcomes: Outcomes, members: Bools) -> Floats:
     slots, evidence, times = outcomes.slots, outcomes.evidence, _times_true(outcomes) * members
     classes = _chao(times, slots)
     if evidence.listed is not None and not members[outcomes.label >= evidence.listed].any():

@@ -19,6 +19,7 @@ from classmetrics.intake.python.shapes import read_implied
 from classmetrics.request.value import Request
 from classmetrics.schemas.options import NO_OPTIONS, Options, from_values
 from classmetrics.schemas.roles import COLUMN_NAMES, GROUP, MATRIX, ROLE_NAMED, Y_PRED, Y_SCORE, Y_TRUE, Key, Member
+from classmetrics.tally.plain import MOST_ROWS
 from classmetrics.values.codes import as_list
 
 _ONE_WILL_DO = frozenset({"gates", "group_by", "include", "na_values"})  # in place of a list of one
@@ -59,6 +60,16 @@ def read_data(data: Mapping[str, Any], request: Request) -> Table:
             table, names={key: choice.columns[key] for key in table.names}, has_header=True, findings=findings
         )
     return table if implied is NOTHING_IMPLIED else replace(table, implied=implied)
+
+
+def two_lists(truth: Any, predictions: Any) -> tuple[list[Any], list[Any]] | None:
+    """If they are short lists of integers or text, or short arrays of integers."""
+    if type(truth) is type(predictions) is np.ndarray and truth.dtype.kind + predictions.dtype.kind == "ii":
+        is_short = truth.ndim == predictions.ndim == 1 and len(truth) == len(predictions) <= MOST_ROWS
+        return (truth.tolist(), predictions.tolist()) if is_short else None
+    if type(truth) is type(predictions) is list and len(truth) == len(predictions) <= MOST_ROWS:
+        return (truth, predictions) if {int, str}.issuperset(map(type, truth + predictions)) else None
+    return None
 
 
 def _is_whole_table(given: Mapping[Key, Any], options: Options) -> bool:
