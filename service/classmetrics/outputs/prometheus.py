@@ -1,15 +1,14 @@
 """The report as Prometheus gauges, ready for a Pushgateway. docs/monitoring.md lists the series."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import chain, compress, groupby
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from prometheus_client import generate_latest
-from prometheus_client.core import Metric as Family
+from prometheus_client.utils import floatToGoString
 
 from classmetrics.core.checks.gates import VERDICTS, WHOLE_SOURCES, Gate, worst_verdict
 from classmetrics.core.metrics.registry import GAP_RATIOS, metrics_in
@@ -19,7 +18,6 @@ from classmetrics.errors import printable
 from classmetrics.outputs.tables import columns_used
 from classmetrics.schemas import reply as schema
 from classmetrics.schemas.formats import Document
-from classmetrics.schemas.limits import check_repeated_names, written_size
 
 Labels = dict[str, str]
 Series = tuple[str, str, Labels, float | None]  # name, help, labels, value
@@ -27,6 +25,8 @@ Undefined = dict[int | str, set[str]]  # names of ratios, by a class's position 
 
 _BARELY_BEGUN = 0.25  # of the rows that a window usually has
 _INVALID = re.compile(r"[^a-zA-Z0-9_]")
+_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", '"': r"\""})
+_go_float: Callable[[float], str] = floatToGoString
 _FIELDS = {
     name: field.description or name
     for model in (schema.Comparison, schema.Section)
@@ -35,36 +35,30 @@ _FIELDS = {
 _CLASS_FIELDS = {name: metric.description for name, metric in metrics_in("per_class").items()}
 
 
-class _Gauges:
-    def __init__(self) -> None:
-        self._families: dict[str, Family] = {}
-
-    def add(self, name: str, help: str, labels: Labels, value: float) -> None:
-        name = f"classmetrics_{name}"
-        if name not in self._families:
-            self._families[name] = Family(name, help.replace("`", ""), "gauge")
-        self._families[name].add_sample(name, labels, value)
-
-    def collect(self) -> list[Family]:
-        return list(self._families.values())
-
-
 def render(report: Document) -> bytes:
+    """Each series is written as it comes. The client library's objects would take ten times the room of the text."""
     groups = report.get("groups", [])
     names = _label_names(list(groups[0]["key"]) if groups else [])
-    gauges = _Gauges()
-    series = label_bytes = 0
+    gauges: dict[str, bytearray] = {}  # the format wants the series of one gauge together
     for key, samples in _latest(report) if "window" in report["options"] else _every_section(report):
         # Prometheus reads an empty value as no value, which suits the group of missing ones.
         where = {names[name]: _text(value) for name, value in key.items()} | {"scope": "group" if key else "all"}
-        where_bytes = written_size(where)
-        for name, help, labels, value in samples:
-            if value is not None:
-                gauges.add(name, help, labels | where, value)
-                series += 1
-                label_bytes += where_bytes + written_size(labels)
-    check_repeated_names(label_bytes, series)  # so far, the series share one copy of each text
-    return f"# Summary: {printable(report.get('summary', ''))}\n".encode() + generate_latest(gauges)
+        for labels, alike in groupby(samples, itemgetter(2)):
+            selector = _selector(labels | where)
+            for name, help, _, value in alike:
+                if value is not None:
+                    if name not in gauges:
+                        gauges[name] = bytearray(_heading(name, help).encode())
+                    gauges[name] += f"classmetrics_{name}{selector} {_go_float(value)}\n".encode()
+    return b"".join([f"# Summary: {printable(report.get('summary', ''))}\n".encode(), *gauges.values()])
+
+
+def _heading(name: str, help: str) -> str:
+    return f"# HELP classmetrics_{name} {help.replace('`', '')}\n# TYPE classmetrics_{name} gauge\n"
+
+
+def _selector(labels: Labels) -> str:
+    return "{" + ",".join(f'{name}="{value.translate(_ESCAPES)}"' for name, value in sorted(labels.items())) + "}"
 
 
 def _every_section(report: Document) -> Iterator[tuple[Document, Iterable[Series]]]:
