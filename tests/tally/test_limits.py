@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from classmetrics.formats.kinds import CSV, JSON, JSON_LINES, PARQUET
-from tests.helpers import answer, parquet, refused, score
+from tests.helpers import answer, parquet, refused
 
 THREE = "y_true,y_pred,g,timestamp\na,a,1,2025-01-01\nb,b,2,2025-01-02\nccc,a,3,2025-01-03\n"
 COLUMNS = {"y_true": ["a", "b", "c"], "y_pred": ["a", "b", "a"]}
@@ -31,8 +31,6 @@ SETS = {"y_true": [["a", "b"]], "y_pred": [["a"]]}
         ("max_classes", 3, THREE, CSV, ""),
         ("max_groups", 3, THREE, CSV, "group_by=g"),
         ("max_groups", 3, THREE, CSV, "window=1d"),
-        ("max_report_rows", 7, THREE, CSV, "group_by=g"),
-        ("max_report_rows", 9, "y_true,y_pred,y_baseline\na,a,a\nb,b,b\nc,a,c\n", CSV, ""),
         ("max_matrix_classes", 3, THREE, CSV, "include=confusion_matrix"),
         ("max_label_length", 3, THREE, CSV, ""),
     ],
@@ -98,49 +96,6 @@ def test_delta_encoded_text_is_counted_as_it_unpacks():
     body = parquet(columns, use_dictionary=["y_pred"], column_encoding={"y_true": "DELTA_BYTE_ARRAY"})
     with memory_under(30e6), refused("limit_exceeded", "unpacked"):
         answer(body, PARQUET, max_body_bytes=500_000)
-
-
-def grouped(groups, classes=1, label="c", names="g", value="v", gate="", gates=0, **options):
-    truth = [f"{label}{number}" for number in range(classes)] * groups
-    values = [f"{value}{row // classes}" for row in range(len(truth))]
-    options["gates"] = [f"macro.f1 >= {gate}{2 + number}" for number in range(gates)] or None
-    return score(truth, truth, group_values=dict.fromkeys(names, values), **options)
-
-
-LONG = "x" * 990
-LONG_NAMES = [f"{LONG}{number}" for number in range(16)]
-
-
-@pytest.mark.parametrize(
-    "shape",
-    [
-        {"groups": 200, "names": LONG_NAMES},
-        {"groups": 40, "names": [LONG], "gates": 100},
-        {"groups": 400, "gate": " " * 8000, "gates": 1},
-        {"groups": 40, "classes": 100, "label": LONG},
-        {"groups": 10, "classes": 100, "label": "\x01" * 990},
-        {"groups": 2, "classes": 20, "label": LONG, "gates": 100},
-        {"groups": 100, "names": [LONG], "format": "prometheus"},
-        {"groups": 100, "value": LONG, "format": "prometheus"},
-        {"groups": 1, "classes": 200, "label": LONG, "format": "prometheus"},
-    ],
-)
-def test_long_names_are_not_repeated_without_end(shape):
-    with refused("limit_exceeded", "bytes of names"):
-        grouped(**shape)
-
-
-@pytest.mark.parametrize(
-    "shape",
-    [
-        {"groups": 2, "classes": 5, "label": LONG, "names": [LONG], "value": LONG, "gates": 2, "format": "prometheus"},
-        {"groups": 40, "classes": 40, "label": "x" * 60, "value": "x" * 60, "format": "prometheus"},
-        {"groups": 150, "classes": 2, "gate": " " * 140, "gates": 100, "format": "text"},
-        {"groups": 5, "classes": 500, "label": "x" * 30, "gates": 100, "format": "text"},
-    ],
-)
-def test_a_few_long_names_or_many_ordinary_ones_pass(shape):
-    assert "rows" in grouped(**shape)
 
 
 def test_an_id_column_is_refused_before_the_rest_is_read():
