@@ -24,7 +24,7 @@ _SMALL = Limits(
     max_rich_values=SMALL,
     max_classes=100,
     max_groups=30,
-    max_report_rows=100,
+    max_report_memory_bytes=MIB,
     max_matrix_classes=100,
 )
 _MID_SIZED = Limits(
@@ -34,7 +34,7 @@ _MID_SIZED = Limits(
     max_cells=200_000,
     max_classes=5_000,
     max_groups=500,
-    max_report_rows=5_000,
+    max_report_memory_bytes=48 * MIB,
     max_matrix_classes=300,
 )
 _MID_SIZED_MEMORY = 256 * MIB
