@@ -1,6 +1,6 @@
 """classmetrics against its peers, each behind its own uvicorn server on loopback. Answers are checked first.
 
-python -m benchmarks.speed [json] [busy] [files] [start] [features] [scores] [scaling]
+python -m benchmarks.speed [small] [accumulator] [json] [files] [start] [features] [scores] [scaling]
 """
 
 import json
@@ -18,13 +18,12 @@ import polars as pl
 import rapidstats.metrics
 from sklearn import metrics
 
-from benchmarks.tools import Connection, encoded, medians, ms, predictions, requests_a_second, row, table
+from benchmarks.small import OURS, accumulating, small_requests
+from benchmarks.tools import Connection, encoded, medians, ms, predictions, row, table
 from classmetrics import evaluate
 from classmetrics.core.metrics.ranking import Ranking, Side
 from classmetrics.formats.kinds import ARROW_STREAM, CSV, JSON, PARQUET
 from tests.serving import free_port, listening, serving
-
-OURS = "/v1/evaluate"
 
 
 def against_libraries(ports: dict[str, int]) -> None:
@@ -49,17 +48,6 @@ def against_libraries(ports: dict[str, int]) -> None:
             for p in ("scikit-learn", "pycm")
         )
         row(name, ms(took["ours"]), *cells, ms(took["body"]))
-
-
-def with_many_callers(ports: dict[str, int]) -> None:
-    table("100 rows, 16 connections", "classmetrics", "PyCM", "Ratio")
-    body = encoded(predictions(100, 5), JSON)
-    rounds = [
-        [requests_a_second(ports[own], path, body) for own, path in (("ours", OURS), ("pycm", "/pycm"))]
-        for _ in range(5)
-    ]
-    ours, theirs = np.median(rounds, axis=0)
-    row("Requests a second", f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}x")
 
 
 def against_polars(ports: dict[str, int]) -> None:
@@ -223,8 +211,9 @@ def scaling(ports: dict[str, int]) -> None:
 
 
 PARTS = {
+    "small": small_requests,
+    "accumulator": accumulating,
     "json": against_libraries,
-    "busy": with_many_callers,
     "files": against_polars,
     "start": starting,
     "features": features,

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 import polars as pl
@@ -62,15 +63,16 @@ class Connection:
         return content
 
 
-def requests_a_second(port: int, path: str, body: bytes, connections: int = 16, seconds: float = 1) -> float:
+def requests_a_second(port: int, path: str, bodies: list[bytes], connections: int = 16, seconds: float = 1) -> float:
     """Each connection sends its next request once it has its answer. Bare sockets leave the cores to the server."""
-    head = f"POST {path} HTTP/1.1\r\nHost: x\r\nContent-Type: {JSON}\r\nContent-Length: {len(body)}\r\n\r\n"
+    head = f"POST {path} HTTP/1.1\r\nHost: x\r\nContent-Type: {JSON}\r\nContent-Length: %d\r\n\r\n".encode()
+    requests = cycle([head % len(body) + body for body in bodies])
 
     async def call(end: float) -> int:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         answered = 0
         while time.perf_counter() < end:
-            writer.write(head.encode() + body)
+            writer.write(next(requests))
             reply = (await reader.readuntil(b"\r\n\r\n")).lower()
             assert reply.startswith(b"http/1.1 200"), reply
             await reader.readexactly(int(reply.partition(b"content-length:")[2].split()[0]))

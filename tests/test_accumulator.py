@@ -1,6 +1,7 @@
 """No cut into batches, and no way of merging them, changes the report or the refusal."""
 
 import pickle
+from copy import deepcopy
 from functools import reduce
 from itertools import pairwise
 
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from classmetrics import Accumulator, ClassmetricsError, evaluate
+from classmetrics import Accumulator, ClassmetricsError, evaluate, pipeline
 from tests.helpers import assert_close, refused
 
 random = np.random.default_rng(0)
@@ -95,8 +96,42 @@ def test_buffers_may_be_used_again(hold):
     assert accumulator.report().to_dict() == expected
 
 
+@pytest.mark.parametrize("most_values", [50, 10**6])
+@pytest.mark.parametrize("case", ["labels", "probabilities", "padding", "words"])
+def test_like_batches_wait_and_are_counted_together(case, most_values, monkeypatch):
+    columns, options = CASES.get(case) or ({name: PETS[own].tolist() for name, own in LABELS.items()}, {})
+    monkeypatch.setattr("classmetrics.intake.python.backlog._MOST_VALUES", most_values)
+    expected, counted, count = evaluate(**columns, **options).to_dict(), [], pipeline.count
+    monkeypatch.setattr(pipeline, "count", lambda *given: counted.append(1) or count(*given))
+    accumulator = Accumulator(**options)
+    for part in deepcopy(batches(columns, range(0, ROWS + 1, 3))):
+        accumulator.update(**part)
+        for buffer in part.values():
+            buffer[:] = buffer[::-1][:1] * 3 if isinstance(buffer, list) else 1
+    assert repr(accumulator) == "<Accumulator of 60 rows>"
+    assert_close(Accumulator(**options).merge(accumulator).report().to_dict(), expected)
+    assert_close(accumulator.report().to_dict(), expected)
+    assert len(counted) == 2 if most_values > 50 else 2 < len(counted) < 20
+
+
+@pytest.mark.parametrize(
+    ("batch", "code"),
+    [
+        ({"y_true": TRUTH, "y_score": np.where(PROBA > 0.9, np.inf, PROBA)}, "invalid_request"),
+        ({"y_true": TRUTH, "y_score": PROBA[:, :2]}, "invalid_request"),
+        ({"y_true": TRUTH[1:], "y_score": PROBA}, "length_mismatch"),
+        ({"y_true": TRUTH, "y_pred": TRUTH}, "invalid_request"),
+    ],
+)
+def test_a_bad_batch_is_refused_at_once_while_others_wait(batch, code):
+    accumulator = fed([{"y_true": TRUTH, "y_score": PROBA}] * 3)
+    with refused(code):
+        accumulator.update(**batch)
+    assert accumulator.report().rows == 3 * ROWS
+
+
 def test_labels_take_no_more_room_as_rows_are_added():
-    few, many = (len(pickle.dumps(fed([LABELS] * times))) for times in (2, 200))
+    few, many = (len(pickle.dumps(fed([LABELS] * times))) for times in (200, 5000))
     assert many < 1.2 * few
 
 

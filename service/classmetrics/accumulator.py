@@ -1,5 +1,6 @@
 """Rows that come a batch at a time, as in a training loop."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self, Unpack
 
@@ -10,6 +11,7 @@ from classmetrics.core.checks.findings import Found
 from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.formats.raw import Batch
 from classmetrics.intake.python.arguments import read_data, read_options
+from classmetrics.intake.python.backlog import Backlog, held
 from classmetrics.intake.python.columns import copied
 from classmetrics.keywords import ColumnKeywords, Data, OptionKeywords, spelled_out
 from classmetrics.report import Report
@@ -72,20 +74,22 @@ class Accumulator:
         self._task = task_for(options.pop("multilabel", False))
         self._options = read_options(options)
         self._seen: _Seen | None = None
+        self._backlog = Backlog()
 
     @spelled_out
     def update(self, y_true: Data | None = None, y_pred: Data | None = None, **columns: Unpack[ColumnKeywords]) -> None:
         """Adds a batch, which is copied, so its buffers may be used again. A batch that is refused adds nothing."""
-        if others := {name: value for name, value in columns.items() if name not in COLUMN_NAMES}:
+        if columns and (others := {name: value for name, value in columns.items() if name not in COLUMN_NAMES}):
             if "multilabel" not in others:
                 read_options(others)  # it knows what a misspelt name may mean
             raise invalid(f"{min(others)} is an option. Give it to the Accumulator, for all batches.")
-        request = Request(self._options, self._task, local_limits())
-        table = read_data({"y_true": y_true, "y_pred": y_pred, **columns}, request)
-        batches = (Batch({key: copied(column) for key, column in batch.columns.items()}) for batch in table.batches)
-        tally, plan, findings = pipeline.count([replace(table, batches=batches)], request)
-        if tally.origin.rows:
-            self._add(_Seen(plan, tuple(findings), (tally,)))
+        given = {"y_true": y_true, "y_pred": y_pred, **columns}
+        data = {name: column for name, column in given.items() if column is not None}
+        if not self._backlog.takes(batch := held(data, self._options)):
+            self._catch_up()
+            self._count(data)
+            cells = sum(tally.size for tally in self._seen.tallies) if self._seen else 0
+            self._backlog = Backlog(batch.form if batch else None, local_limits().max_cells - cells)
 
     def merge(self, other: "Accumulator") -> Self:
         """Adds the rows of another, which has the same options and stays as it is. Returns this one."""
@@ -94,12 +98,15 @@ class Accumulator:
         ours, theirs = ({**dict(one._options), "multilabel": one._task} for one in (self, other))
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             raise invalid(f"The two accumulators differ in {differing[0]}. Each needs the same options.")
+        self._catch_up()
+        other._catch_up()
         if other._seen:
             self._add(other._seen)
         return self
 
     def report(self) -> Report:
         """Of all rows so far. More may be added afterwards."""
+        self._catch_up()
         if not (seen := self._seen):
             raise ClassmetricsError("no_rows", "There are no rows. At least one is needed.")
         prepared = pipeline.prepare(add_up(seen.tallies, seen.plan), seen.plan, seen.findings).prepared
@@ -107,7 +114,24 @@ class Accumulator:
 
     def __repr__(self) -> str:
         rows = sum(tally.origin.rows for tally in self._seen.tallies) if self._seen else 0
-        return f"<Accumulator of {rows:,} rows>"
+        return f"<Accumulator of {rows + self._backlog.rows:,} rows>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._catch_up()  # a tally is smaller than its rows
+        return vars(self)
+
+    def _catch_up(self) -> None:
+        if data := self._backlog.joined():
+            self._count(data)
+        self._backlog = Backlog()
+
+    def _count(self, data: Mapping[str, Any]) -> None:
+        request = Request(self._options, self._task, local_limits())
+        table = read_data(data, request)
+        batches = (Batch({key: copied(column) for key, column in batch.columns.items()}) for batch in table.batches)
+        tally, plan, findings = pipeline.count([replace(table, batches=batches)], request)
+        if tally.origin.rows:
+            self._add(_Seen(plan, tuple(findings), (tally,)))
 
     def _add(self, later: _Seen) -> None:
         self._seen = self._seen.plus(later) if self._seen else later

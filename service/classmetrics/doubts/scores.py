@@ -133,6 +133,11 @@ def unlike_probabilities(scored: Scored) -> Iterator[Doubt]:
             yield Doubt(_whose(model) + cause)
 
 
+def _lie_from(least: float, values: Floats) -> bool:
+    """Up to 1. As a rule, the first rows settle it."""
+    return all(least <= some.min() and some.max() <= 1 for some in (values[:100], values))
+
+
 def _unlike_probabilities(scores: Scores, has_predictions: bool) -> str | None:
     values = scores.values
     if _is_hard(values[:100]) and _is_hard(values):
@@ -140,12 +145,11 @@ def _unlike_probabilities(scores: Scores, has_predictions: bool) -> str | None:
             "Every score is 0 or 1, so these may be predictions. AUC, average precision and log loss need the "
             "probabilities from before the threshold."
         )
-    if scores.are_distributions or scores.mass.rows.sum() < ENOUGH_ROWS:
+    if scores.are_distributions or scores.mass.rows[:ENOUGH_ROWS].sum() < ENOUGH_ROWS:
         return None
-    low, high = values.min(), values.max()
-    if scores.are_logits and 0 <= low <= high <= 1:
+    if scores.are_logits and _lie_from(0, values):
         return "Every logit lies in [0, 1]. If these are probabilities, remove score_type."
-    if not (scores.are_logits or has_predictions) and values.shape[1] == 1 and 0.5 <= low <= high <= 1:
+    if not (scores.are_logits or has_predictions) and values.shape[1] == 1 and _lie_from(0.5, values):
         return "No score is under 0.5. If each is the predicted class's probability, send y_pred and y_confidence."
     return None
 

@@ -94,7 +94,7 @@ def bind(
             list(dict.fromkeys(classes.ids["score_labels"].tolist())) if "score_labels" in classes.ids else []
         )
     named = {int(label) for place in ("labels", _IMPLIED) for label in classes.ids.get(place, ())}
-    dropped = missing[Y_TRUE] | (missing[Y_PRED] & (classes.options.missing_prediction == "drop"))
+    dropped = missing[Y_TRUE] | missing[Y_PRED] if classes.options.missing_prediction == "drop" else missing[Y_TRUE]
     for key in columns.keys() & {Y_TRUE, Y_PRED}:
         labels = np.asarray(columns[key][~dropped]) if dropped.any() else classes.ids[key.name]
         named.update(np.bincount(labels)[: classes.no_answer].nonzero()[0].tolist())

@@ -167,9 +167,8 @@ class _BatchCounter:
                 raise invalid(f"{role.name} holds lists, so score_labels is needed, to name each position's class.")
             else:
                 keys = self._plan.score_columns(role)
-                scores[role] = np.stack(
-                    [self._in_column(key, self._numbers[key].scores, batch[key]) for key in keys], axis=1
-                )
+                columns = [self._in_column(key, self._numbers[key].scores, batch[key]) for key in keys]
+                scores[role] = columns[0][:, None] if len(keys) == 1 else np.stack(columns, axis=1)
         return scores
 
     def _coded(self, batch: _Columns) -> tuple[dict[Key, Coded], dict[Key, Ints]]:

@@ -41,7 +41,8 @@ def resolve(labelled: Labelled) -> Resolved:
         rows = replace(rows, scores=merged_scores(rows.scores, predictions, classes, plan))
     can_miss = options.missing_prediction == "wrong" and not plan.task.has_sets
     if Y_PRED not in columns:
-        missing[Y_PRED] = rows_without_scores(rows.scores[Y_SCORE]) & (can_miss or options.missing_prediction == "drop")
+        may_lack_scores = can_miss or options.missing_prediction == "drop"
+        missing[Y_PRED] = rows_without_scores(rows.scores[Y_SCORE]) if may_lack_scores else np.zeros(len(rows), bool)
     binding, threshold = bind(classes, columns, missing, plan), None
     by_rule: dict[Role, LabelColumn] = {}
     if rows.scores and any(labels not in columns and scores in rows.scores for labels, scores in SCORES_OF.items()):

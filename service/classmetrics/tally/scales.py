@@ -91,7 +91,8 @@ def _merges_predictions(predicted: Sequence[Value], classes: Classes) -> bool:
 
 
 def rows_without_scores(scores: Floats) -> Bools:
-    return np.asarray(np.isnan(scores).any(axis=1))
+    is_missing: Bools = np.isnan(scores)
+    return is_missing[:, 0] if scores.shape[1] == 1 else np.asarray(is_missing.any(axis=1))
 
 
 def are_probabilities(scores: Floats, plan: Plan) -> bool:

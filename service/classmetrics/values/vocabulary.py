@@ -26,7 +26,9 @@ class ListAsLabel(BadCell):
 
 def vocabulary_of(column: Coded, codes: Ints, is_text: bool) -> tuple[Vocabulary, Ints]:
     """The values that `codes` use, and the position of each code's value among them."""
-    used = np.bincount(codes).nonzero()[0]
+    is_used = np.zeros(len(column.values), bool)
+    is_used[codes] = True
+    used = is_used.nonzero()[0]
     are_all_used = len(used) == len(column.values)
     values = column.values if are_all_used and isinstance(column.values, list) else column.values_at(used)
     if is_text:

@@ -54,7 +54,13 @@ def read_data(data: Mapping[str, Any], request: Request) -> Table:
         options, findings = choice.wanted.options, judge(choice, options.on_doubt)
     refuse_other_row_order(given)
     columns, options, implied = read_implied(given, options, request.task)
-    table = table_of_columns({key: in_pieces(column) for key, column in columns.items()}, options)
+    # Rows with scores do not merge, so pieces of arrays would only be joined again.
+    stay_whole = Y_SCORE in columns and all(
+        isinstance(column, np.ndarray) and column.ndim == 1 for column in columns.values()
+    )
+    table = table_of_columns(
+        {key: column if stay_whole else in_pieces(column) for key, column in columns.items()}, options
+    )
     if choice:
         table = replace(
             table, names={key: choice.columns[key] for key in table.names}, has_header=True, findings=findings
