@@ -174,10 +174,13 @@ def printable(text: str) -> str:
     return _SHOWN_OR_OTHER.sub(lambda sign: sign[0] if sign[1] or sign[0].isprintable() else ascii(sign[0])[1:-1], text)
 
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
 def quote(value: object) -> str:
     """A caller's value as it stands in a message: short, and visibly text or not. Names often differ at the end."""
     if isinstance(value, str):
-        return json.dumps(value if len(value) <= 60 else f"{value[:36]}...{value[-21:]}", ensure_ascii=False)
+        return _as_json(value if len(value) <= 60 else f"{value[:36]}...{value[-21:]}")
     if value is None or isinstance(value, bool):
         return json.dumps(value)
     if isinstance(value, int | float):

@@ -166,4 +166,5 @@ def report(prepared: Prepared) -> Document:
         _looks(plan, evidence),
     )
     assessed = assess(whole, groups, prepared.traffic, questions)
+    whole.models.clear()  # they point back at it, so its arrays would wait for the garbage collector
     return to_document(assessed, prepared.findings, prepared.counts, prepared.options)

@@ -96,7 +96,8 @@ def load_settings(**overrides: object) -> Settings:
 @cache
 def local_limits() -> Limits:
     """Local data has no limit on bytes or values. The others still catch an id column sent as labels."""
-    return _load(Limits, dict.fromkeys(("max_body_bytes", "max_values", "max_rich_values"), sys.maxsize))
+    unlimited = "max_body_bytes", "max_values", "max_rich_values", "max_report_memory_bytes"
+    return _load(Limits, dict.fromkeys(unlimited, sys.maxsize))
 
 
 def _load(model: type[_Loaded], overrides: dict[str, Any]) -> _Loaded:

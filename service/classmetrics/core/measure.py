@@ -37,7 +37,8 @@ def measure(outcomes: Outcomes) -> Results:
         for scope, some, ours in kind.measure(formulas, models[0]):
             names, limits = _described(scope, some)
             items = shown if scope == "per_class" else None
-            found[0][scope].add(names, _estimate(ours, z_of_kind, limits), items)
+            stack = _estimate(ours, z_of_kind, limits) if z else Estimate(ours.value, ours.bounds)
+            found[0][scope].add(names, stack, items)
             if others:
                 theirs = next(others)[2]
                 found[1][scope].add(names, _estimate(theirs, z_of_kind, limits), items)

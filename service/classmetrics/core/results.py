@@ -1,6 +1,6 @@
 """Results stay in arrays, addressed by model, scope and metric. Gates and findings look them up here."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,7 +56,7 @@ class Estimate(NamedTuple):
 class Scope(Mapping[str, Estimate]):
     """Metrics by name. Those that were computed together stay stacked, until one is asked for."""
 
-    def __init__(self, *stacks: tuple[Sequence[str], Estimate]) -> None:
+    def __init__(self, *stacks: tuple[tuple[str, ...], Estimate]) -> None:
         """A stack's arrays are [metrics, items]. It may have more metrics than names, which do not count."""
         self.stacks = list(stacks)
 
@@ -64,33 +64,22 @@ class Scope(Mapping[str, Estimate]):
     def of(cls, estimates: Mapping[str, Estimate]) -> "Scope":
         return cls(*(((name,), estimate.at(None)) for name, estimate in estimates.items()))
 
-    def add(self, names: Sequence[str], stack: Estimate, items: Ints | None) -> None:
+    def add(self, names: tuple[str, ...], stack: Estimate, items: Ints | None) -> None:
         """Of all the stack's items, or only of some."""
         self.stacks.append((names, stack if items is None else stack.at((..., items))))
 
-    def stack_of(self, name: str) -> Estimate:
-        return self._place(name)[0]
-
     def value(self, name: str) -> Floats:
-        stack, row = self._place(name)
-        value: Floats = stack.value[row]
-        return value
-
-    def raw(self, name: str) -> Floats:
-        """The lower bound. For a ratio, that is NaN where it is 0/0."""
-        stack, row = self._place(name)
-        value: Floats = (stack.bounds[0] if stack.bounds else stack.value)[row]
-        return value
-
-    def _place(self, name: str) -> tuple[Estimate, int]:
         for names, stack in self.stacks:
             if name in names:
-                return stack, names.index(name)
+                value: Floats = stack.value[names.index(name)]
+                return value
         raise KeyError(name)
 
     def __getitem__(self, name: str) -> Estimate:
-        stack, row = self._place(name)
-        return stack.at(row)
+        for names, stack in self.stacks:
+            if name in names:
+                return stack.at(names.index(name))
+        raise KeyError(name)
 
     def __contains__(self, name: object) -> bool:
         return any(name in names for names, _ in self.stacks)

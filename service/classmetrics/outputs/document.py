@@ -1,5 +1,6 @@
 """Turns the typed results into the reply's plain data. This is the last step before a format."""
 
+import math
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -8,7 +9,6 @@ import numpy as np
 from msgspec import Struct, defstruct
 from msgspec.structs import asdict
 
-from classmetrics.core.arrays import Floats
 from classmetrics.core.assess import Assessed, Assessment
 from classmetrics.core.checks.findings import Found
 from classmetrics.core.checks.gates import INCONCLUSIVE, VERDICTS, worst_verdict
@@ -141,7 +141,9 @@ def _estimates(estimation: Estimation) -> list[Document | None]:
     results, record = estimation.results, estimation.record
     sections = _items(results.rows, basis=np.where(estimation.is_forecast, "forecast", "sample").tolist())
     if record:
-        backtests = _rows({"windows": record.windows.tolist(), "mean_error": _listed(record.mean_error[None])[0]})
+        backtests = _rows(
+            {"windows": record.windows.tolist(), "mean_error": list(map(_number, record.mean_error.tolist()))}
+        )
         for group in estimation.is_forecast.nonzero()[0].tolist():
             sections[group]["backtest"] = backtests[group]
     _add_model(sections, results.model, results, estimation.thresholds)
@@ -230,17 +232,19 @@ def _threshold_data(point: OperatingPoint) -> Document:
 
 def _items(scope: Scope, **first: list[Any]) -> list[Document]:
     """A dictionary for each item. Each array is listed once, however many metrics it holds."""
-    names, columns = [*first], [*first.values()]
+    names: tuple[str, ...] = ()
+    columns: list[list[Any]] = []
     intervals: dict[str, list[Any]] = {}
     for metrics, stack in scope.stacks:
         names += metrics
-        columns += _listed(stack.value)[: len(metrics)]
+        columns += stack.value.tolist()[: len(metrics)]
         if stack.interval:
             intervals.update(zip(metrics, map(_intervals, *map(np.ndarray.tolist, stack.interval)), strict=False))
+    if math.isnan(sum(map(sum, columns))):
+        columns = [list(map(_number, column)) if math.isnan(sum(column)) else column for column in columns]
     if intervals:
-        names.append("intervals")
-        columns.append(_rows(intervals))
-    return list(map(asdict, map(_record(*names), *columns)))
+        names, columns = (*names, "intervals"), [*columns, _rows(intervals)]
+    return list(map(asdict, map(_record(*first, *names), *first.values(), *columns)))
 
 
 @cache
@@ -251,13 +255,6 @@ def _record(*names: str) -> type[Struct]:
 
 def _rows(columns: dict[str, list[Any]]) -> list[Document]:
     return list(map(asdict, map(_record(*columns), *columns.values())))
-
-
-def _listed(values: Floats) -> list[list[Any]]:
-    """[metrics, items]"""
-    rows: list[list[Any]] = values.tolist()
-    total = sum(map(sum, rows))
-    return rows if total == total else [list(map(_number, row)) for row in rows]
 
 
 def _number(value: float) -> float | None:

@@ -3,6 +3,7 @@
 One estimate decides, from the report's shape. Each way out is a smaller shape, so the same estimate says which help.
 """
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -93,13 +94,15 @@ class _Shape(NamedTuple):
 
 def check_size(parts: Sequence[Outcomes], plan: Plan) -> None:
     """`parts` are the outcomes of the whole and, if there are any, of the groups."""
+    if plan.limits.max_report_memory_bytes == sys.maxsize and not plan.options.include:
+        return  # local data
     shape = _shape_of(parts, plan)
     if shape.has_matrix:
         side = (shape.classes**2 + shape.group_matrix_cells) ** 0.5
         way_out = "The counts hold its occupied cells."
         fix = Fix("To do without it", not_including("confusion_matrix", plan.options))
         plan.limits.check("max_matrix_classes", side, "classes in a dense matrix", way_out, fix)
-    if shape.size() > plan.limits.max_report_memory_bytes and not plan.limits.is_local:
+    if shape.size() > plan.limits.max_report_memory_bytes:
         raise _refusal(shape, parts[-1].evidence, plan)
 
 

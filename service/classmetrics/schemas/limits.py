@@ -1,7 +1,5 @@
 """How much one request may ask for."""
 
-import sys
-
 from pydantic import BaseModel, Field, PositiveInt
 
 from classmetrics.errors import ClassmetricsError, Fix, past_setting
@@ -25,11 +23,6 @@ class Limits(BaseModel):
     max_label_length: PositiveInt = Field(
         1_000, description="Characters in a label, or in a group's value or column name."
     )
-
-    @property
-    def is_local(self) -> bool:
-        """Local data has no limit on bytes, and so none on those of its report."""
-        return self.max_body_bytes == sys.maxsize
 
     def check(self, name: str, amount: float, what: str, way_out: str = "", *fixes: Fix) -> None:
         """Refuse an `amount` of `what` that is past the limit `name`."""

@@ -15,11 +15,10 @@ from classmetrics.core.evidence import Evidence
 from classmetrics.core.mass import Mass, merge_keys
 from classmetrics.schemas.limits import Limits
 from classmetrics.tally.totals import TOTAL_OR_SUBTOTAL
-from classmetrics.values.spellings import folded
 
 MOST_ROWS = 1000  # beyond this, the steps that it spares hardly count
 _MOST_CLASSES = 256  # so that a position fits in a byte
-_WORDS = re.compile(r"[\w-]+( [\w-]+)*", re.ASCII)
+_WORDS = re.compile(r"[\w-]++(?: [\w-]++)*+", re.ASCII)
 _YES = np.broadcast_to(True, 1)
 
 
@@ -52,7 +51,7 @@ def _fits(rows: int, classes: int, limits: Limits) -> bool:
 def _are_plain_words(classes: set[str], limits: Limits) -> bool:
     return (
         max(map(len, classes)) <= limits.max_label_length
-        and all(map(_WORDS.fullmatch, classes))
+        and _WORDS.fullmatch(" ".join(classes)) is not None
         and not any(map(TOTAL_OR_SUBTOTAL.fullmatch, classes))
-        and len(set(map(folded, classes))) == len(classes)
+        and len(set(map(str.lower, classes))) == len(classes)
     )

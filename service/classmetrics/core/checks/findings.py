@@ -38,7 +38,14 @@ class Facts:
         self.outcomes, self.results, self.thresholds = outcomes, results, thresholds
         self.per_class, self.macro = results.model["per_class"], results.model["macro"]
         self.support, self.predicted = self.per_class.value("support"), self.per_class.value("predicted")
+        self.has_undefined = False
+        for _, stack in self.per_class.stacks:
+            self.has_undefined |= stack.bounds is not None
         self.micro_f1 = results.model["micro"].value("f1")
+
+    def ratio(self, name: str) -> Floats:
+        """Of each class. It is NaN where it is 0/0."""
+        return self.per_class[name].certain[0] if self.has_undefined else self.per_class.value(name)
 
     @property
     def occurs(self) -> Bools:
@@ -118,13 +125,13 @@ def unseen_classes(facts: Facts) -> Hits:
 
 
 def weak_class(facts: Facts) -> Hits:
-    micro, precision, recall = facts.micro_f1, facts.per_class.raw("precision"), facts.per_class.raw("recall")
+    micro, precision, recall = facts.micro_f1, facts.ratio("precision"), facts.ratio("recall")
     lowest = np.fmin(precision, recall)
     for group, labels, worst in facts.flagged(lowest < facts.results.classes.spread(micro * 0.5 - ROUNDING), lowest):
         message = (
             f"Precision or recall is under half of micro F1 ({micro[group]:.3f}) for {quote_some(labels)}. "
             f"{quote(labels[0])} has precision {_ratio(precision[worst])}, recall {_ratio(recall[worst])}, "
-            f"F1 {_ratio(facts.per_class.raw('f1')[worst])}."
+            f"F1 {_ratio(facts.ratio('f1')[worst])}."
         )
         yield group, labels, message
 
@@ -240,7 +247,7 @@ def class_regressed(facts: Facts) -> Hits:
     for group, labels, worst in facts.flagged(regressed_classes(facts.outcomes), delta):
         message = (
             f"Clearly worse than the baseline: {quote_some(labels)}. The F1 of {quote(labels[0])} fell from "
-            f"{before[worst]:.3f} to {facts.per_class.raw('f1')[worst]:.3f}, while macro F1 moved by "
+            f"{before[worst]:.3f} to {facts.ratio('f1')[worst]:.3f}, while macro F1 moved by "
             f"{results.delta['macro']['f1'].value[group]:+.3f}."
         )
         yield group, labels, message
@@ -282,7 +289,7 @@ def find(outcomes: Outcomes, results: Results, thresholds: Thresholded) -> list[
     rules = _rules(
         bool(results.delta),
         bool(evidence.scores),
-        facts.per_class.stack_of("f1").bounds is not None,
+        facts.has_undefined,
         bool(outcomes.conventions.confidence_level),
         bool(np.count_nonzero(evidence.dropped)),
         not evidence.multilabel,

@@ -37,7 +37,7 @@ class Agreement(Estimator):
         terms = self._left * self._right
         terms[0] -= terms[4]
         self._sums = sums = outcomes.slots.sum(terms)
-        self.value = divide(sums[0], sums[1::2])
+        self.value = sums[0] / sums[1::2]
         # Dividing twice keeps a perfect model at exactly 1, and the product of two tiny variances from underflow.
         correlation = self.value[0] * np.sqrt(divide(sums[1], sums[2]))
         self.value[0] = np.minimum(np.maximum(correlation, -1.0), 1.0)

@@ -73,8 +73,9 @@ def two_lists(truth: Any, predictions: Any) -> tuple[list[Any], list[Any]] | Non
     if type(truth) is type(predictions) is np.ndarray and truth.dtype.kind + predictions.dtype.kind == "ii":
         is_short = truth.ndim == predictions.ndim == 1 and len(truth) == len(predictions) <= MOST_ROWS
         return (truth.tolist(), predictions.tolist()) if is_short else None
-    if type(truth) is type(predictions) is list and len(truth) == len(predictions) <= MOST_ROWS:
-        return (truth, predictions) if {int, str}.issuperset(map(type, truth + predictions)) else None
+    if type(truth) is type(predictions) is list and 0 < len(truth) == len(predictions) <= MOST_ROWS:
+        kind, types = type(truth[0]), list(map(type, truth + predictions))
+        return (truth, predictions) if kind in (int, str) and types.count(kind) == len(types) else None
     return None
 
 
