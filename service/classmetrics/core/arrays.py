@@ -1,5 +1,6 @@
 """Array types, and the few operations that every formula shares."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -14,6 +15,7 @@ Range = tuple[Floats, Floats]
 Label = str | int | bool
 
 ROUNDING = 1e-12  # values closer than this are equal on paper
+_FEW_ITEMS = 1000
 _ZERO = np.broadcast_to(np.intp(0), 1)
 
 
@@ -68,7 +70,13 @@ class Segments:
             return total
         if values.ndim == 1:
             return np.bincount(self.index, values, self.count).astype(np.float64, copy=False)
-        return np.array([self.sum(row) for row in values]).reshape(*values.shape[:-1], self.count)
+        rows = values.reshape(math.prod(values.shape[:-1]), len(self.index))
+        if len(self.index) > _FEW_ITEMS:
+            sums = np.array([self.sum(row) for row in rows])
+        else:  # all rows in one pass
+            index = self.index + self.count * np.arange(len(rows))[:, None]
+            sums = np.bincount(index.ravel(), rows.ravel(), len(rows) * self.count).astype(np.float64, copy=False)
+        return sums.reshape(*values.shape[:-1], self.count)
 
     def max(self, values: Floats) -> Floats:
         """The largest of each group's values along the last axis. They must not be negative."""

@@ -85,7 +85,8 @@ class Outcomes:
         clusters = self.sample.clusters
         assert clusters
         # Each part of a cluster has its cell's entries.
-        order = self.cell.argsort(kind="stable")
+        named = self.state.nonzero()[0]
+        order = named[self.cell[named].argsort(kind="stable")]
         part, entry = matches(self.cell[order], clusters.cell)
         entry = order[entry]
         keys = [clusters.cluster[part], self.slot[entry]]
@@ -97,13 +98,13 @@ class Outcomes:
             np.bincount(index, clusters.weight[part], self.states * len(slot)).reshape(self.states, -1).astype(float)
         )
         sizes, copies, size = clusters.totals(np.ones(len(self.cells.index))), clusters.copies[cluster], len(self.label)
-        weights[0] = sizes[cluster] - weights[1:].sum(axis=0)
+        weights[0] = sizes[cluster] - weights.sum(axis=0)
         moments = np.zeros((self.states, self.states, size))
         for one, other in combinations_with_replacement(range(self.states), 2):
             moments[one, other] = moments[other, one] = np.bincount(slot, copies * weights[one] * weights[other], size)
         # The clusters that never name a class have all their weight in state 0.
-        named = np.bincount(slot, copies * sizes[cluster] ** 2, size)
-        moments[0, 0] += np.maximum(clusters.groups.sum(clusters.copies * sizes**2)[self.slots.index] - named, 0)
+        naming = np.bincount(slot, copies * sizes[cluster] ** 2, size)
+        moments[0, 0] += np.maximum(clusters.groups.sum(clusters.copies * sizes**2)[self.slots.index] - naming, 0)
         return moments
 
     def unanswered(self, position: int) -> Floats:

@@ -144,6 +144,8 @@ def flatten(column: Column) -> tuple[Ints, Column]:
         row = _first_non_null(column)
         raise BadCell(row, f"is {quote(column[row].as_py())}. It should be a list.")
     cells = as_list(column)
+    if set(map(type, cells)) == {list}:  # as a rule, and then no row needs a look of its own
+        return np.fromiter(map(len, cells), int, len(cells)), list(chain.from_iterable(cells))
     lengths = np.array([len(cell) if isinstance(cell, (*LIST_TYPES, set, frozenset)) else -1 for cell in cells], int)
     for row in (lengths < 0).nonzero()[0].tolist():
         if not is_absent(cells[row]):
