@@ -5,9 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 EPOCH_NUMBER = re.compile(r"[-+]?[0-9]{1,20}(\.[0-9]*)?([eE][-+]?[01]?[0-9])?")
 Interpretation = tuple[str, dict[str, str]]  # a fix's description, and the option that it sets
@@ -16,14 +13,12 @@ _CLOCK = r"\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)? ?(Z|UTC|[-+][\d:]{2,8})?"
 _ISO = re.compile(rf"\d{{4}}-\d\d-\d\d([T ]{_CLOCK})?|\d{{8}}T{_CLOCK}", re.ASCII | re.IGNORECASE)
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
-_DATES = [
-    re.compile(rf"{date}(?:,? (?P<hour>\d\d?)(?P<rest>:.+))?", re.ASCII | re.IGNORECASE)
-    for date in (
-        r"(?P<year>\d{4})/(?P<month>\d\d?)/(?P<day>\d\d?)",
-        r"(?P<day>\d\d?)[ -](?P<month>[a-z]{3,9})[ -](?P<year>\d{4})",
-        r"(?P<month>[a-z]{3,9}) (?P<day>\d\d?),? (?P<year>\d{4})",
-    )
-]
+PLAIN_DATES = (
+    r"(?P<year>\d{4})/(?P<month>\d\d?)/(?P<day>\d\d?)",
+    r"(?P<day>\d\d?)[ -](?P<month>[a-z]{3,9})[ -](?P<year>\d{4})",
+    r"(?P<month>[a-z]{3,9}) (?P<day>\d\d?),? (?P<year>\d{4})",
+)
+_DATES = [re.compile(rf"{date}(?:,? (?P<hour>\d\d?)(?P<rest>:.+))?", re.ASCII | re.IGNORECASE) for date in PLAIN_DATES]
 _DATE_ORDERS = {
     "If the day comes first": ("%d/%m/%Y", "%d/%m/%y", "%d/%b/%Y", "%d/%b/%y"),
     "If the month comes first": ("%m/%d/%Y", "%m/%d/%y"),
@@ -60,17 +55,6 @@ def plain_time(text: str) -> datetime | None:
         clock = f"T{match['hour']:0>2}{match['rest']}" if match["hour"] else ""
         return iso_time(f"{match['year']}-{month:0>2}-{match['day']:0>2}{clock}")
     return None
-
-
-def as_iso(texts: pa.Array) -> pa.Array:
-    """Rewrites two spellings that large exports use, `2025/03/01` and `09:00:00 +0100`, as ISO 8601 for Arrow.
-
-    A rewrite costs a pass over the column, so it runs only if the first cell needs it.
-    """
-    for pattern, plain in (r"^(\d{4})/(\d\d)/(\d\d)( \d\d:|$)", r"\1-\2-\3\4"), (r"(:[\d.]+) ([-+][\d:]+)$", r"\1\2"):
-        if re.search(pattern, texts[0].as_py()[:100]):
-            texts = pc.replace_substring_regex(texts.cast(pa.large_string()), pattern, plain)
-    return texts
 
 
 def likely_readings(text: str, others: Sequence[str]) -> list[Interpretation]:

@@ -6,6 +6,7 @@ A cell may be a span, `start/end`: its rows lie somewhere from the start to just
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import cache
@@ -19,12 +20,12 @@ import pyarrow.compute as pc
 from classmetrics.core.arrays import Bools, Ints
 from classmetrics.errors import Fix, invalid, nearest, quote
 from classmetrics.schemas.options import Options
-from classmetrics.values.codes import BadCell, Column, as_list, code, is_absent, refuse
+from classmetrics.values.codes import BadCell, Column, as_list, code, is_absent, plain_text, refuse
 from classmetrics.values.spellings import NA_SPELLINGS
+from classmetrics.values.time_shapes import read_by_shape
 from classmetrics.values.time_spellings import (
     EPOCH_NUMBER,
     PER_SECOND,
-    as_iso,
     iso_span,
     iso_time,
     likely_readings,
@@ -150,11 +151,14 @@ class Clock:
         """
         try:
             array = column if isinstance(column, pa.Array) else pa.array(column, from_pandas=True)
-            if array.null_count or self.pattern or not len(array):
+            if array.null_count or not len(array):
                 return None
             if pa.types.is_dictionary(array.type):  # decoding it would copy a long text for each row
                 distinct, rows = self._read_in_bulk(array.dictionary), array.indices.to_numpy()
                 return None if distinct is None else (distinct[0][rows], distinct[1][rows])
+            is_text = array.type in (pa.string(), pa.large_string(), pa.string_view())
+            if self.pattern:
+                return read_by_shape(array, self.pattern) if is_text or pa.types.is_integer(array.type) else None
             if self.unit:
                 if pa.types.is_boolean(array.type) or pa.types.is_temporal(array.type):
                     return None
@@ -163,10 +167,10 @@ class Clock:
                 return None
             if pa.types.is_date(array.type):
                 array = array.cast(pa.timestamp("us"))
-            elif array.type in (pa.string(), pa.large_string(), pa.string_view()):
-                array = as_iso(array)
-                parsed = iso_time(array[0].as_py())
-                array = array.cast(pa.timestamp("us", "UTC" if parsed and parsed.tzinfo else None))
+            elif is_text and not self.unit:
+                if (parsed := _iso_timestamps(plain_text(array))) is None:
+                    return read_by_shape(array, None)
+                array = parsed
             if not pa.types.is_timestamp(array.type):
                 return None
             counts, per_second = array.cast(pa.int64()), PER_SECOND[array.type.unit]
@@ -251,6 +255,15 @@ class Clock:
         offset[changing] = offsets(times[changing])
         utc: Ints = times - offset
         return utc
+
+
+def _iso_timestamps(texts: pa.Array) -> pa.Array | None:
+    first = iso_time(texts[0].as_py())
+    kind = pa.timestamp("us", "UTC" if first and first.tzinfo else None)
+    with suppress(pa.ArrowInvalid):
+        texts[:1].cast(kind)  # Arrow would go on to spell out an error for every row
+        return texts.cast(kind)
+    return None
 
 
 def _microseconds(time: datetime) -> int:
