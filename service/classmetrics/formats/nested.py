@@ -1,10 +1,11 @@
 """A column's name may be a path into nested values, such as `choices.0.text`. An absent step is a missing value."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,22 +14,28 @@ from classmetrics.formats.raw import Reading, column_key
 from classmetrics.values.codes import plain_text
 
 Steps = tuple[str | int, ...]  # a column's name, then a field's or key's name or a list's position for each level
-ABSENT = object()
+ABSENT = msgspec.UNSET
 _MOST_STEPS = 16
 
 
-def paths_in(records: Sequence[Any], reading: Reading) -> list[str]:
+def values_at(records: Sequence[Any], path: str) -> Iterator[Any]:
+    return map(value_at, records, repeat(path))
+
+
+def paths_in(records: Sequence[Any], reading: Reading, follow: Callable[..., Iterator[Any]] = values_at) -> list[str]:
     """Those of the paths that were asked for that lead somewhere in decoded JSON."""
-    paths = [path for path in reading.paths if any(value_at(record, path) is not ABSENT for record in records)]
+    paths = [path for path in reading.paths if any(value is not ABSENT for value in follow(records, path))]
     for parent in reading.parents:
-        objects = (inner for record in records if isinstance(inner := value_at(record, parent), dict))
+        objects = (value for value in follow(records, parent) if isinstance(value, dict))
         paths += [f"{parent}.{key}" for key in dict.fromkeys(chain.from_iterable(objects))]
     return list(dict.fromkeys(paths))
 
 
 def value_at(value: Any, path: str) -> Any:
     """The value at a path into decoded JSON, or ABSENT."""
-    for step, rest in _splits(path):
+    if type(value) is dict and path in value:  # the last step, as a rule
+        return value[path]
+    for step, rest in splits(path):
         if isinstance(value, dict) and step in value:
             inner = value[step]
         elif isinstance(value, list) and _is_position(step) and int(step) < len(value):
@@ -76,7 +83,7 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def _resolve(kind: pa.DataType, path: str) -> tuple[Steps, pa.DataType] | None:
-    for step, rest in _splits(path):
+    for step, rest in splits(path):
         for taken, inner in _inside(kind, step, is_last=rest is None):
             if found := ((), inner) if rest is None else _resolve(inner, rest):
                 return (taken, *found[0]), found[1]
@@ -94,7 +101,7 @@ def _inside(kind: pa.DataType, step: str, is_last: bool) -> Iterator[tuple[str |
 
 
 @lru_cache(maxsize=256)
-def _splits(path: str) -> Sequence[tuple[str, str | None]]:
+def splits(path: str) -> Sequence[tuple[str, str | None]]:
     """Each first step that a path could have, with the rest. A name may hold dots itself, and the longest wins."""
     parts = path.split(".", _MOST_STEPS)
     ends: Iterable[int] = range(len(parts) - 1, 0, -1) if len(parts) <= _MOST_STEPS else ()

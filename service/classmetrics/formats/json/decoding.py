@@ -3,9 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -17,7 +17,6 @@ from classmetrics.values.codes import Coded
 
 PIECE = 1 << 20  # bytes
 _CODED_FROM = 1 << 13  # bytes; below this, plain decoding is faster
-_NOT_A_NUMBER = re.compile(rb'("[^"\\]*+(?:\\.[^"\\]*+)*+"?)|NaN|-?Infinity', re.DOTALL)
 _ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 _NOT_SPACE = re.compile(rb"\S")
 # Where an item of an array probably ends, by how the first item starts.
@@ -28,25 +27,41 @@ _ITEM_END = {
 }
 _FLAT_ARRAY = re.compile(rb':\s*+(\[)[^"\[\]{]{1024}')
 _COMMA = re.compile(rb"(,)")
+_Decoded = TypeVar("_Decoded")
 JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 def decode(data: bytes | memoryview, into: Any = Any) -> Any:
+    return despite_nan(lambda text: msgspec.json.decode(text, type=into), data)
+
+
+def despite_nan(decode_strictly: Callable[[Any], _Decoded], data: bytes | memoryview) -> _Decoded:
     """Python and pandas write NaN and Infinity, which JSON lacks. They are read as missing."""
     try:
-        return msgspec.json.decode(data, type=into)
+        return decode_strictly(data)
     except msgspec.ValidationError:
         raise
     except msgspec.DecodeError:
         data = bytes(data)
         if b"NaN" not in data and b"Infinity" not in data:
             raise
-        mended, copied = bytearray(), 0
-        for match in _NOT_A_NUMBER.finditer(data):
-            if not match.lastindex:
-                mended += data[copied : match.start()] + b"null"
-                copied = match.end()
-        return msgspec.json.decode(mended + data[copied:], type=into)
+        return decode_strictly(_with_nulls(data))
+
+
+def _with_nulls(data: bytes) -> bytes:
+    """Each N and I outside text first becomes a control character, so that a plain replacement spares text."""
+    marked = bytearray(data.replace(b"\0", b"\2").replace(b"\1", b"\2"))  # JSON allows none of them
+    unescaped = data.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in data else data
+    starts_in_text = False
+    for start in range(0, len(data), PIECE):  # positions take eight times the memory of the text
+        piece = np.frombuffer(unescaped, np.uint8)[start : start + PIECE]
+        capitals, quotes = ((piece == ord("N")) | (piece == ord("I"))).nonzero()[0], (piece == ord('"')).nonzero()[0]
+        outside = capitals[quotes.searchsorted(capitals) % 2 == starts_in_text]
+        np.frombuffer(marked, np.uint8)[start + outside] = piece[outside] == ord("I")
+        starts_in_text ^= len(quotes) % 2 == 1
+    if b"\1" in marked:
+        marked = marked.replace(b"-\1nfinity", b"null").replace(b"\1nfinity", b"null")
+    return bytes(marked.replace(b"\0a\0", b"null"))
 
 
 def without_flat_arrays(data: bytes) -> tuple[bytes, dict[str, memoryview]]:
@@ -83,10 +98,21 @@ def reading(what: str, way_out: str = "") -> Iterator[None]:
         raise unreadable(f"{what} is not valid JSON: {reason}. {way_out}".strip()) from None
 
 
+def count(data: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+
+
+def kept_every_key(data: bytes, objects: list[Any]) -> bool:
+    """Whether it is certain that no key stands twice in the `objects` that `data` was decoded to."""
+    # Each member has a colon, so as a rule it is enough to see that none was lost. An escaped one could hide that.
+    may_hide = b"\\" in data and _ESCAPED_COLON.search(data)
+    return not may_hide and count(msgspec.json.encode(objects), ":") == count(data, ":")
+
+
 def repeated_keys(data: bytes, objects: list[dict[str, Any]]) -> list[str]:
     """The keys that stand twice in one of the `objects` that `data` was decoded to, which kept only the last value."""
-    # Each member has a colon, so as a rule it is enough to see that none was lost. An escaped one could hide that.
-    if msgspec.json.encode(objects).count(b":") == data.count(b":") and not _ESCAPED_COLON.search(data):
+    if kept_every_key(data, objects):
         return []
     keys_only = json.JSONDecoder(object_pairs_hook=lambda pairs: [key for key, _ in pairs], parse_int=str)
     text, end = data.decode(), 0
@@ -107,7 +133,9 @@ def pieces(array: memoryview, repeats: bool = False) -> Iterator[list[Any] | Cod
     return (items for _, items in pieces_with_text(array, repeats))
 
 
-def pieces_with_text(array: memoryview, repeats: bool = False) -> Iterator[tuple[memoryview, list[Any] | Coded]]:
+def pieces_with_text(
+    array: memoryview, repeats: bool = False, decode_list: Callable[[bytes], list[Any]] = msgspec.json.decode
+) -> Iterator[tuple[memoryview, list[Any] | Coded]]:
     """The items of a JSON array that is known to be well formed or flat, about a megabyte at a time.
 
     A cut inside a string or a nested value leaves invalid JSON, so a piece that decodes was cut right.
@@ -121,7 +149,7 @@ def pieces_with_text(array: memoryview, repeats: bool = False) -> Iterator[tuple
             cut = item_end.search(array, reach, stop) if reach < stop else None
             end = cut.start(1) if cut else stop
             try:
-                items = (repeats and _coded(array[start:end])) or _items(array[start + 1 : end])
+                items = (repeats and _coded(array[start:end])) or _items(array[start + 1 : end], decode_list)
                 break
             except JSON_ERRORS:
                 if not cut:
@@ -134,9 +162,14 @@ def pieces_with_text(array: memoryview, repeats: bool = False) -> Iterator[tuple
         start = end
 
 
-def _items(between_brackets: memoryview) -> list[Any]:
-    items: list[Any] = msgspec.json.decode(b"".join((b"[", between_brackets, b"]")))
-    return items
+def _items(between_brackets: memoryview, decode_list: Callable[[bytes], list[Any]] = msgspec.json.decode) -> list[Any]:
+    return decode_list(b"".join((b"[", between_brackets, b"]")))
+
+
+def coded_if_flat(items: list[Any]) -> list[Any] | Coded:
+    """Items that were decoded already are coded faster by way of their text than with a dict."""
+    coded = _coded(memoryview(msgspec.json.encode(items))[:-1])
+    return coded if coded and {list, dict}.isdisjoint(map(type, coded.values)) else items
 
 
 def _coded(piece: memoryview) -> Coded | None:

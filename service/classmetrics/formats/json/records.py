@@ -1,7 +1,7 @@
 """One JSON object a row: JSON Lines, or an array of objects. An absent key is a missing value."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple
 
@@ -9,7 +9,8 @@ import msgspec
 
 from classmetrics.errors import ClassmetricsError, invalid, quote, unreadable
 from classmetrics.formats.json import decoding
-from classmetrics.formats.nested import ABSENT, paths_in, value_at
+from classmetrics.formats.json.structs import KnownKeys, are_structs, values_in
+from classmetrics.formats.nested import ABSENT, paths_in, values_at
 from classmetrics.formats.raw import (
     SAMPLE_ROWS,
     Batch,
@@ -25,25 +26,31 @@ from classmetrics.formats.raw import (
 )
 from classmetrics.formats.samples import first_rows_of_records
 
-Record = dict[str, Any]
 _MOST_KEYS = 100_000
 _LINES = msgspec.json.Decoder()
 
 
 class _Piece(NamedTuple):
     text: bytes
-    records: list[Record]
+    records: list[Any]  # dicts, or structs if their keys were all known
     is_unfinished: bool = False  # half a line follows, and ends the file
+    keys: Sequence[str] = ()  # of the dicts
 
 
 def open_json_array(data: bytes, reading: Reading) -> RawTable:
+    known = KnownKeys()
+
+    def decode_list(text: bytes) -> list[Any]:
+        return known.structs(text, is_array=True) or msgspec.json.decode(text)
+
     def pieces() -> Iterator[_Piece]:
         with decoding.reading("The data"):
-            for text, items in decoding.pieces_with_text(memoryview(decoding.decode(data, msgspec.Raw))):
+            array = memoryview(decoding.decode(data, msgspec.Raw))
+            for text, items in decoding.pieces_with_text(array, decode_list=decode_list):
                 assert isinstance(items, list)
                 yield _Piece(bytes(text), items)
 
-    return _table(pieces(), reading)
+    return _table(pieces(), known, reading)
 
 
 def are_lines(start: bytes, reading: Reading) -> bool:
@@ -65,23 +72,32 @@ def are_lines(start: bytes, reading: Reading) -> bool:
 
 def open_json_lines(stream: IO[bytes], reading: Reading, start: bytes = b"") -> RawTable:
     """`start` is the whole lines that were read from the stream already."""
+    known = KnownKeys()
 
     def pieces() -> Iterator[_Piece]:
         lines_read = 0
         for block in chain([start], iter(lambda: stream.read(decoding.PIECE) + stream.readline(), b"")):
-            yield _decoded(block.removeprefix(BOM_UTF8), lines_read)
+            yield _decoded(block.removeprefix(BOM_UTF8), lines_read, known)
             if block and not block.endswith(b"\n"):  # what a live log gains from here on would start mid-line
                 return
-            lines_read += block.count(b"\n")
+            lines_read += decoding.count(block, "\n")
 
-    return _table(pieces(), reading)
+    return _table(pieces(), known, reading)
 
 
-def _decoded(block: bytes, lines_before: int) -> _Piece:
+def _decoded(block: bytes, lines_before: int, known: KnownKeys) -> _Piece:
+    def piece(text: bytes) -> _Piece:
+        return _Piece(text, known.structs(text) or _LINES.decode_lines(text))
+
     try:
-        return _Piece(block, _LINES.decode_lines(block))
-    except decoding.JSON_ERRORS:  # go line by line, to name it
-        lines = [line.removeprefix(BOM_UTF8) for line in block.splitlines()]  # joined files have one each
+        return decoding.despite_nan(piece, block)
+    except decoding.JSON_ERRORS:
+        return _line_by_line(block, lines_before)
+
+
+def _line_by_line(block: bytes, lines_before: int) -> _Piece:
+    """Slow, but it can name a bad line."""
+    lines = [line.removeprefix(BOM_UTF8) for line in block.splitlines()]  # joined files have one each
     is_unfinished = lines_before + len(lines) > 1 and not block.endswith(b"\n") and _is_cut_off(lines[-1])
     records = []
     for number, line in enumerate(lines[:-1] if is_unfinished else lines, lines_before + 1):
@@ -99,62 +115,76 @@ def _is_cut_off(line: bytes) -> bool:
     return False
 
 
-def _table(pieces: Iterator[_Piece], reading: Reading) -> RawTable:
-    rest = _checked(piece for piece in pieces if piece.records or piece.is_unfinished)
+def _table(pieces: Iterator[_Piece], known: KnownKeys, reading: Reading) -> RawTable:
+    rest = _checked((piece for piece in pieces if piece.records or piece.is_unfinished), known)
     ahead = list(islice(rest, 2))
     if not (ahead and ahead[0].records):
         return empty_table()
-    names = _names_in(ahead[0].records, reading)
+    names = _names_in(ahead[0], reading)
     first_records = ahead[0].records[:SAMPLE_ROWS]
     sample = TableSample(names, lambda: first_rows_of_records(first_records), may_grow=len(ahead) > 1)
 
     def read(selection: Selection) -> Iterator[Batch[str]]:
-        seen, size = set(names), rows_in_a_batch(len(selection.names))
+        seen, used, size = set(names), set(selection.names), rows_in_a_batch(len(selection.names))
+        repeating = (used & selection.repeating) - selection.distinct - selection.instants
         for number, piece in enumerate(chain(ahead, rest)):
-            new_names = [name for name in _names_in(piece.records, reading) if name not in seen] if number else []
+            new_names = [name for name in _names_in(piece, reading) if name not in seen] if number else []
             seen.update(new_names)
             if len(seen) > _MOST_KEYS:
                 raise unreadable(
                     f"The objects have over {_MOST_KEYS:,} different keys. A table's rows should share theirs."
                 )
-            _refuse_repeated_keys(piece, set(selection.names))
+            _refuse_repeated_keys(piece, used)
             for start in range(0, len(piece.records), size):
-                yield Batch({name: _column(piece.records[start : start + size], name) for name in selection.names})
+                records = piece.records[start : start + size]
+                columns = {name: _column(records, name) for name in selection.names}
+                yield Batch(columns | {name: decoding.coded_if_flat(columns[name]) for name in repeating})
             if new_names or piece.is_unfinished:
                 yield Batch({}, {Skipped.UNFINISHED: int(piece.is_unfinished)}, new_names=new_names)
 
     return RawTable(sample, read, is_json=True)
 
 
-def _checked(pieces: Iterator[_Piece]) -> Iterator[_Piece]:
+def _checked(pieces: Iterator[_Piece], known: KnownKeys) -> Iterator[_Piece]:
+    """With their keys, which the pieces that follow are expected to have too."""
     rows_read = 0
     for piece in pieces:
-        if set(map(type, piece.records)) - {dict}:
-            row, item = next((row, item) for row, item in enumerate(piece.records) if not isinstance(item, dict))
-            raise invalid(
-                f"Row {rows_read + row + 1:,} is {quote(item)}. "
-                f'Each row should be an object, such as {{"y_true": 1, "y_pred": 0}}.'
-            )
+        keys = [] if are_structs(piece.records) else _keys_of(piece.records, rows_read)
+        known.add(keys)
         rows_read += len(piece.records)
-        yield piece
+        yield piece._replace(keys=keys)
 
 
-def _names_in(records: list[Record], reading: Reading) -> list[str]:
-    keys = list(dict.fromkeys(chain.from_iterable(records)))
-    if paths := paths_in(records, reading):
+def _keys_of(records: list[Any], rows_before: int) -> list[str]:
+    if set(map(type, records)) - {dict}:
+        row, item = next((row, item) for row, item in enumerate(records) if not isinstance(item, dict))
+        raise invalid(
+            f"Row {rows_before + row + 1:,} is {quote(item)}. "
+            f'Each row should be an object, such as {{"y_true": 1, "y_pred": 0}}.'
+        )
+    return list(dict.fromkeys(chain.from_iterable(records)))
+
+
+def _names_in(piece: _Piece, reading: Reading) -> list[str]:
+    keys = list(piece.keys)
+    if paths := paths_in(piece.records, reading, _values_at):
         taken = set(map(column_key, keys))
         keys += [path for path in paths if column_key(path) not in taken]
     return keys
 
 
 def _refuse_repeated_keys(piece: _Piece, used: Set[str]) -> None:
+    if are_structs(piece.records):
+        return
     with decoding.reading("A row"):
         repeated = decoding.repeated_keys(piece.text, piece.records)
     for name in sorted(used & set(repeated)):
         raise ClassmetricsError("ambiguous_column", f"The key {quote(name)} stands twice in a record. Remove one.")
 
 
-def _column(records: list[Record], name: str) -> list[Any]:
-    if "." not in name:
-        return [record.get(name) for record in records]
-    return [None if (value := value_at(record, name)) is ABSENT else value for record in records]
+def _column(records: list[Any], name: str) -> list[Any]:
+    return [None if value is ABSENT else value for value in _values_at(records, name)]
+
+
+def _values_at(records: list[Any], path: str) -> Iterator[Any]:
+    return values_in(records, path) if are_structs(records) else values_at(records, path)
