@@ -47,21 +47,32 @@ class Windows:
         self.minutes = count * _MINUTES.get(unit, 0)
         self.months = count * _MONTHS.get(unit, 0)
         self._starts: dict[_Window, int] = {}
+        # A column for each stretch that was met, in order: its first time, its end, and the start of its window.
+        self._stretches = np.full((3, 1), np.iinfo(np.int64).min)
 
     def assign(self, times: Ints, limits: Limits) -> Coded:
         """The start of each time's window."""
-        ordered = np.sort(times)
-        first_times: list[int] = []
-        starts: list[int] = []
-        position = 0
+        first_times, _, starts = self._stretches_over(np.sort(times), limits)
+        stretch = first_times.searchsorted(times, "right") - 1
+        used = np.bincount(stretch).nonzero()[0]
+        codes = np.zeros(len(starts), np.intp)
+        distinct, codes[used] = np.unique(starts[used], return_inverse=True)
+        return Coded(distinct.tolist(), codes[stretch])
+
+    def _stretches_over(self, ordered: Ints, limits: Limits) -> Ints:
+        """They are kept, because each batch of a table that is not in order of time meets most windows again."""
+        first_times, ends, _ = self._stretches
+        ordered = ordered[ordered >= ends[first_times.searchsorted(ordered, "right") - 1]]
+        found, position = [], 0
         while position < len(ordered):
-            first_times.append(int(ordered[position]))
-            window, end = self._stretch(first_times[-1])
-            starts.append(self._start(window))
+            window, end = self._stretch(time := int(ordered[position]))
+            found.append((time, end, self._start(window)))
             limits.check("max_groups", len(self._starts), "windows", "Choose a longer window or a shorter period.")
             position = int(ordered.searchsorted(end))
-        distinct, codes = np.unique(starts, return_inverse=True)
-        return Coded(distinct.tolist(), codes[np.array(first_times, np.int64).searchsorted(times, "right") - 1])
+        if found:
+            stretches = np.hstack([self._stretches, np.transpose(found)])
+            self._stretches = stretches[:, stretches[0].argsort()]
+        return self._stretches
 
     def positions(self, starts: list[int]) -> Ints:
         """For sorted window starts, how many windows each lies after the first. Windows with no rows count too."""
