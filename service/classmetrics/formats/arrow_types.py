@@ -1,11 +1,24 @@
-"""What Parquet and Arrow IPC share: their columns come with Arrow's types."""
+"""What Parquet and Arrow IPC share: Arrow reads them, so they come with its types and its errors."""
 
-from collections.abc import Mapping, Set
+import struct
+from collections.abc import Iterator, Mapping, Set
+from contextlib import contextmanager
 
 import pyarrow as pa
 
-from classmetrics.errors import invalid, quote
+from classmetrics.errors import ClassmetricsError, invalid, quote, unreadable
 from classmetrics.formats.nested import Steps
+
+
+@contextmanager
+def refusing_damage(format_name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ClassmetricsError, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, EOFError, ValueError, LookupError, OverflowError, struct.error) as error:
+        reason = (str(error) + " ").splitlines()[0][:200]
+        raise unreadable(f"This is not a whole {format_name} file: {reason}") from None
 
 
 def zoned_instants(schema: pa.Schema, steps_of: Mapping[str, Steps], instants: Set[str]) -> set[str]:

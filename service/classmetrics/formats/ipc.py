@@ -2,12 +2,11 @@
 
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import pyarrow as pa
 
-from classmetrics.errors import ClassmetricsError, unreadable
-from classmetrics.formats.arrow_types import in_utc, zoned_instants
+from classmetrics.errors import unreadable
+from classmetrics.formats.arrow_types import in_utc, refusing_damage, zoned_instants
 from classmetrics.formats.nested import column_at, columns_of, is_list
 from classmetrics.formats.raw import Batch, RawTable, Reading, Selection, TableSample
 from classmetrics.formats.samples import first_rows_of_batches
@@ -18,7 +17,7 @@ _BATCH_ROWS = 1 << 18
 def open_ipc(data: bytes, reading: Reading) -> RawTable:
     whole, is_file, limits = pa.py_buffer(data), data.startswith(b"ARROW1"), reading.limits
     open_reader = pa.ipc.open_file if is_file else pa.ipc.open_stream
-    with _translating_errors():
+    with refusing_damage("Arrow"):
         size = 0
         for message in _file_messages(whole) if is_file else _stream_messages(whole):
             size += _unpacked_size(message)
@@ -34,7 +33,7 @@ def open_ipc(data: bytes, reading: Reading) -> RawTable:
 
     def read(selection: Selection) -> Iterator[Batch[str]]:
         used, values = {name: steps_of[name] for name in selection.names}, 0
-        with _translating_errors():
+        with refusing_damage("Arrow"):
             instants = zoned_instants(schema, used, selection.instants)
             for batch in record_batches():
                 # Nulls take no bytes, so a small file can hold any number of them.
@@ -100,13 +99,3 @@ def _field(flatbuffer: memoryview, table: int, number: int) -> int:
 def _structs(flatbuffer: memoryview, vector: int, shape: str) -> Iterator[tuple[int, ...]]:
     count = struct.unpack_from("<I", flatbuffer, vector)[0] if vector else 0
     return struct.iter_unpack(shape, flatbuffer[vector + 4 : vector + 4 + count * struct.calcsize(shape)])
-
-
-@contextmanager
-def _translating_errors() -> Iterator[None]:
-    try:
-        yield
-    except (ClassmetricsError, MemoryError):
-        raise
-    except (pa.ArrowException, OSError, EOFError, ValueError, LookupError, OverflowError, struct.error) as error:
-        raise unreadable(f"This is not a whole Arrow file: {(str(error) + ' ').splitlines()[0][:200]}") from None

@@ -2,15 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from classmetrics.errors import ClassmetricsError, invalid, quote, unreadable
-from classmetrics.formats.arrow_types import in_utc, zoned_instants
+from classmetrics.errors import invalid, quote
+from classmetrics.formats.arrow_types import in_utc, refusing_damage, zoned_instants
 from classmetrics.formats.nested import Steps, column_at, columns_of
 from classmetrics.formats.raw import Batch, RawTable, Reading, Selection, TableSample
 from classmetrics.formats.samples import MOST_BYTES, MOST_COLUMNS, first_rows_of_batches
@@ -27,13 +26,13 @@ _WIDEST_FIXED = 32  # bytes in the widest decimal
 
 
 def open_parquet(source: Any, reading: Reading) -> RawTable:
-    with _translating_errors():
+    with refusing_damage("Parquet"):
         file = pq.ParquetFile(source, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True)
         names, steps_of = columns_of(file.schema_arrow, reading)
 
     def read(selection: Selection) -> Iterator[Batch[str]]:
         used = {name: steps_of[name] for name in selection.names}
-        with _translating_errors():
+        with refusing_damage("Parquet"):
             leaves = _leaves(file, used)
             instants = zoned_instants(file.schema_arrow, used, selection.instants)
             # Spark writes INT96 times in UTC, and Arrow gives them no zone.
@@ -173,13 +172,3 @@ def _check_widths(file: pq.ParquetFile, leaves: dict[int, str]) -> None:
         # The file may hold one such value for all rows, but Arrow would copy it for each.
         if column.physical_type == "FIXED_LEN_BYTE_ARRAY" and column.length > _WIDEST_FIXED:
             raise invalid(f"The column {quote(name)} holds binary values of {column.length:,} bytes. Store it as text.")
-
-
-@contextmanager
-def _translating_errors() -> Iterator[None]:
-    try:
-        yield
-    except (ClassmetricsError, MemoryError):
-        raise
-    except (pa.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
-        raise unreadable(f"This is not a whole Parquet file: {(str(error) + ' ').splitlines()[0][:200]}") from None
