@@ -19,6 +19,7 @@ from classmetrics.values.spellings import RULE
 Cells = dict[int, pa.Array]  # by position in the header
 _DICTIONARY = pa.dictionary(pa.int32(), pa.string())
 _THREADS_FROM = 1 << 20  # bytes
+_FILLED = re.compile(r"[^\r\n]")
 # Whole lines that tools print around a table.
 _NO_ROWS = {
     Skipped.FENCE: re.compile(r"(```|~~~).*"),
@@ -47,7 +48,7 @@ class RowReader:
         for text, joined_lines in blocks:
             if "\ufeff" in text:  # each of several files that were joined may start with a BOM
                 text = re.sub(r"(?<![^\r\n])\ufeff", "", text)
-            if text.strip("\r\n") or (text and self._fields == 1):
+            if _FILLED.search(text) or (text and self._fields == 1):
                 cells, skipped = self._split(text)
                 columns = self._without_other_lines(cells, text, skipped)
                 self._rows += len(next(iter(columns.values())))
@@ -142,8 +143,8 @@ class RowReader:
         follows_header, size = {0} if self._follows_header else set(), len(cells[min(cells)])
         left_out, blank = [], []
         suspects = self._suspects(list(columns.values()))
-        rows = zip(*(column.take(suspects).to_pylist() for column in columns.values()), strict=True)
-        for number, row in zip(suspects.tolist(), rows, strict=True):
+        suspect_cells = [column.take(suspects).to_pylist() for column in columns.values() if len(suspects)]
+        for number, *row in zip(suspects.tolist(), *suspect_cells, strict=True):
             keys, kind = list(map(column_key, row)), None
             if keys == self._header_keys:
                 kind = Skipped.HEADER
