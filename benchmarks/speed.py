@@ -1,6 +1,6 @@
 """classmetrics against its peers, each behind its own uvicorn server on loopback. Answers are checked first.
 
-python -m benchmarks.speed [small] [accumulator] [json] [files] [start] [features] [scores] [scaling]
+python -m benchmarks.speed [small] [accumulator] [json] [files] [readers] [start] [features] [scores] [scaling]
 """
 
 import json
@@ -18,6 +18,7 @@ import polars as pl
 import rapidstats.metrics
 from sklearn import metrics
 
+from benchmarks.readers import readers
 from benchmarks.small import OURS, accumulating, small_requests
 from benchmarks.tools import Connection, encoded, medians, ms, predictions, row, table
 from classmetrics import evaluate
@@ -215,6 +216,7 @@ PARTS = {
     "accumulator": accumulating,
     "json": against_libraries,
     "files": against_polars,
+    "readers": readers,
     "start": starting,
     "features": features,
     "scores": scores,

@@ -239,3 +239,14 @@ def test_a_live_logs_unfinished_last_line_is_skipped_and_counted(piece):
         assert (report["rows"], "unfinished" in finding(report, "lines_skipped")["message"]) == (2, True)
         with refused("unreadable_body", "Line 3"):
             answer(f"{whole}{cut}\n{whole}", JSON_LINES)
+
+
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")])
+@pytest.mark.parametrize("nans", range(16))
+def test_a_repeated_key_is_found_among_many_keys_and_beside_nan(separators, nans):
+    request = {"y_true": [1] + [float("nan")] * nans, "y_pred": [1] * (nans + 1), "missing_truth": "drop", "beta": 2}
+    request |= {"zero_division": 1, "label_match": "exact", "on_doubt": "warn"}
+    body = json.dumps(request, separators=separators)
+    assert answer(body, JSON)["rows"] == 1
+    with refused("ambiguous_column", "beta stands twice"):
+        answer(body.replace("{", '{"beta"' + separators[1] + "1" + separators[0]), JSON)

@@ -11,6 +11,7 @@ from classmetrics.formats.json import decoding
 from classmetrics.values.codes import Column, Pieces
 
 _MEMBERS = dict[str, msgspec.Raw]
+_decode_members = msgspec.json.Decoder(_MEMBERS).decode
 _SHORT = 1 << 13  # bytes of a list that is best decoded at once
 _NULL = msgspec.Raw(b"null")
 
@@ -22,7 +23,7 @@ class JsonObject(Struct, frozen=True):
         """Not yet decoded. A `known` key is left out if it is null, and refused if it stands twice."""
         rest, arrays = decoding.without_flat_arrays(self.data) if len(self.data) > _SHORT else (self.data, {})
         try:
-            raws = decoding.decode(rest, _MEMBERS)
+            rest, raws = decoding.despite_nan(lambda text: (text, _decode_members(text)), rest)
         except msgspec.DecodeError:
             decoding.decode(self.data, _MEMBERS)  # to say where the fault is in what was sent
             raise
@@ -32,7 +33,9 @@ class JsonObject(Struct, frozen=True):
 
 def _refuse_repeated_keys(data: bytes, raws: dict[str, msgspec.Raw], known: Set[str]) -> None:
     """The decoder keeps only a key's last value. The body is searched only if bytes are left unaccounted for."""
-    if len(data) > sum(map(len, raws)) + sum(map(len, raws.values())) + len('"": , ') * len(raws) + 2:
+    has_spaces = data.startswith(b": ", data.find(b":"))
+    marks = len('"": , ' if has_spaces else '"":,') * len(raws) + (not has_spaces)
+    if len(data) - data.endswith(b"\n") != sum(map(len, raws)) + sum(map(len, raws.values())) + marks:
         inner_objects = [raw for raw in raws.values() if memoryview(raw)[0] == ord("{")]
         for name in raws.keys() & known:
             key = re.compile(rb'"%b"\s*:' % name.encode())
