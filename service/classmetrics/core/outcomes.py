@@ -37,7 +37,7 @@ class Outcomes:
         self.states = 2 << len(evidence.predictions)
         no_answer = len(evidence.labels)
         columns: list[Any] = [evidence.truth, *evidence.predictions]
-        self._set_cell: Ints | None = None
+        self._set_cell: Ints | None = None  # of each entry, for label sets
         if evidence.multilabel:
             self._set_cell, label, self.state = _set_entries(columns, no_answer + 1)
         else:
@@ -61,7 +61,6 @@ class Outcomes:
             self.shown = listed & occurs if evidence.group_ids else listed
             self.exists = self.exists | self.shown
         self.shows_all = np.count_nonzero(self.shown) == len(self.label)
-        self._place = self.state * np.intp(len(self.label)) + self.slot  # of each entry, in [states, slots]
         self.weights = self.by_state(self.mass.weight)
         self.models = [Model(self, position) for position in range(len(evidence.predictions))]
 
@@ -69,6 +68,12 @@ class Outcomes:
     def cell(self) -> Ints:
         """Of each entry."""
         return self._of_entries(np.arange(len(self.cells.index))) if self._set_cell is None else self._set_cell
+
+    def _places(self) -> Ints:
+        """Of each entry, in a flat [states, slots]."""
+        places: Ints = self.state * np.intp(len(self.label))
+        places += self.slot
+        return places
 
     def _of_entries(self, of_cells: Floats) -> Floats:
         if self._set_cell is not None:
@@ -117,7 +122,7 @@ class Outcomes:
     def by_state(self, values: Floats) -> Floats:
         """Sum a value of each cell into [states, slots]."""
         size = len(self.label)
-        sums = np.bincount(self._place, self._of_entries(values), self.states * size).astype(float, copy=False)
+        sums = np.bincount(self._places(), self._of_entries(values), self.states * size).astype(float, copy=False)
         sums = sums.reshape(self.states, size)
         if self.mass.weighted:
             sums[0] = self._untouched(values)
@@ -129,12 +134,12 @@ class Outcomes:
     def by_cell(self, effect: Floats) -> Floats:
         """Sum effects of each [metric, state, slot] over all the slots of each cell's group."""
         sums = self.slots.sum(effect[:, 0]).take(self.cells.index, 1)
-        named = (effect - effect[:, :1]).reshape(len(effect), -1).take(self._place, 1)
-        if self._set_cell is None:
-            return np.asarray(
-                sums + named.reshape(len(sums), len(self.evidence.predictions) + 1, sums.shape[1]).sum(axis=1)
-            )
-        return np.asarray(np.add(sums, [np.bincount(self.cell, row, sums.shape[1]) for row in named]))
+        named = (effect - effect[:, :1]).reshape(len(effect), -1).take(self._places(), 1)
+        if self._set_cell is None:  # a cell has one entry for each column
+            sums += named.reshape(len(sums), len(self.evidence.predictions) + 1, sums.shape[1]).sum(axis=1)
+        else:
+            sums += [np.bincount(self.cell, row, sums.shape[1]) for row in named]
+        return sums
 
     def _untouched(self, values: Floats) -> Floats:
         """The mass of the cells that do not name each slot's class.

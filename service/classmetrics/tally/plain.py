@@ -31,10 +31,9 @@ def plain_evidence(truth: list[Any], predictions: list[Any], limits: Limits) -> 
     if not (types == {int} or (types == {str} and _are_plain_words(classes, limits))):
         return None
     labels, size = sorted(classes), len(classes)
+    position_of = {label: position for position, label in enumerate(labels)}
     try:
-        codes = np.frombuffer(
-            bytes(itemgetter(*truth, *predictions)(dict(zip(labels, range(size), strict=True)))), np.uint8
-        )
+        codes = np.frombuffer(bytes(itemgetter(*truth, *predictions)(position_of)), np.uint8)
     except KeyError:  # a prediction that is no true class may be a slip, or another naming
         return None
     (true, predicted), mass = merge_keys((codes[:rows], codes[rows:]), (size, size), Mass.ones(rows))
