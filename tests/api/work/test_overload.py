@@ -44,7 +44,7 @@ def small():
         "max_connections": 16,
         "keep_alive_seconds": 1,
     }
-    with serving(workers=1, max_queue=1, stall_timeout_seconds=2, work_memory_bytes=400 * MIB, **settings) as service:
+    with serving(workers=1, max_queue=1, stall_timeout_seconds=2, work_memory_bytes=200 * MIB, **settings) as service:
         yield service
         wait_until(lambda: own_metrics(service.url)["requests_in_flight",] == 0)
         assert own_metrics(service.url)["buffered_bytes",] == 0
@@ -64,6 +64,8 @@ def workers(service):
 
 @contextmanager
 def stopped_workers(service):
+    for body in (LARGE, LARGE[:100_002]):  # each lane starts its worker when it first has a job
+        assert post(service, body).is_success
     stopped = workers(service)
     with ThreadPoolExecutor() as threads:
         for worker in stopped:
@@ -182,7 +184,7 @@ def test_a_job_past_the_workers_memory_is_stopped(small):
 
 def test_waiting_and_working_are_bounded_in_time():
     with (
-        serving(workers=1, work_timeout_seconds=3, queue_timeout_seconds=0.1) as service,
+        serving(workers=1, work_timeout_seconds=5, queue_timeout_seconds=0.1) as service,
         stopped_workers(service) as threads,
     ):
         stuck = threads.submit(post, service)
@@ -193,8 +195,8 @@ def test_waiting_and_working_are_bounded_in_time():
 
 def test_sigterm_fails_readiness_finishes_accepted_requests_and_leaves_no_process():
     with serving(workers=1, shutdown_delay_seconds=3) as service:
-        children = workers(service)
         with stopped_workers(service) as threads:
+            children = workers(service)
             accepted = threads.submit(post, service)
             wait_for(service, "busy_workers", "large", value=1)
             for pid in (service.process.pid, *(child.pid for child in children)):
@@ -223,7 +225,6 @@ def test_when_workers_pass_their_shared_memory_the_later_job_gives_way(monkeypat
             Pool(2, settings.work_memory_bytes, settings),
             Job(Encoding("text/csv"), Options(), SINGLE_LABELS, "json"),
         )
-        await pool.start()
         try:
             # Each seems to hold most of the budget for as long as it has a job.
             monkeypatch.setattr(Worker, "memory", property(lambda worker: 1000 * MIB * (worker in pool._busy)))
@@ -259,8 +260,8 @@ def test_a_refusal_before_100_continue_closes_the_connection(small):
 
 
 def test_a_caller_that_leaves_the_queue_costs_no_work(small):
-    rows = own_metrics(small.url).get(("rows_total", "/v1/evaluate"), 0)
     with stopped_workers(small) as threads:
+        rows = own_metrics(small.url)["rows_total", "/v1/evaluate"]
         accepted = threads.submit(post, small)
         wait_for(small, "busy_workers", "large", value=1)
         with connected(small, HEAD + b"Content-Length: %d\r\n\r\n%b" % (len(LARGE), LARGE)):
@@ -301,9 +302,7 @@ def test_a_job_is_charged_neither_for_its_workers_start_nor_for_earlier_jobs():
             Pool(1, settings.work_memory_bytes, settings),
             Job(Encoding("text/csv"), Options(), SINGLE_LABELS, "json"),
         )
-        await pool.start()
         try:
-            pool._workers[0].close()  # so the first job waits for a worker to start
             for _ in range(40):
                 leaves_once_begun = partial(bool, pool._busy)
                 await pool.run(Order(job, bytearray(LARGE), Admission(settings).admit(), leaves_once_begun), settings)
@@ -311,7 +310,7 @@ def test_a_job_is_charged_neither_for_its_workers_start_nor_for_earlier_jobs():
         finally:
             pool.close()
 
-    assert asyncio.run(restarts()) == 1
+    assert asyncio.run(restarts()) == 0
 
 
 def test_a_parquet_file_that_crashes_the_reader_is_not_to_be_sent_again(small):
@@ -328,7 +327,7 @@ def test_a_parquet_file_that_crashes_the_reader_is_not_to_be_sent_again(small):
 
 
 def test_a_worker_that_cannot_start_now_is_started_later(monkeypatch):
-    def no_more_files(self):
+    def no_more_files(self, memory_bytes):
         raise OSError
 
     async def outcomes():
@@ -338,9 +337,7 @@ def test_a_worker_that_cannot_start_now_is_started_later(monkeypatch):
             Job(Encoding("text/csv"), Options(), SINGLE_LABELS, "json"),
         )
         order = Order(job, bytearray(LARGE), Admission(settings).admit(), bool)
-        await pool.start()
         try:
-            pool._workers[0].close()
             with monkeypatch.context() as patch, refused("overloaded", "could not be started"):
                 patch.setattr(Worker, "__init__", no_more_files)
                 await pool.run(order, settings)

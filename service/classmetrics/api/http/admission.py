@@ -3,18 +3,23 @@
 import time
 from collections.abc import Callable
 
-from classmetrics.errors import ClassmetricsError, past_setting
-from classmetrics.schemas.limits import MIB, exceeded
+from classmetrics.errors import ClassmetricsError, past_setting, variable
+from classmetrics.schemas.limits import MIB
 from classmetrics.settings import Settings
 
 SMALL = 16 * 1024  # bodies up to this size are bounded by the number of connections alone
 MID_SIZED = MIB
-_KEPT_FOR_MID_SIZED = 32 * MIB
 _UNREAD_SECONDS = 2
 
 
 def overloaded(cause: str, setting: str) -> ClassmetricsError:
     return past_setting("overloaded", f"{cause} Try again shortly.", setting)
+
+
+def past_memory(code: str, cause: str, setting: str) -> ClassmetricsError:
+    """To raise such a setting alone would get the container killed."""
+    advice = f"More memory for the service raises this limit: {variable(setting)} follows its container's, unless set."
+    return ClassmetricsError(code, f"{cause} {advice}", setting=setting)
 
 
 def stopping() -> ClassmetricsError:
@@ -55,11 +60,13 @@ class Ticket:
     def check(self, size: int) -> None:
         budget = self._admission.settings.max_buffered_bytes
         if size > budget:
-            raise exceeded("max_buffered_bytes", budget, "bytes in its reply", "Ask for fewer classes or groups.")
-        reserve = _KEPT_FOR_MID_SIZED if size <= MID_SIZED else 0
+            cause = f"The request has over {budget:,} bytes in its reply. Ask for fewer classes or groups."
+            raise past_memory("limit_exceeded", cause, "max_buffered_bytes")
+        reserve = self._admission.settings.mid_sized_buffered_bytes if size <= MID_SIZED else 0
         while size > max(budget + reserve - self._admission.bytes + self._held, SMALL):
             if not self._admission.cut_off_unread():
-                raise overloaded("Too many large bodies and replies are in flight.", "max_buffered_bytes")
+                cause = "Too many large bodies and replies are in flight. Try again shortly."
+                raise past_memory("overloaded", cause, "max_buffered_bytes")
 
     def hold(self, size: int) -> None:
         """Hold this many bytes in place of those held so far."""

@@ -1,25 +1,21 @@
 """One request's work, from its body to its reply, wherever it runs."""
 
-import gc
 from dataclasses import dataclass
 from functools import partial
 
 import msgspec
-import numpy as np
 
 from classmetrics import pipeline
-from classmetrics.formats.kinds import BINARY, CSV, MULTIPART, Encoding
+from classmetrics.formats.kinds import BINARY, MULTIPART, Encoding
 from classmetrics.intake.contents import contents_of
 from classmetrics.intake.pairs import tables_to_score
 from classmetrics.outputs import render
 from classmetrics.request.value import Request
-from classmetrics.schemas.formats import FORMATS, Format
-from classmetrics.schemas.limits import MIB, Limits
+from classmetrics.schemas.formats import Format
+from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
-from classmetrics.schemas.tasks import SINGLE_LABELS, Task
+from classmetrics.schemas.tasks import Task
 from classmetrics.sources.uploads import uploads_in
-
-_LARGEST_REUSED_BLOCK = 31 * MIB
 
 
 @dataclass(frozen=True)
@@ -50,13 +46,3 @@ def run(job: Job, body: bytes, limits: Limits) -> Reply:
     prepared = pipeline.read(partial(tables_to_score, *sources), request).prepared
     (format,) = prepared.plan.formats
     return Reply(format, prepared.rows_read, render(pipeline.report(prepared), format))
-
-
-def warm_up() -> None:
-    """The first job pays for lazy imports, so it should be no caller's."""
-    for format in FORMATS:
-        run(Job(Encoding(CSV), Options(), SINGLE_LABELS, format), b"y_true,y_pred\n" + b"0,1\n" * 2000, Limits())
-    # Once glibc has freed a block this large, it reuses memory for smaller ones instead of mapping new pages for each.
-    # Page faults would otherwise take half the time of a large request.
-    np.empty(_LARGEST_REUSED_BLOCK, np.uint8)
-    gc.freeze()  # what is loaded by now stays, and need not be scanned again

@@ -6,7 +6,7 @@ lanes have tight limits of their own, and a job that meets one moves on to the n
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 from starlette.requests import Request
 
@@ -14,8 +14,10 @@ from classmetrics.api.http.admission import MID_SIZED, SMALL, Ticket
 from classmetrics.api.work import jobs
 from classmetrics.api.work.jobs import Job, Reply
 from classmetrics.api.work.pool import Order, Pool
+from classmetrics.api.work.warming import warm_up
 from classmetrics.errors import ClassmetricsError
-from classmetrics.schemas.limits import MIB, Limits
+from classmetrics.schemas.formats import FORMATS
+from classmetrics.schemas.limits import Limits
 from classmetrics.settings import Settings
 
 _SMALL = Limits(
@@ -27,33 +29,32 @@ _SMALL = Limits(
     max_report_rows=100,
     max_matrix_classes=100,
 )
-_MID_SIZED = Limits(
-    max_body_bytes=2 * MID_SIZED,
-    max_values=2_000_000,
-    max_rich_values=500_000,
-    max_cells=200_000,
-    max_classes=5_000,
-    max_groups=500,
-    max_report_rows=5_000,
-    max_matrix_classes=300,
-)
-_MID_SIZED_MEMORY = 256 * MIB
+_MID_SIZED = {  # with all of its memory
+    "max_body_bytes": 2 * MID_SIZED,
+    "max_values": 2_000_000,
+    "max_rich_values": 500_000,
+    "max_cells": 200_000,
+    "max_classes": 5_000,
+    "max_groups": 500,
+    "max_report_rows": 5_000,
+    "max_matrix_classes": 300,
+}
 
 
 class Lanes:
     def __init__(self, settings: Settings) -> None:
         self._small_limits = _within(_SMALL, settings)
-        self._mid_sized_limits = _within(_MID_SIZED, settings)
+        mid_sized = Limits(**{name: max(settings.shrunk(limit), 1) for name, limit in _MID_SIZED.items()})
+        self._mid_sized_limits = _within(mid_sized, settings)
         self._limits = _within(settings, settings)  # the limits alone, so that no key is sent to a worker
-        self._mid_sized = Pool(1, _MID_SIZED_MEMORY, settings)
+        self._mid_sized = Pool(1, settings.mid_sized_memory_bytes, settings)
         self._large = Pool(settings.workers, settings.work_memory_bytes, settings)
         self.pools = {"mid_sized": self._mid_sized, "large": self._large}
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         try:
-            await asyncio.gather(*(pool.start() for pool in self.pools.values()))
-            jobs.warm_up()
+            warm_up(FORMATS)
             yield
         finally:
             for pool in self.pools.values():
@@ -75,6 +76,9 @@ class Lanes:
             return await self._large.run(order, self._limits)
         finally:
             departure.cancel()
+            # A lane's refusal and its traceback would keep the body, uncounted, until the next garbage collection.
+            with suppress(BufferError):  # a send that was cut short may still have it
+                body.clear()
 
 
 @contextmanager

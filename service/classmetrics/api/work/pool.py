@@ -1,16 +1,19 @@
 """Worker processes, and the queue for them.
 
 Processes, because decoders hold the GIL, and because only a process can be stopped at a memory limit.
+Each is started when a job needs it, and stopped once it has been idle for a while, so a quiet service is one process.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from classmetrics.api.http.admission import MID_SIZED, Ticket, overloaded
-from classmetrics.api.observe.logs import log
+from classmetrics.api.http.admission import MID_SIZED, Ticket, overloaded, past_memory
+from classmetrics.api.observe.logs import Failure, log
 from classmetrics.api.work.jobs import Job, Reply
+from classmetrics.api.work.memory import release_freed_blocks
 from classmetrics.api.work.worker import Worker
 from classmetrics.errors import ClassmetricsError, unreadable
 from classmetrics.formats.kinds import TOO_LARGE
@@ -18,6 +21,10 @@ from classmetrics.schemas.limits import Limits, exceeded
 from classmetrics.settings import Settings
 
 _WATCH_SECONDS = 0.01
+_NEED_LESS = (
+    "If it has many rows, send a tally instead (y_true, y_pred and count). If its report is large, ask for fewer "
+    "classes or groups, or no intervals. The command line has no such limit."
+)
 
 
 @dataclass(frozen=True)
@@ -37,9 +44,9 @@ class Pool:
         self.size, self._memory_bytes, self._settings = size, memory_bytes, settings
         # What an allocator keeps after a job counts against the next ones, so past this a worker is replaced.
         self._memory_to_keep = memory_bytes * 3 // 4 if size == 1 else memory_bytes // (2 * size)
-        self._workers: list[Worker] = []
+        self._turns = asyncio.Semaphore(size)
         self._busy: list[Worker] = []
-        self._idle: asyncio.Queue[Worker] = asyncio.Queue()
+        self._idle: dict[Worker, asyncio.TimerHandle] = {}  # each with the timer that will stop it
         self.requests = 0  # running and waiting
         self.restarts = 0
 
@@ -51,49 +58,85 @@ class Pool:
     def is_busy(self) -> bool:
         return self.requests >= self.size
 
-    async def start(self) -> None:
-        self._workers = [Worker() for _ in range(self.size)]
-        for worker in self._workers:
-            await worker.started()
-            self._idle.put_nowait(worker)
-
     def close(self) -> None:
-        while self._workers:
-            self._workers.pop().close()
+        for worker in (*self._busy, *self._idle):
+            worker.close()
 
     async def run(self, order: Order, limits: Limits) -> Reply:
-        if self.requests >= self.size + self._settings.max_queue:
-            raise overloaded("Every worker is busy and the queue is full.", "max_queue")
-        self.requests += 1
-        try:
-            worker = await self._next_idle()
-            is_reusable = False
-            try:
-                if order.is_abandoned():
-                    is_reusable = True
-                    raise unreadable("The caller left before its turn came.")
-                head, content = await self._exchange(worker, order, limits)
-                # One that was stopped just as it answered may still look alive to the next request.
-                is_reusable = not worker.stopped_for and worker.memory < self._memory_to_keep
-            finally:
-                self._idle.put_nowait(worker if is_reusable else self._replace(worker))
-        finally:
-            self.requests -= 1
+        async with self._turn():
+            if order.is_abandoned():
+                raise unreadable("The caller left before its turn came.")
+            head, content = await self._outcome(order, limits)
         if isinstance(head, Exception):
             raise head
         assert isinstance(head, Reply)
         return replace(head, content=content)
 
-    async def _next_idle(self) -> Worker:
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        if self.requests >= self.size + self._settings.max_queue:
+            raise overloaded("Every worker is busy and the queue is full.", "max_queue")
+        self.requests += 1
         try:
-            async with asyncio.timeout(self._settings.queue_timeout_seconds):
-                worker = await self._idle.get()
-        except TimeoutError:
-            raise overloaded("No worker came free in time.", "queue_timeout_seconds") from None
-        if not worker.is_alive and not (worker := self._replace(worker)).is_alive:
-            self._idle.put_nowait(worker)  # the next request tries again
-            raise ClassmetricsError("overloaded", "A worker process could not be started. Try again shortly.")
-        return worker
+            try:
+                async with asyncio.timeout(self._settings.queue_timeout_seconds):
+                    await self._turns.acquire()
+            except TimeoutError:
+                raise overloaded("No worker came free in time.", "queue_timeout_seconds") from None
+            try:
+                yield
+            finally:
+                self._turns.release()
+        finally:
+            self.requests -= 1
+
+    async def _outcome(self, order: Order, limits: Limits) -> tuple[Any, bytearray]:
+        while True:
+            worker, is_reusable = self._take(), False
+            is_fresh = not worker.has_started
+            try:
+                outcome = await self._exchange(worker, order, limits)
+                # One that was stopped just as it answered may still look alive to the next request.
+                is_reusable = not worker.stopped_for and worker.memory < self._memory_to_keep
+                return outcome
+            except ClassmetricsError as error:
+                # What earlier jobs left behind may have been in the way, and a 413 says that a retry is no use.
+                is_too_large = (error.code, error.setting) == ("limit_exceeded", "work_memory_bytes")
+                if is_fresh or not is_too_large or not order.body:
+                    raise
+            finally:
+                if is_reusable:
+                    self._rest(worker)
+                else:
+                    self._discard(worker)
+
+    def _take(self) -> Worker:
+        """The worker that was used last, so that one that is not needed stays idle and is stopped."""
+        while self._idle:
+            worker, timer = self._idle.popitem()
+            timer.cancel()
+            if worker.is_alive:
+                return worker
+            self._discard(worker)
+        try:
+            return Worker(self._memory_bytes)
+        except OSError:
+            log.exception("A worker could not be started")
+            raise ClassmetricsError("overloaded", "A worker process could not be started. Try again shortly.") from None
+
+    def _rest(self, worker: Worker) -> None:
+        seconds = self._settings.worker_idle_seconds
+        self._idle[worker] = asyncio.get_running_loop().call_later(seconds, self._retire, worker)
+
+    def _retire(self, worker: Worker) -> None:
+        del self._idle[worker]
+        worker.close()
+        release_freed_blocks()  # what the server has kept of the bodies and replies
+
+    def _discard(self, worker: Worker) -> None:
+        worker.close()
+        self.restarts += 1
+        release_freed_blocks()
 
     async def _exchange(self, worker: Worker, order: Order, limits: Limits) -> tuple[Any, bytearray]:
         self._busy.append(worker)
@@ -102,13 +145,16 @@ class Pool:
             await worker.started()
             await worker.send((order.job, limits), order.body)
             answer, size = await worker.receive_head()
+            if isinstance(answer, Failure) and worker.was_near_cap:
+                log.warning("A job failed with its memory nearly used up", exc_info=answer)
+                raise self._too_large()
             if isinstance(answer, Reply):
                 if len(order.body) > MID_SIZED:  # a smaller one may yet be needed for the next lane
                     order.body.clear()
                 order.ticket.hold(size)
             return answer, await worker.receive(size)
         except OSError:
-            raise worker.stopped_for or _death(worker, order.job) from None
+            raise worker.stopped_for or self._death(worker, order.job) from None
         finally:
             watch.cancel()
             self._busy.remove(worker)
@@ -122,32 +168,27 @@ class Pool:
             # A cheap job is left to finish, so that callers who leave cannot keep the workers restarting.
             if order.is_abandoned() and worker.job_outweighs_restart:
                 return worker.kill(unreadable("The caller left before its report was ready."))
+            # Not every library says so when it is refused memory. Some crash, or raise another error.
+            worker.was_near_cap |= worker.room < self._memory_bytes // 4
             # The job that started last gives way, and may fit once the others are done.
-            if worker is self._busy[-1] and sum(other.memory for other in self._workers) > self._memory_bytes:
+            held = sum(other.memory for other in (*self._busy, *self._idle))
+            if worker is self._busy[-1] and held > self._memory_bytes:
                 if len(self._busy) > 1:
-                    return worker.kill(overloaded("Other requests are using the workers' memory.", "work_memory_bytes"))
-                return worker.kill(exceeded("work_memory_bytes", self._memory_bytes, "bytes to hold", TOO_LARGE))
+                    cause = "Other requests are using the workers' memory. Try again shortly."
+                    return worker.kill(past_memory("overloaded", cause, "work_memory_bytes"))
+                return worker.kill(self._too_large())
             if clock() > deadline:
                 return worker.kill(exceeded("work_timeout_seconds", seconds, "seconds of work to do", TOO_LARGE))
 
-    def _replace(self, worker: Worker) -> Worker:
-        """A fresh worker in its place; or the old one, closed, if none can be had."""
+    def _too_large(self) -> ClassmetricsError:
+        cause = f"The request needs over {self._memory_bytes:,} bytes of memory. {_NEED_LESS}"
+        return past_memory("limit_exceeded", cause, "work_memory_bytes")
+
+    def _death(self, worker: Worker, job: Job) -> ClassmetricsError:
         worker.close()
-        if worker not in self._workers:  # the pool has closed
-            return worker
-        try:
-            fresh = Worker()
-        except OSError:
-            log.exception("A worker could not be started")
-            return worker
-        self._workers[self._workers.index(worker)] = fresh
-        self.restarts += 1
-        return fresh
-
-
-def _death(worker: Worker, job: Job) -> ClassmetricsError:
-    worker.close()
-    if job.may_be_binary and worker.has_crashed:  # a retry would only crash another
-        return unreadable("This file is so damaged that it crashed the reader. Write it again.")
-    log.error("A worker died")
-    return ClassmetricsError("overloaded", "The worker process died while it had this request. Try again.")
+        if worker.ran_out_of_memory or (worker.has_crashed and worker.was_near_cap):
+            return self._too_large()
+        if job.may_be_binary and worker.has_crashed:  # a retry would only crash another
+            return unreadable("This file is so damaged that it crashed the reader. Write it again.")
+        log.error("A worker died")
+        return ClassmetricsError("overloaded", "The worker process died while it had this request. Try again.")
