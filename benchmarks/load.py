@@ -1,6 +1,8 @@
-"""Load on a default service, on loopback and bounded in time. Every 200 is checked against the right answer.
+"""Load on the service, on loopback and bounded in time. Every 200 is checked against the right answer.
 
-python -m benchmarks.load [starvation] [soak] [worst] [--seconds 60]
+python -m benchmarks.load [ordinary] [starvation] [soak] [worst] [--seconds 60] [--memory 512]
+
+Memory is the summed PSS of the server and its workers. `--memory` sizes the service for so many MiB.
 """
 
 import argparse
@@ -11,7 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -19,6 +21,7 @@ import polars as pl
 
 from benchmarks.tools import MIB, Connection, encoded, memory, ms, predictions, row, table, watching
 from classmetrics.formats.kinds import CSV, JSON, JSON_LINES, PARQUET
+from classmetrics.settings import Settings, load_settings
 from tests.serving import Service, serving
 
 
@@ -82,9 +85,32 @@ SMALL = Call.of("100 rows, JSON", predictions(100, 5), JSON)
 PROBE = Call("/healthz", None, path="/healthz")
 
 
-def starvation(service: Service, seconds: float) -> None:
-    large = Call.of("60 MB, JSON", predictions(8_600_000, 20), JSON)
-    assert 60e6 < len(large.body) < 64 * MIB
+def large_json(settings: Settings) -> Call:
+    """Nearly the largest body that the service takes."""
+    call = Call.of("", predictions(8_600_000 * settings.max_body_bytes // (64 * MIB), 20), JSON)
+    assert 0.89 < len(call.body) / settings.max_body_bytes < 1
+    return replace(call, name=f"{len(call.body) / 1e6:.0f} MB, JSON")
+
+
+def ordinary_calls() -> Iterator[Call]:
+    """Large requests that even the smallest instance must answer."""
+    scores = np.random.default_rng(0).random(10**6)
+    scored = predictions(10**6, 2).with_columns(y_score=scores, y_pred=(scores > 0.5).astype(int))
+    for name, frame in (("1M text pairs", predictions(10**6, 20, text=True)), ("1M scores", scored)):
+        for kind, media_type in (("JSON", JSON), ("CSV", CSV), ("Parquet", PARQUET)):
+            yield Call.of(f"{name}, {kind}", frame, media_type)
+
+
+def ordinary(service: Service, settings: Settings, seconds: float) -> None:
+    table("One at a time", "Statuses", "Median", "Peak memory")
+    for call in ordinary_calls():
+        with watching(service.process.pid) as peak:
+            statuses, took, _ = zip(*(call.send(Connection(service.port)) for _ in range(5)), strict=True)
+        row(call.name, ", ".join(map(str, sorted(set(statuses)))), ms(np.median(took)), f"{peak.mib:,.0f} MiB")
+
+
+def starvation(service: Service, settings: Settings, seconds: float) -> None:
+    large = large_json(settings)
     small_file = Call.of("100 rows, Parquet", predictions(100, 5), PARQUET)
     until = time.monotonic() + seconds
     with ThreadPoolExecutor(5) as threads:
@@ -93,7 +119,7 @@ def starvation(service: Service, seconds: float) -> None:
     summary([result for caller in callers for result in caller.result()], seconds)
 
 
-def soak(service: Service, seconds: float) -> None:
+def soak(service: Service, settings: Settings, seconds: float) -> None:
     million = predictions(10**6, 20, text=True)
     mix = {
         SMALL: 60,
@@ -101,7 +127,7 @@ def soak(service: Service, seconds: float) -> None:
         Call.of("10,000 rows, CSV, intervals", predictions(10_000, 50), CSV, "?confidence_level=0.95"): 15,
         Call.of("1M rows, Parquet", million, PARQUET): 2,
         Call.of("1M rows, JSON", million, JSON): 2,
-        Call.of("60 MB, JSON", predictions(8_600_000, 20), JSON): 0.3,
+        large_json(settings): 0.3,
         Call("Cut-off JSON", SMALL.body[:-9], status=400): 4,
         Call("Mixed labels", b'{"y_true": [1], "y_pred": ["1"]}', status=422): 4,
         Call("gzip past the limit", gzip.compress(b"a,a\n" * 20 * MIB), CSV, status=413): 1,
@@ -117,17 +143,19 @@ def soak(service: Service, seconds: float) -> None:
             results += [result for caller in callers for result in caller.result()]
             settled.append(f"{memory(service.process.pid):,.0f}")
     summary(results, seconds)
-    print(f"\nPeak memory {peak.mib:,.0f} MiB. At rest after each quarter: {', '.join(settled)} MiB.")
+    print(f"\nPeak memory {peak.mib:,.0f} MiB. Just after each quarter: {', '.join(settled)} MiB.")
 
 
-def costly_calls() -> Iterator[Call]:
-    """Requests at the default limits, each chosen for the memory that it takes."""
+def costly_calls(settings: Settings) -> Iterator[Call]:
+    """Requests at the limits, each chosen for the memory that it takes."""
     generator = np.random.default_rng(0)
-    digits = predictions(10**7, 10)
-    yield Call.of("20M values, JSON", digits, JSON, body=msgspec.json.encode(digits.to_dict(as_series=False)))
-    yield Call.of("64 MiB, CSV", predictions(16_000_000, 10), CSV)
-    lines = predictions(2_700_000, 10)
-    yield Call.of("64 MiB, JSON Lines", lines, JSON_LINES, body=lines.write_ndjson().encode())
+    mib = settings.max_body_bytes // MIB
+    digits = predictions(10**7 * mib // 64, 10)
+    body = msgspec.json.encode(digits.to_dict(as_series=False))
+    yield Call.of(f"{2 * len(digits) / 1e6:.0f}M values, JSON", digits, JSON, body=body)
+    yield Call.of(f"{mib} MiB, CSV", predictions(250_000 * mib, 10), CSV)
+    lines = predictions(42_000 * mib, 10)
+    yield Call.of(f"{mib} MiB, JSON Lines", lines, JSON_LINES, body=lines.write_ndjson().encode())
     yield Call.of("100M values, Parquet", predictions(5 * 10**7, 2).cast(pl.Int8), PARQUET)
     cells = pl.DataFrame({name: generator.integers(0, 100_000, 1_990_000) for name in ("y_true", "y_pred")})
     yield Call.of("100,000 classes, 2M cells", cells, CSV)
@@ -142,12 +170,13 @@ def costly_calls() -> Iterator[Call]:
     sets = predictions(5 * 10**6, 10).select(pl.concat_list(name) for name in ("y_true", "y_pred"))
     yield Call.of("20M values in label sets", sets, PARQUET, "/multilabel")
     yield Call.of("The same with intervals", sets, PARQUET, "/multilabel?confidence_level=0.95")
-    yield Call("One cell of 20M lists", b'{"y_true":[[' + b"[]," * 2 * 10**7 + b'[]]],"y_pred":[1]}', status=413)
+    lists = b"[]," * (settings.max_body_bytes * 3 // 10)
+    yield Call("One cell of empty lists", b'{"y_true":[[' + lists + b'[]]],"y_pred":[1]}', status=413)
 
 
-def worst(service: Service, seconds: float) -> None:
+def worst(service: Service, settings: Settings, seconds: float) -> None:
     table("Six at once", "Outcomes", "Fastest", "Peak memory")
-    for call in costly_calls():
+    for call in costly_calls(settings):
         with watching(service.process.pid) as peak, ThreadPoolExecutor(6) as threads:
             results = list(threads.map(lambda _, call=call: call.send(Connection(service.port)), range(6)))
         names = Counter(
@@ -157,17 +186,20 @@ def worst(service: Service, seconds: float) -> None:
             for status, _, content in results
         )
         outcomes = ", ".join(f"{count} x {name}" for name, count in sorted(names.items()))
-        row(call.name, outcomes, ms(min(took for status, took, _ in results if status != 503)), f"{peak.mib:,.0f} MiB")
+        fastest = min((took for status, took, _ in results if status != 503), default=None)
+        row(call.name, outcomes, ms(fastest) if fastest else "", f"{peak.mib:,.0f} MiB")
 
 
-PARTS = {"starvation": starvation, "soak": soak, "worst": worst}
+PARTS = {"ordinary": ordinary, "starvation": starvation, "soak": soak, "worst": worst}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--memory", type=int, metavar="MIB")
     arguments = parser.parse_args()
+    given = {"memory_bytes": arguments.memory * MIB} if arguments.memory else {}
     for part in arguments.parts:
-        with serving() as running:
+        with serving(**given) as running:
             print(f"\n{part}: idle memory {memory(running.process.pid):,.0f} MiB")
-            PARTS[part](running, arguments.seconds)
+            PARTS[part](running, load_settings(**given), arguments.seconds)

@@ -99,13 +99,19 @@ def medians(tasks: dict[str, Callable[[], object]], rounds: int = 5, seconds: fl
 
 
 def memory(pid: int) -> float:
-    """MiB resident in a process and its children. Pages that they share count once for each."""
-    total = 0
+    """MiB that a process and its children hold: their summed PSS, if they had the machine to themselves.
+
+    PSS itself would split the libraries' pages with every other Python process, the benchmark's own too. So those
+    pages count in full here, and once.
+    """
+    own, files = 0, 0
     with suppress(psutil.Error):
         for process in (parent := psutil.Process(pid), *parent.children()):
             with suppress(psutil.Error):
-                total += process.memory_info().rss
-    return total / MIB
+                held = process.memory_info()
+                shared = getattr(held, "shared", 0)  # only Linux tells
+                own, files = own + held.rss - shared, max(files, shared)
+    return (own + files) / MIB
 
 
 @dataclass
@@ -118,7 +124,7 @@ def watching(pid: int) -> Iterator[Peak]:
     peak, done = Peak(), threading.Event()
 
     def watch() -> None:
-        while not done.wait(0.02):
+        while not done.wait(0.01):
             peak.mib = max(peak.mib, memory(pid))
 
     thread = threading.Thread(target=watch)
