@@ -14,7 +14,7 @@ services:
     build: ../..
     user: "10001:10001"
     ports: ["127.0.0.1:8000:8000"]
-    mem_limit: 2g
+    mem_limit: 512m # the service sizes itself to this
     stop_grace_period: 30s # accepted requests get 25 s to finish
 
   pushgateway:

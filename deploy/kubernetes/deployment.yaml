@@ -45,15 +45,16 @@ spec:
             - {name: CLASSMETRICS_SHUTDOWN_TIMEOUT_SECONDS, value: "25"}
             # Longer than a load balancer keeps an idle connection. Google Cloud's keeps one for 600 seconds.
             - {name: CLASSMETRICS_KEEP_ALIVE_SECONDS, value: "620"}
-          # The default limits keep the service and its workers under 2 GiB. All of it is requested, so that a
-          # burst cannot get the pod evicted. A CPU limit would let large requests throttle small ones and probes.
+          # The service sizes itself to the memory limit, so for larger requests raise that alone, with its request.
+          # All of it is requested, so that a burst cannot get the pod evicted. A CPU limit would let large requests
+          # throttle small ones and probes.
           resources:
-            requests: {cpu: "1", memory: 2Gi}
-            limits: {memory: 2Gi}
+            requests: {cpu: 500m, memory: 512Mi}
+            limits: {memory: 512Mi}
           startupProbe:
             httpGet: {path: /healthz, port: http}
-            periodSeconds: 2
-            failureThreshold: 30
+            periodSeconds: 1
+            failureThreshold: 60
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 5

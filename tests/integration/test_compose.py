@@ -42,6 +42,10 @@ def test_the_service_is_built_from_this_repository(services):
     assert Path(services["classmetrics"]["build"]["context"]).samefile(ROOT)
 
 
+def test_the_service_has_the_size_that_is_tested(services):
+    assert int(services["classmetrics"]["mem_limit"]) == 512 * 2**20
+
+
 def test_prometheus_finds_its_rules_and_targets(services):
     config = yaml.safe_load(outside(services["prometheus"], "/etc/prometheus/prometheus.yml").read_text())
     [rules] = config["rule_files"]

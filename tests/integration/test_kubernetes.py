@@ -11,7 +11,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from classmetrics.settings import Settings
+from classmetrics.settings import load_settings
 from classmetrics.version import VERSION
 from tests.late_truth import DAY, END, tables_at
 from tests.serving import ROOT, free_port, listening, serving
@@ -67,7 +67,11 @@ def test_the_service_takes_its_settings_and_answers_its_probes(pods):
     pod = pods["service"]["spec"]
     [container] = pod["containers"]
     given = {item["name"].removeprefix("CLASSMETRICS_").lower(): item["value"] for item in container["env"]}
-    settings = Settings(**given)
+    resources = container["resources"]
+    assert resources["requests"]["memory"] == resources["limits"]["memory"] == "512Mi"
+    given["memory_bytes"] = 512 * 2**20
+    settings = load_settings(**given)
+    assert settings.most_memory_bytes <= settings.memory_bytes
     assert pod["terminationGracePeriodSeconds"] > settings.shutdown_delay_seconds + settings.shutdown_timeout_seconds
     assert container["ports"] == [{"name": "http", "containerPort": settings.port}]
     with serving(**given) as service:
