@@ -105,6 +105,6 @@ def test_a_crash_near_the_cap_is_put_down_to_memory(monkeypatch, room, code, phr
         with refused(code, phrase):
             await score(MID_SIZED)
 
-    monkeypatch.setattr(Worker, "room", room)
+    monkeypatch.setattr("classmetrics.api.work.worker.room_under_cap", lambda _: room)
     monkeypatch.setattr(Worker, "send", crash)
     with_pool(steps)

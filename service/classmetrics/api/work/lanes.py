@@ -6,7 +6,7 @@ lanes have tight limits of their own, and a job that meets one moves on to the n
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 
 from starlette.requests import Request
 
@@ -77,8 +77,7 @@ class Lanes:
         finally:
             departure.cancel()
             # A lane's refusal and its traceback would keep the body, uncounted, until the next garbage collection.
-            with suppress(BufferError):  # a send that was cut short may still have it
-                body.clear()
+            order.drop_body()
 
 
 @contextmanager

@@ -6,7 +6,7 @@ Each is started when a job needs it, and stopped once it has been idle for a whi
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,6 +35,10 @@ class Order:
     body: bytearray
     ticket: Ticket
     is_abandoned: Callable[[], bool]
+
+    def drop_body(self) -> None:
+        with suppress(BufferError):  # a send that was cut short may still have it
+            self.body.clear()
 
 
 class Pool:
@@ -150,7 +154,7 @@ class Pool:
                 raise self._too_large()
             if isinstance(answer, Reply):
                 if len(order.body) > MID_SIZED:  # a smaller one may yet be needed for the next lane
-                    order.body.clear()
+                    order.drop_body()
                 order.ticket.hold(size)
             return answer, await worker.receive(size)
         except OSError:
@@ -168,8 +172,7 @@ class Pool:
             # A cheap job is left to finish, so that callers who leave cannot keep the workers restarting.
             if order.is_abandoned() and worker.job_outweighs_restart:
                 return worker.kill(unreadable("The caller left before its report was ready."))
-            # Not every library says so when it is refused memory. Some crash, or raise another error.
-            worker.was_near_cap |= worker.room < self._memory_bytes // 4
+            worker.note_room()
             # The job that started last gives way, and may fit once the others are done.
             held = sum(other.memory for other in (*self._busy, *self._idle))
             if worker is self._busy[-1] and held > self._memory_bytes:

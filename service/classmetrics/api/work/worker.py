@@ -58,6 +58,7 @@ class Worker:
             )
             self._socket = socket.socket(fileno=ours.detach())
         self._socket.setblocking(False)
+        self._memory_bytes = memory_bytes
         self.has_started = False
         self._cpu_to_start = self._cpu_before_job = 0.0
         self.was_near_cap = False  # in its latest job
@@ -81,13 +82,13 @@ class Worker:
         return held_by(self._process)
 
     @property
-    def room(self) -> float:
-        return room_under_cap(self._process)
-
-    @property
     def job_outweighs_restart(self) -> bool:
         """Whether its job has cost more than its start did, in processor time, which load does not stretch."""
         return self.has_started and self._cpu_seconds() - self._cpu_before_job > self._cpu_to_start
+
+    def note_room(self) -> None:
+        """Not every library says so when it is refused memory. Some crash, or raise another error."""
+        self.was_near_cap |= room_under_cap(self._process) < self._memory_bytes // 4
 
     def _cpu_seconds(self) -> float:
         try:
@@ -103,6 +104,7 @@ class Worker:
 
     async def send(self, head: object, content: bytearray) -> None:
         self._cpu_before_job, self.was_near_cap = self._cpu_seconds(), False
+        self.note_room()
         loop = asyncio.get_running_loop()
         await loop.sock_sendall(self._socket, _framed(head, len(content)))
         await loop.sock_sendall(self._socket, content)
