@@ -64,7 +64,7 @@ def in_docker(base: str | None, port: int) -> Iterator[Container]:
     run("docker", "build", *build_arguments(base))
     config = json.loads(output("docker", "image", "inspect", IMAGE))[0]["Config"]
     name = f"classmetrics-check-{port}"
-    options = ["--rm", "--read-only", "--cap-drop=ALL", "--memory=2g", f"--publish=127.0.0.1:{port}:8000"]
+    options = ["--rm", "--read-only", "--cap-drop=ALL", "--memory=512m", f"--publish=127.0.0.1:{port}:8000"]
     with started("docker", "run", "--name", name, *options, IMAGE) as process:
         yield Container(process, ["docker", "exec", name], config["Healthcheck"]["Test"][1:])
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-import pyarrow as pa
 
 from classmetrics.columns.first_line import has_name_among_cells, is_from_pandas, may_be_row
 from classmetrics.columns.names import USUAL_ROLE, is_id_name, is_index
@@ -17,7 +16,7 @@ from classmetrics.errors import Fix, quote, quote_some
 from classmetrics.formats.raw import TableSample, plain_name
 from classmetrics.join.matching import Matched, id_at
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key, keys_of
-from classmetrics.values.codes import BadCell
+from classmetrics.values.codes import UNFIT_CELLS, BadCell
 from classmetrics.values.ids import code_ids, ids_or_blanks
 
 _CODE = "ambiguous_column"
@@ -149,7 +148,7 @@ def _codes_that_differ(matched: Matched, key: Key) -> Ints | None:
     pieces = (piece for side in (matched.truth, matched.predictions) for piece in side.pieces(key))
     try:
         codes = code_ids(list(map(ids_or_blanks, pieces))).codes
-    except (BadCell, pa.ArrowException):
+    except (BadCell, *UNFIT_CELLS):
         return None
     has_truth = matched.truth_row < matched.truth.rows
     agree = np.array_equal(codes[matched.truth.rows :][has_truth], codes[matched.truth_row[has_truth]])

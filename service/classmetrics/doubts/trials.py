@@ -1,6 +1,6 @@
 """Tries each fix of a refusal on the first rows, and keeps those that do not mislead.
 
-A fix need not lead straight to a report, since a file can have two faults. The next refusal's fixes are tried in turn.
+A fix need not lead straight to a report, since a file can have two faults. Then the next refusal must offer a way on.
 """
 
 from collections.abc import Callable, Sequence

@@ -60,6 +60,8 @@ def first_rows_of_batches(batches: Iterable[pa.RecordBatch]) -> FirstRows:
                 break
     except ClassmetricsError:  # such as a download that broke off
         raise
+    except MemoryError:
+        raise
     except (pa.ArrowException, OSError, ValueError, KeyError, OverflowError):
         pass  # a column that nobody asked for may hold anything
     return [(path, values[:rows]) for path, values in columns.items()]

@@ -17,7 +17,7 @@ from classmetrics.errors import invalid, quote
 from classmetrics.formats.raw import Batch, Skipped
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key, keys_of
-from classmetrics.values.codes import BadCell, Column, as_list, code
+from classmetrics.values.codes import UNFIT_CELLS, BadCell, Column, as_list, code
 from classmetrics.values.ids import as_numbers, read_ids
 from classmetrics.values.spellings import TOTAL, label_key
 
@@ -101,7 +101,7 @@ def _key_of_rows(batch: Batch[Key], table: Table, start: int) -> pa.Array:
         except BadCell as cell:
             place = f"row {start + cell.row + 1:,} of {table.source}"
             raise cell.at(f"In the column {quote(table.names[key])}, {place}") from None
-        except pa.ArrowException:
+        except UNFIT_CELLS:
             raise invalid(f"{quote(table.names[key])} holds neither text nor numbers.") from None
     if len(parts) == 1:
         return parts[0]

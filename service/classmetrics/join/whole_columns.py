@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from classmetrics.core.arrays import Ints
-from classmetrics.values.codes import Column, as_list, is_absent, plain_text
+from classmetrics.values.codes import UNFIT_CELLS, Column, as_list, is_absent, plain_text
 from classmetrics.values.spellings import label_key, spelled_value
 
 WholeColumn: TypeAlias = pa.Array | list[Any]
@@ -20,7 +20,7 @@ def stacked(pieces: Iterable[Column], last: object = None) -> WholeColumn:
     """With one more cell at the end, for the rows that match none."""
     pieces = list(pieces)
     if pieces and all(isinstance(piece, pa.Array) for piece in pieces):
-        with suppress(pa.ArrowException):  # files of unlike types
+        with suppress(*UNFIT_CELLS):  # files of unlike types
             arrays = list(map(plain_text, pieces))
             if any(pa.types.is_dictionary(array.type) for array in arrays):
                 arrays = [array.dictionary_encode() for array in arrays]
@@ -39,7 +39,7 @@ def first_difference(left: WholeColumn, left_rows: Ints, right: WholeColumn, rig
     for start in range(0, len(left_rows), _COMPARED_AT_ONCE):
         some = slice(start, start + _COMPARED_AT_ONCE)
         ours, theirs = cells_at(left, left_rows[some]), cells_at(right, right_rows[some])
-        with suppress(pa.ArrowException, TypeError):
+        with suppress(*UNFIT_CELLS, TypeError):
             if isinstance(ours, pa.Array) and pc.all(pc.equal(ours, theirs), skip_nulls=False).as_py():
                 continue
         differs = np.array(

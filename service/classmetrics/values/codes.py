@@ -13,6 +13,8 @@ from classmetrics.core.arrays import Bools, Ints
 from classmetrics.errors import ClassmetricsError, Fix, quote
 
 LIST_TYPES = (list, tuple, np.ndarray)
+# Arrow's errors about the cells. Its lack of memory is none of them, and must not pass for an answer.
+UNFIT_CELLS = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, pa.ArrowCapacityError)
 
 
 class Coded(Struct, frozen=True):

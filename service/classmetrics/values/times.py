@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from classmetrics.core.arrays import Bools, Ints
 from classmetrics.errors import Fix, invalid, nearest, quote
 from classmetrics.schemas.options import Options
-from classmetrics.values.codes import BadCell, Column, as_list, code, is_absent, plain_text, refuse
+from classmetrics.values.codes import UNFIT_CELLS, BadCell, Column, as_list, code, is_absent, plain_text, refuse
 from classmetrics.values.spellings import NA_SPELLINGS
 from classmetrics.values.time_shapes import read_by_shape
 from classmetrics.values.time_spellings import (
@@ -180,7 +180,7 @@ class Clock:
                 else pc.multiply_checked(counts, 10**6 // per_second).to_numpy()
             )
             return times, np.full(len(array), array.type.tz is None)
-        except (pa.ArrowException, OverflowError, TypeError, ValueError):
+        except (*UNFIT_CELLS, OverflowError, TypeError, ValueError):
             return None
 
     def _read_each(self, column: Column) -> list[tuple[Ints, Bools]]:
