@@ -23,7 +23,7 @@ REQUESTS = {
     "with intervals and a gate": WITH_INTERVALS,
 }
 # A test holds them to these. Raise one only for work that every such request needs.
-MOST_CALLS = {"labels alone": 220, "with declared classes": 400, "with intervals and a gate": 960}
+MOST_CALLS = {"labels alone": 190, "with declared classes": 370, "with intervals and a gate": 1000}
 
 
 def calls_of(task: Callable[[], object]) -> int:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
 
 import numpy as np
 from pycm import ConfusionMatrix
@@ -46,16 +46,16 @@ def small_requests(ports: dict[str, int]) -> None:
         ("integers", numbers, {}),
         ("text", words, {}),
         ("with `labels`", numbers, {"labels": list(range(5))}),
-        ("with intervals and a gate, which PyCM's time lacks", numbers, WITH_INTERVALS),
+        ("with intervals and a gate", numbers, WITH_INTERVALS),
     )
     for name, batches, options in cases:
         tasks = {"ours": _in_turn(ours, _bodies(batches, **options)), "theirs": _in_turn(theirs, _bodies(batches))}
-        _compare(f"HTTP, {name}", *medians(tasks, rounds=9).values())
-    for name, batches, options in cases[:2]:
-        targets = (ports["ours"], OURS), (ports["pycm"], "/pycm")
-        rounds = [[requests_a_second(*target, _bodies(batches, **options)) for target in targets] for _ in range(5)]
+        _compare(f"`http.client`, {name}", *medians(tasks, rounds=9).values())
+    targets = (ports["ours"], OURS), (ports["pycm"], "/pycm")
+    for (callers, called), (name, batches, _) in product(((1, "1 connection"), (16, "16 connections")), cases[:2]):
+        rounds = [[requests_a_second(*target, _bodies(batches), callers) for target in targets] for _ in range(5)]
         rate, their_rate = np.median(rounds, axis=0)
-        row(f"HTTP, 16 connections, {name}", f"{rate:,.0f}/s", f"{their_rate:,.0f}/s", f"{rate / their_rate:.2f}x")
+        row(f"Bare sockets, {called}, {name}", f"{rate:,.0f}/s", f"{their_rate:,.0f}/s", f"{rate / their_rate:.2f}x")
     for name, batches, options in cases:
         tasks = {
             "ours": _in_turn(lambda batch, options=options: evaluate(*batch.values(), **options), batches),

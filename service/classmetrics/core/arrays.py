@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from classmetrics.core.lazy import cached_property
 
 Floats = NDArray[Any]
 Ints = NDArray[Any]

@@ -1,13 +1,13 @@
 """What every input comes down to, whatever its format."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Label, Segments, matches
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.logits import sigmoid
 from classmetrics.core.mass import Mass, merge, merge_keys, merged_places
 from classmetrics.core.sample import Membership, Sample

@@ -6,7 +6,6 @@ needs no entries; that keeps memory linear in the cells. An entry in that state 
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any, TypeVar
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Segments, divide, matches
 from classmetrics.core.evidence import Conventions, Evidence, LabelSets, Scores
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.mass import merged_places
 from classmetrics.core.sample import Sample
 

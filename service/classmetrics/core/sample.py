@@ -1,12 +1,12 @@
 """How the rows were drawn: each by itself, or in clusters. Every variance comes from here."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from classmetrics.core.arrays import Floats, Ints, Segments, divide
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.mass import Mass, merge, pack
 
 TWO_UNITS = 1.5  # and more, as an effective size

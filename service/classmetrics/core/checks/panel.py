@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 from classmetrics.core.checks.gates import FAIL, INCONCLUSIVE, PASS, VERDICTS, WHOLE_SOURCES, Gate
 from classmetrics.core.checks.judge import Judge, Judgement, Reason, Strictness
 from classmetrics.core.inference.distributions import z_score
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.metrics.registry import COUNT_METRICS, METRICS
 from classmetrics.core.monitoring.estimation import Estimation
 from classmetrics.core.results import Results

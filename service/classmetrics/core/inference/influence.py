@@ -5,12 +5,12 @@ Each kind holds that in the least memory that its estimates allow. The first axi
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.sample import Sample
 

@@ -1,7 +1,6 @@
 """The one shape of a metric: a value and its influence."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from classmetrics.core.arrays import ROUNDING, Bools, Floats, Range, divide, fil
 from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import Influence, RowInfluence
 from classmetrics.core.inference.intervals import binomial_size, wilson
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.sample import Sample
 
 LEAST_WEIGHT = 1e-140  # a floor under divisors, so that a class of vanishing weight overflows no sum of squares

@@ -4,13 +4,12 @@ The textbook forms subtract squares of the total, which cancel when one class do
 written class by class, with no such subtraction.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from classmetrics.core.arrays import Floats, divide, fill
 from classmetrics.core.inference.influence import RowInfluence, StateInfluence
 from classmetrics.core.inference.statistic import Estimator
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.outcomes import Model
 
 _LEAST_SHARE = 1e-100

@@ -1,7 +1,6 @@
 """Means over classes."""
 
 from abc import abstractmethod
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import ClassInfluence, RowInfluence
 from classmetrics.core.inference.intervals import mover, of_one_unit
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.metrics.unseen import FOR_TRUE_NEGATIVES, count_unseen
 from classmetrics.core.outcomes import Model
 from classmetrics.core.sample import TWO_UNITS
@@ -171,10 +171,12 @@ class ClassMean(Estimator):
 
         A class of one unit shows none at all, so its distance from the mean stands in, as in survey sampling.
         """
-        slots, weights = self._slots, self._weights * ~np.isnan(values)
-        mean = divide(slots.sum(weights * fill(values, 0)), slots.sum(weights))
-        lonely = fill(weights * (values - mean[:, slots.index]), 0) ** 2
-        return slots.sum(np.where(units < TWO_UNITS, lonely, own / np.maximum(units - 1, 1)))
+        slots, terms, is_lonely = self._slots, own / np.maximum(units - 1, 1), units < TWO_UNITS
+        if np.count_nonzero(is_lonely):
+            weights = self._weights * ~np.isnan(values)
+            mean = divide(slots.sum(weights * fill(values, 0)), slots.sum(weights))
+            terms = np.where(is_lonely, fill(weights * (values - mean[:, slots.index]), 0) ** 2, terms)
+        return slots.sum(terms)
 
     @cached_property
     def _total(self) -> Floats:

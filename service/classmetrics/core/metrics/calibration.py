@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from classmetrics.core.evidence import Scores
 from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import RowInfluence
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, Statistic
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.metrics.losses import undefined
 from classmetrics.core.outcomes import Model
 from classmetrics.core.sample import Sample

@@ -1,7 +1,6 @@
 """Means of what each row's scores cost or earn. The arrays are as large as the scores, so much is done in place."""
 
 import math
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from classmetrics.core.arrays import Floats, Range, divide
 from classmetrics.core.evidence import Scores
 from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, Statistic
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.logits import surprise
 from classmetrics.core.metrics.pooled import RowMean
 from classmetrics.core.outcomes import Model

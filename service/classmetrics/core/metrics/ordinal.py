@@ -1,12 +1,11 @@
 """Metrics of ordered classes, in which a near miss costs less than a far one."""
 
-from functools import cached_property
-
 import numpy as np
 
 from classmetrics.core.arrays import Floats, divide, fill
 from classmetrics.core.inference.influence import RowInfluence
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.metrics.pooled import RowMean
 from classmetrics.core.outcomes import Model
 

@@ -1,7 +1,6 @@
 """Metrics to which each row adds its own part: a sum of hits over a sum of trials."""
 
 from abc import abstractmethod
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from classmetrics.core.arrays import Bools, Floats, Range, divide, fill, has_nan
 from classmetrics.core.inference.influence import Influence, RowInfluence
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, pseudo_count
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.mass import merge
 from classmetrics.core.metrics.averages import mean_with_bounds
 from classmetrics.core.metrics.ratios import RatioTable

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Range, Segments, divide, fill
 from classmetrics.core.inference.influence import RankInfluence
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.metrics.averages import ClassEstimator
 from classmetrics.core.metrics.ranking import Ranking, Side
 from classmetrics.core.metrics.threshold_limits import threshold_intervals

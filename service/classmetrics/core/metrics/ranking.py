@@ -1,11 +1,11 @@
 """How well a score ranks one class against the rest: AUC and average precision."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints
+from classmetrics.core.lazy import cached_property
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import StateInfluence
 from classmetrics.core.inference.intervals import binomial_size, wilson
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, pseudo_count
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.metrics.averages import ClassEstimator
 from classmetrics.core.outcomes import FN, FP, KINDS, TN, TP, Model
 from classmetrics.core.sample import TWO_UNITS, effective_size

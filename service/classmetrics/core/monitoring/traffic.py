@@ -1,13 +1,13 @@
 """Every row that the model saw, with or without truth."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Ints, Label, Segments
 from classmetrics.core.evidence import Evidence, LabelSets
+from classmetrics.core.lazy import cached_property
 from classmetrics.core.mass import Mass
 
 DECILES = np.arange(1, 10) / 10
