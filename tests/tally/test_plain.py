@@ -28,6 +28,8 @@ ODD = [
 
 
 def batches(count):
+    for odd in ODD:  # each beside the label that it is most like
+        yield ["cat", "dog", odd], ["cat", "dog", odd]
     pick = random.Random(0)
     for _ in range(count):
         pool = pick.choice([NUMBERS, WORDS])
