@@ -79,6 +79,7 @@ def _loading() -> Iterator[None]:
         yield
     finally:
         gc.freeze()  # modules are never garbage, so the collector need not walk them, now or at exit
+        gc.set_threshold(100_000)  # nor is a batch of decoded rows. Walking each would double the time of label sets
         gc.enable()
         signal.signal(signal.SIGINT, handler)
 

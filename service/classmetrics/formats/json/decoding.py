@@ -168,6 +168,8 @@ def _items(between_brackets: memoryview, decode_list: Callable[[bytes], list[Any
 
 def coded_if_flat(items: list[Any]) -> list[Any] | Coded:
     """Items that were decoded already are coded faster by way of their text than with a dict."""
+    if isinstance(items[0], list | dict):
+        return items
     coded = _coded(memoryview(msgspec.json.encode(items))[:-1])
     return coded if coded and {list, dict}.isdisjoint(map(type, coded.values)) else items
 
