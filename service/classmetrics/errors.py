@@ -148,7 +148,11 @@ def variable(setting: str) -> str:
 
 
 def past_setting(code: str, cause: str, setting: str) -> ClassmetricsError:
-    return ClassmetricsError(code, f"{cause} The setting {variable(setting)} raises this limit.", setting=setting)
+    return ClassmetricsError(code, f"{cause} {how_to_raise(setting)}", setting=setting)
+
+
+def how_to_raise(setting: str) -> str:
+    return f"The setting {variable(setting)} raises this limit."
 
 
 def invalid(cause: str, *fixes: Fix) -> ClassmetricsError:

@@ -13,7 +13,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
-from classmetrics.api.http.admission import Admission, stopping
+from classmetrics.api.http.admission import Admission, as_advised_for, stopping
 from classmetrics.api.http.auth import Keys
 from classmetrics.api.http.negotiation import headers_of, job_of
 from classmetrics.api.http.packing import fixed_response, gzipped, should_gzip
@@ -62,6 +62,8 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
             ticket.close()
             if isinstance(error, asyncio.CancelledError) and is_stopping():  # the time to finish has run out
                 raise stopping() from None
+            if isinstance(error, ClassmetricsError):
+                raise as_advised_for(settings, error) from None
             raise
         request.scope["rows"] = reply.rows
         return ReportResponse(reply, packed, ticket, settings)

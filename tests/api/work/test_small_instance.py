@@ -82,6 +82,16 @@ def test_what_it_cannot_hold_is_refused_with_advice(send, too_large):
         assert "More memory for the service" in problem["detail"]
     status, problem = send(Call("a long body", bytes(33 * MIB), CSV))
     assert (status, "Send a tally" in problem["detail"]) == (413, True)
+    assert "More memory for the service" in problem["detail"]
+    assert "The setting" not in problem["detail"]  # to raise it alone would shrink the worker
+
+
+def test_a_report_that_is_too_large_is_refused_with_fixes_and_the_advice_to_add_memory(send):
+    grouped = predictions(100_000, 2).with_columns(g=np.arange(100_000) // 10)
+    status, problem = send(Call.of("groups", grouped, CSV, "?group_by=g&confidence_level=0.95"))
+    assert (status, "More memory for the service" in problem["detail"]) == (413, True)
+    assert {"confidence_level": None} in [fix["options"] for fix in problem["fixes"]]
+    assert send(Call.of("groups", grouped, CSV, "?group_by=g"))[0] == 200
 
 
 def test_requests_at_the_limits_all_at_once_fit_and_small_ones_pass(send, too_large):

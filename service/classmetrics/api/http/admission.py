@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from classmetrics.errors import ClassmetricsError, past_setting, variable
+from classmetrics.errors import ClassmetricsError, Fix, how_to_raise, past_setting, variable
 from classmetrics.schemas.limits import MIB
 from classmetrics.settings import Settings
 
@@ -16,10 +16,20 @@ def overloaded(cause: str, setting: str) -> ClassmetricsError:
     return past_setting("overloaded", f"{cause} Try again shortly.", setting)
 
 
-def past_memory(code: str, cause: str, setting: str) -> ClassmetricsError:
+def past_memory(code: str, cause: str, setting: str, *fixes: Fix) -> ClassmetricsError:
     """To raise such a setting alone would get the container killed."""
     advice = f"More memory for the service raises this limit: {variable(setting)} follows its container's, unless set."
-    return ClassmetricsError(code, f"{cause} {advice}", setting=setting)
+    return ClassmetricsError(code, f"{cause} {advice}", setting=setting, fixes=fixes)
+
+
+def as_advised_for(settings: Settings, error: ClassmetricsError) -> ClassmetricsError:
+    """Where memory has lowered a limit, to raise its setting would take the room from other requests."""
+    name = error.setting
+    if name not in ("max_body_bytes", "max_report_memory_bytes") or not settings.is_short_of_memory:
+        return error
+    if getattr(settings, name) >= Settings.model_fields[name].default:
+        return error
+    return past_memory(error.code, error.cause.removesuffix(how_to_raise(name)).strip(), name, *error.fixes)
 
 
 def stopping() -> ClassmetricsError:
