@@ -118,7 +118,8 @@ class Judge:
         is_known &= ~self.absent[items] if gate.is_of_classes else True
         verdicts[~is_known] = INCONCLUSIVE
         is_beyond, growth = verdicts == FAIL, np.full(groups.count, np.nan)
-        if strictness and estimate.interval and np.count_nonzero(verdicts != PASS):
+        has_doubts = np.count_nonzero(verdicts != PASS)
+        if strictness and estimate.interval and has_doubts:
             z, strict_z = strictness.z, strictness.strict_z
             shortfall = Shortfall.of(estimate, items, gate.sign, gate.bound, z)
             if is_beyond.any():
@@ -131,7 +132,7 @@ class Judge:
                 )
 
         order = np.lexsort((gate.sign * estimate.value[items], verdicts, groups.index))  # the worst first
-        blamed = None if gate.is_of_classes else self._blamed(gate)
+        blamed = self._blamed(gate) if has_doubts and not gate.is_of_classes else None
         judged = []
         for group, own in enumerate(groups.slices):
             if own.start == own.stop:

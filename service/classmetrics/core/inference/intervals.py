@@ -56,11 +56,11 @@ def mover(
     """
     squares = distances**2
     allowances = np.maximum(squares - terms.spread(z) ** 2 * own, 0)
-    largest = terms.max(allowances)
-    second = np.minimum(largest, np.maximum(terms.sum(allowances) - largest, 0))
-    together = np.maximum(
-        are_linked * 2 * np.sqrt(largest * second), of_one_unit(allowances, reach, terms) - terms.sum(allowances)
-    )
+    largest, total = terms.max(allowances), terms.sum(allowances)
+    second = np.minimum(largest, np.maximum(total - largest, 0))
+    together = are_linked * 2 * np.sqrt(largest * second)
+    if np.count_nonzero(reach):
+        together = np.maximum(together, of_one_unit(allowances, reach, terms) - total)
     return np.asarray(terms.sum(squares) + z * z * covariance + together)
 
 

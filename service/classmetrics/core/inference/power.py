@@ -90,4 +90,6 @@ class Shortfall(NamedTuple):
             step /= 2**bits
             low = low + step * np.count_nonzero(power(2 ** (low + step * tries)) < POWER, axis=0)
         high = 2 ** (low + step)
-        return np.where(power(high[None])[0] >= POWER, high, np.nan)
+        if np.count_nonzero(is_untried := low + step >= _MOST_DOUBLINGS):
+            high[is_untried & (power(high[None])[0] < POWER)] = np.nan
+        return high

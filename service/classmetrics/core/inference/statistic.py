@@ -107,7 +107,7 @@ class Estimator(Statistic, ABC):
     def interval(self, z: float) -> Range:
         """Wilson's, over the metric's range, at the size at which a proportion would vary as much."""
         least, width = self.range[0], self.range[1] - self.range[0]
-        shares = ((np.array(self.plausible) - least) / width).clip(0, 1)
+        shares = np.minimum(np.maximum((np.array(self.plausible) - least) / width, 0.0), 1.0)
         size = binomial_size(shares[0], self.variance / width**2, self.surprise / width)
         low, high = wilson(shares, size, student(z, self.degrees_of_freedom))
         return least + width * low[0], least + width * high[1]

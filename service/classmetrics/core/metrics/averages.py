@@ -62,6 +62,12 @@ class ClassEstimator(Estimator):
         """[metrics, 1]: the value of a class that has only true negatives. NaN if it could be anything."""
         return np.full((1, 1), np.nan)
 
+    @cached_property
+    def allowances(self) -> Floats:
+        """[2, metrics, slots]: how far below and above its value each could lie, apart from the luck of the draw."""
+        unknown_bias = _MOST_BIAS * self.are_linked * ((self.units < TWO_UNITS) & ~np.isnan(self.certain[0]))
+        return np.array([fill(self.certain[0] - self.plausible[0], 0) + unknown_bias, unknown_bias])
+
     @property
     def bias(self) -> Floats | float:
         """Where each class has as many rows as chance gave it."""
@@ -128,18 +134,16 @@ class ClassMean(Estimator):
         It also holds with no bias at all, since the estimates overshoot in classes of two or three rows.
         """
         classes, terms = self.classes, np.zeros((3, *self.classes.value.shape))
-        terms[0], terms[1] = self._weights * classes.bias, self._weights * classes.bias_of_fixed_supports
+        terms[0], terms[1] = classes.bias, classes.bias_of_fixed_supports
+        terms *= self._weights
         if self._by_support:
             terms[0] += fill(divide(self.members * classes.support_covariance, self._total), 0)
         return self._slots.sum(terms)
 
     @cached_property
     def plausible(self) -> Range:
-        classes = self.classes
-        unknown_bias = _MOST_BIAS * classes.are_linked * ((classes.units < TWO_UNITS) & ~np.isnan(classes.certain[0]))
-        allowance = fill(classes.certain[0] - classes.plausible[0], 0)
-        low = self.certain[0] - self._slots.sum(self._weights * (allowance + unknown_bias))
-        high = self.certain[1] + self._slots.sum(self._weights * unknown_bias)
+        below, above = self._slots.sum(self._weights * self.classes.allowances)
+        low, high = self.certain[0] - below, self.certain[1] + above
         return (low, high) if self._by_support else self._with_unseen_classes(low, high)
 
     def _with_unseen_classes(self, low: Floats, high: Floats) -> Range:
