@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,6 +15,8 @@ from classmetrics.schemas.roles import COLUMN_NAMES
 from classmetrics.schemas.tasks import LABEL_SETS, task_for
 from classmetrics.tally.counting import count_table
 from classmetrics.tally.value import Tally
+from classmetrics.values.codes import Coded
+from classmetrics.values.vocabulary import vocabulary_of
 from tests.helpers import assert_close, refused, score, without
 from tests.strategies import of_length, requests, take_rows, with_mass
 
@@ -64,3 +67,10 @@ def test_merged_counts_do_not_grow_with_their_batches():
 def test_merging_counts_keeps_apart_what_only_python_calls_equal():
     parts = [{"y_true": [label], "y_pred": [label], "count": [1]} for label in (1, True, 1)]
     assert repr(merge_counts(parts)) == repr({"y_true": [1, True], "y_pred": [1, True], "count": [2, 1]})
+
+
+def test_a_few_rows_do_not_keep_the_piece_that_they_were_cut_from():
+    piece = np.arange(100_000, dtype=np.int32) % 2
+    _, ids = vocabulary_of(Coded([0, 1], piece[:10]), piece[:10], is_text=False)
+    assert ids.tolist() == piece[:10].tolist()
+    assert not np.shares_memory(ids, piece)

@@ -39,7 +39,7 @@ def vocabulary_of(column: Coded, codes: Ints, is_text: bool) -> tuple[Vocabulary
         ]
     are_distinct = len(set(values)) == len(values)
     if len(used) and used[-1] < len(used) and are_distinct:  # the codes are those positions already
-        return tuple(values), codes
+        return tuple(values), codes if codes.base is None else codes.copy()  # a view would keep its whole piece alive
     ids = np.zeros(len(column.values), np.int32)
     if are_distinct:
         ids[used] = np.arange(len(used))

@@ -144,7 +144,7 @@ def pieces(column: Column) -> Pieces:
 
 
 def copied(piece: Column) -> Column:
-    """A copy that later changes to the caller's data cannot reach. Lists and codes need none: counting copies them."""
+    """A copy that later changes to the caller's data cannot reach. Lists and codes need none: their codes are new."""
     if isinstance(piece, pa.Array):
         return pa.concat_arrays([piece])
     return piece.copy() if isinstance(piece, np.ndarray) else piece
