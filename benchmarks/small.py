@@ -16,8 +16,8 @@ OURS = "/v1/evaluate"
 Columns = dict[str, list]
 
 
-def _batches(text: bool = False) -> list[Columns]:
-    return [predictions(100, 5, text, seed).to_dict(as_series=False) for seed in range(50)]
+def _batches(text: bool = False, classes: int = 5) -> list[Columns]:
+    return [predictions(100, classes, text, seed).to_dict(as_series=False) for seed in range(50)]
 
 
 def _in_turn(call: Callable, arguments: list) -> Callable[[], object]:
@@ -34,7 +34,7 @@ def _compare(name: str, ours: float, theirs: float) -> None:
 
 
 def small_requests(ports: dict[str, int]) -> None:
-    table("100 rows, 5 classes", "classmetrics", "PyCM", "Ours is faster by")
+    table("100 rows, of 5 classes unless named", "classmetrics", "PyCM", "Ours is faster by")
     ours, theirs = partial(Connection(ports["ours"]).post, OURS), partial(Connection(ports["pycm"]).post, "/pycm")
     numbers, words = _batches(), _batches(text=True)
     for batch in (*numbers, *words):
@@ -45,6 +45,8 @@ def small_requests(ports: dict[str, int]) -> None:
     cases = (
         ("integers", numbers, {}),
         ("text", words, {}),
+        ("2 classes", _batches(classes=2), {}),
+        ("20 classes", _batches(classes=20), {}),
         ("with `labels`", numbers, {"labels": list(range(5))}),
         ("with intervals and a gate", numbers, WITH_INTERVALS),
     )
