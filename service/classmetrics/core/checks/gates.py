@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -29,9 +28,8 @@ class Gate:
     sign: int  # 1 for >=, -1 for <=
     bound: float
 
-    @staticmethod
-    @lru_cache(maxsize=64)
-    def parse(text: str) -> "Gate":
+    @classmethod
+    def parse(cls, text: str) -> "Gate":
         match = _SYNTAX.fullmatch(text.strip())
         if not match or (match["label"] is not None and not match["head"].endswith("per_class")):
             raise invalid(
@@ -45,7 +43,7 @@ class Gate:
             except ValueError:
                 raise invalid(f"The label in the gate {quote(text)} is not a JSON string.") from None
         sign = 1 if match["sign"] == ">" else -1
-        return Gate(text, match["head"] + (match["tail"] or ""), label, sign, float(match["bound"]))
+        return cls(text, match["head"] + (match["tail"] or ""), label, sign, float(match["bound"]))
 
     @property
     def is_of_classes(self) -> bool:
