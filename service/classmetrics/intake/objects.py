@@ -16,7 +16,6 @@ from classmetrics.schemas.roles import COLUMN_NAMES, GROUP, MATRIX, ROLE_NAMED, 
 from classmetrics.values.codes import Column, Pieces, as_list
 
 _LONG_OPTION = 1 << 20  # bytes
-_SHORT_OBJECT = 1 << 14
 _KNOWN = frozenset({*COLUMN_NAMES, *OPTION_NAMES})
 
 
@@ -55,7 +54,7 @@ _decode_two_lists = msgspec.json.Decoder(_TwoLists).decode
 
 def two_lists(data: bytes) -> tuple[list[Any], list[Any]] | None:
     """The truth and the predictions, if a short object holds no more than those, as integers or text."""
-    if len(data) > _SHORT_OBJECT or data.count(b":") != 2:  # a third colon could be that of a repeated key
+    if not decoding.is_short(data) or data.count(b":") != 2:  # a third colon could be that of a repeated key
         return None
     try:
         lists = _decode_two_lists(data)

@@ -64,6 +64,11 @@ def _with_nulls(data: bytes) -> bytes:
     return bytes(marked.replace(b"\0a\0", b"null"))
 
 
+def is_short(data: bytes | memoryview) -> bool:
+    """Whether it is best decoded plainly and at once."""
+    return len(data) < _CODED_FROM and len(data) < PIECE
+
+
 def without_flat_arrays(data: bytes) -> tuple[bytes, dict[str, memoryview]]:
     """Empties an object's long arrays of numbers, and gives them by their keys.
 

@@ -12,7 +12,6 @@ from classmetrics.values.codes import Column, Pieces
 
 _MEMBERS = dict[str, msgspec.Raw]
 _decode_members = msgspec.json.Decoder(_MEMBERS).decode
-_SHORT = 1 << 13  # bytes of a list that is best decoded at once
 _NULL = msgspec.Raw(b"null")
 
 
@@ -21,7 +20,7 @@ class JsonObject(Struct, frozen=True):
 
     def members(self, known: Set[str]) -> dict[str, memoryview]:
         """Not yet decoded. A `known` key is left out if it is null, and refused if it stands twice."""
-        rest, arrays = decoding.without_flat_arrays(self.data) if len(self.data) > _SHORT else (self.data, {})
+        rest, arrays = (self.data, {}) if decoding.is_short(self.data) else decoding.without_flat_arrays(self.data)
         try:
             rest, raws = decoding.despite_nan(lambda text: (text, _decode_members(text)), rest)
         except msgspec.DecodeError:
@@ -48,7 +47,7 @@ def inner_members(raw: memoryview) -> dict[str, memoryview]:
 
 
 def read_list(called: str, raw: memoryview, repeats: bool = False) -> Column | Pieces:
-    if raw[0] == ord("[") and len(raw) < _SHORT:
+    if raw[0] == ord("[") and decoding.is_short(raw):
         try:
             return msgspec.json.decode(raw)
         except decoding.JSON_ERRORS:
