@@ -66,6 +66,7 @@ class Prepared(Struct, frozen=True):
 _PLAIN_PLAN = make_plan(
     table_of_columns({Y_TRUE: [], Y_PRED: []}, NO_OPTIONS), Request(NO_OPTIONS, SINGLE_LABELS, Limits())
 )
+_PLAIN_OPTIONS = conventions_of(_PLAIN_PLAN)
 
 
 class Read(NamedTuple):
@@ -88,7 +89,7 @@ def read_plain(lists: tuple[list[Any], list[Any]] | None, limits: Limits, format
     if not (lists and (evidence := plain_evidence(*lists, limits))):
         return None
     plan, rows = replace(_PLAIN_PLAN, limits=limits, formats=(format,)), len(lists[0])
-    return Prepared(plan, evidence, None, _no_class, [], conventions_of(plan), None, rows)
+    return Prepared(plan, evidence, None, _no_class, [], _PLAIN_OPTIONS.copy(), None, rows)
 
 
 def _no_class(text: str) -> None:

@@ -1,6 +1,5 @@
 """`classmetrics`: how the process starts. Loading the libraries takes longer than scoring a small file."""
 
-import gc
 import os
 import signal
 import sys
@@ -11,6 +10,7 @@ from typing import Any, NoReturn
 
 import click
 
+from classmetrics.cli.loading import without_collecting
 from classmetrics.version import VERSION
 
 _COMMANDS = ["evaluate", "serve"]
@@ -74,13 +74,10 @@ def _loading() -> Iterator[None]:
     handler = signal.getsignal(signal.SIGINT)
     if handler is signal.default_int_handler:
         signal.signal(signal.SIGINT, lambda *_: os._exit(130))
-    gc.disable()
     try:
-        yield
+        with without_collecting():
+            yield
     finally:
-        gc.freeze()  # modules are never garbage, so the collector need not walk them, now or at exit
-        gc.set_threshold(100_000)  # nor is a batch of decoded rows. Walking each would double the time of label sets
-        gc.enable()
         signal.signal(signal.SIGINT, handler)
 
 

@@ -1,11 +1,11 @@
 """`classmetrics serve`"""
 
-import gc
 import os
 
 import click
 
 from classmetrics.cli.failure import reported
+from classmetrics.cli.loading import without_collecting
 from classmetrics.settings import load_settings
 
 # By default these two reserve far more memory than they use, which would count against a worker's cap.
@@ -19,16 +19,13 @@ _FRUGAL_LIBRARIES = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREAD
 def serve(host: str | None, port: int | None, worker: tuple[int, int] | None) -> None:
     """Start the service. Other settings are CLASSMETRICS_* variables: see docs/operations.md."""
     os.environ.update(_FRUGAL_LIBRARIES)  # they read these as they load
-    gc.disable()  # modules are never garbage, and walking them would slow the start
     if worker:
-        from classmetrics.api.work.worker import work
-
+        with without_collecting():
+            from classmetrics.api.work.worker import work
         work(*worker)
         return
-    from classmetrics.api import server  # the web stack would slow every other command's start
-
-    gc.freeze()
-    gc.enable()
+    with without_collecting():
+        from classmetrics.api import server  # the web stack would slow every other command's start
     with reported():
         server.serve(
             load_settings(**{name: value for name, value in {"host": host, "port": port}.items() if value is not None})

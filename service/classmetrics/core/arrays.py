@@ -32,9 +32,9 @@ def has_nan(values: Floats) -> bool:
 
 
 def fill(values: Floats, undefined: Floats | float) -> Floats:
+    """With nothing to fill, it gives `values` itself."""
     is_undefined = np.isnan(values)
-    is_unchanged = not (isinstance(undefined, np.ndarray) or np.count_nonzero(is_undefined))
-    return values if is_unchanged else np.where(is_undefined, undefined, values)
+    return np.where(is_undefined, undefined, values) if np.count_nonzero(is_undefined) else values
 
 
 def constant(value: NDArray[Any], *shape: int) -> NDArray[Any]:

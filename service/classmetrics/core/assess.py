@@ -65,9 +65,6 @@ class Assessed(NamedTuple):
 @np.errstate(invalid="ignore")  # a ratio that is 0/0 is NaN, and no fault
 def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, questions: Questions) -> Assessed:
     parts, gaps = [_assessment(whole, questions.whole_parts)], None
-    weakness = weakest_class(parts[0].results, parts[0].mistakes)
-    if not (groups or traffic or questions.gates):
-        return Assessed(parts[0], weakness, None, [], [])
     if groups:
         parts.append(_assessment(groups, questions.group_parts))
     if groups and "gaps" in questions.whole_parts:
@@ -90,6 +87,7 @@ def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, qu
         parts[1] = parts[1]._replace(doubts=parts[1].doubts._replace(drifted_groups=drifted))
     if questions.gates:
         parts = _with_judgements(parts, gaps, questions, whole.conventions.confidence_level)
+    weakness = weakest_class(parts[0].results, parts[0].mistakes)
     if not groups:
         return Assessed(parts[0], weakness, None, [], [])
     return Assessed(parts[0], weakness, parts[1], groups.evidence.group_ids, found, gaps, shifts)
@@ -97,7 +95,7 @@ def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, qu
 
 def _assessment(outcomes: Outcomes, parts: Set[str]) -> Assessment:
     evidence, model, results = outcomes.evidence, outcomes.models[0], measure(outcomes)
-    scores, thresholds = model.scores, best_thresholds(model) if model.scores else None
+    scores, thresholds = model.scores, best_thresholds(model)
     assessment = Assessment(
         results,
         find(outcomes, results, thresholds),

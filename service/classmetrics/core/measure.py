@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from classmetrics.core.arrays import Bools, Floats, Range, fill, has_nan
+from classmetrics.core.arrays import Bools, Floats, Range, fill
 from classmetrics.core.inference.distributions import z_score
 from classmetrics.core.inference.mcnemar import compare_rows
 from classmetrics.core.inference.statistic import Estimator, Statistic, difference, paired_interval
@@ -113,7 +113,7 @@ def _with_interval(
     """It always holds its estimate, and stays within the metric's range."""
     value = estimate.value
     low, high = interval if has_rows is True else np.where(has_rows, interval, np.nan)
-    held = fill(value, low) if has_nan(value) else value
+    held = fill(value, low)
     return Estimate(
         value,
         estimate.bounds,

@@ -5,10 +5,7 @@ in under 1 batch of 1,000, which `benchmarks/doubts.py` measures.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from enum import Enum, auto
-from functools import cache
-from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from classmetrics.columns.choice import Choice
 from classmetrics.columns.pairs import Pair
@@ -23,13 +20,8 @@ from classmetrics.tally.labelling import Labelled
 COLUMNS, ROWS, LABELS, SCORES = FINDINGS = "doubtful_columns", "doubtful_rows", "doubtful_labels", "doubtful_scores"
 
 
-class Input(Enum):
-    """What only some requests have."""
-
-    TABLE = auto()  # columns that were found by name
-    TEXT = auto()  # cells without types
-    SETS = auto()
-    SCORES = auto()
+# What only some requests have: columns that were found by name, cells without types, label sets, and scores.
+Input = Literal["table", "text", "sets", "scores"]
 
 
 class Check(NamedTuple):
@@ -53,52 +45,47 @@ CHECKS = (
     Check(Choice, columns.unnamed_count, COLUMNS),
     Check(Matched, joins.mismatched_rows, COLUMNS),
     Check(Matched, joins.first_column_no_id, COLUMNS),
-    Check(Counted, rows.quotes_that_join_rows, ROWS, Input.TEXT),
-    Check(Counted, rows.second_header, ROWS, Input.TEXT),
-    Check(Counted, rows.underline, ROWS, Input.TEXT),
+    Check(Counted, rows.quotes_that_join_rows, ROWS, "text"),
+    Check(Counted, rows.second_header, ROWS, "text"),
+    Check(Counted, rows.underline, ROWS, "text"),
     Check(Counted, rows.total, ROWS),
-    Check(Counted, rows.figure_as_class, ROWS, Input.TABLE),
-    Check(Counted, rows.each_pair_once, ROWS, Input.TABLE),
-    Check(Counted, sets.indicators_beside_names, LABELS, Input.SETS),
+    Check(Counted, rows.figure_as_class, ROWS, "table"),
+    Check(Counted, rows.each_pair_once, ROWS, "table"),
+    Check(Counted, sets.indicators_beside_names, LABELS, "sets"),
     Check(Counted, positions.one_hot_positions, LABELS),
-    Check(Counted, positions.score_positions, SCORES, Input.SCORES),
-    Check(Counted, positions.score_names, SCORES, Input.SCORES),
-    Check(Labelled, labels.scores_as_labels, LABELS, Input.TEXT),
+    Check(Counted, positions.score_positions, SCORES, "scores"),
+    Check(Counted, positions.score_names, SCORES, "scores"),
+    Check(Labelled, labels.scores_as_labels, LABELS, "text"),
     Check(Labelled, labels.spellings_of_no_value, LABELS),
     Check(Labelled, labels.lookalikes, LABELS),
-    Check(Labelled, sets.indicators_as_sets, LABELS, Input.SETS),
-    Check(Labelled, sets.sequences_as_sets, LABELS, Input.SETS),
-    Check(Labelled, sets.other_separator, LABELS, Input.SETS),
+    Check(Labelled, sets.indicators_as_sets, LABELS, "sets"),
+    Check(Labelled, sets.sequences_as_sets, LABELS, "sets"),
+    Check(Labelled, sets.other_separator, LABELS, "sets"),
     Check(Labelled, sets.sets_as_labels, LABELS),
-    Check(Labelled, sets.only_empty_sets, LABELS, Input.SETS),
-    Check(Labelled, namings.numbers_beside_names, LABELS, Input.TEXT),
+    Check(Labelled, sets.only_empty_sets, LABELS, "sets"),
+    Check(Labelled, namings.numbers_beside_names, LABELS, "text"),
     Check(Labelled, namings.other_naming, LABELS),
-    Check(Labelled, scores.probabilities_as_logits, SCORES, Input.SCORES),
-    Check(Labelled, scores.two_scales, SCORES, Input.SCORES),
+    Check(Labelled, scores.probabilities_as_logits, SCORES, "scores"),
+    Check(Labelled, scores.two_scales, SCORES, "scores"),
     Check(Scored, scores.positive_under_other_name, SCORES),
     Check(Scored, scores.baseline_by_other_rule, SCORES),
     Check(Scored, scores.opposite_baseline, SCORES),
     Check(Scored, scores.against_predictions, SCORES),
     Check(Scored, scores.unlike_probabilities, SCORES),
 )
-
-
-@cache
-def _checks(subject: str, *has: bool) -> list[Check]:
-    """`has` is in the order of `Input`."""
-    return [
-        check for check in CHECKS if check.subject.__name__ == subject and check.needs in (None, *compress(Input, has))
-    ]
+_BY_SUBJECT = {check.subject: [other for other in CHECKS if other.subject is check.subject] for check in CHECKS}
 
 
 def judge(subject: Pair | Choice | Matched | Counted | Labelled | Scored, on_doubt: str | None) -> list[Found]:
     """The findings, unless a doubt refuses."""
     findings = []
-    has: tuple[bool, ...] = ()
+    has: dict[Input, bool] = {}
     if isinstance(subject, (Counted, Labelled)):
-        plan = subject.plan
-        has = plan.has_header, subject.origin.has_text, plan.task.has_sets, Y_SCORE in plan.names
-    for check in _checks(type(subject).__name__, *has):
+        plan, has_text = subject.plan, subject.origin.has_text
+        has = {"table": plan.has_header, "text": has_text, "sets": plan.task.has_sets, "scores": Y_SCORE in plan.names}
+    for check in _BY_SUBJECT[type(subject)]:
+        if check.needs and not has[check.needs]:
+            continue
         for doubt in check.suspect(subject):
             if doubt.code and on_doubt != "warn":
                 fixes = [*doubt.fixes, AS_SENT]

@@ -127,12 +127,11 @@ def _rest_of_key(matched: Matched) -> list[str]:
 def first_column_no_id(matched: Matched) -> Iterator[Doubt]:
     true_ids, predicted_ids = matched.pair.ids
     if true_ids and not (matched.pair.are_ids_asked_for or is_id_name(true_ids[0])) and len(matched.superseded):
-        is_in_step = np.array_equal(matched.truth_ids.codes, matched.prediction_ids.codes)
         yield Doubt(
             f"Both tables start with the column {quote(true_ids[0].strip())}, but it may be no id: the truth has "
             f"{id_at(matched.truth_ids, matched.superseded[0])} more than once.",
             _CODE,
-            [*([IN_ORDER] if is_in_step else []), fix_to_match(true_ids, predicted_ids)],
+            [*([IN_ORDER] if matched.is_in_step else []), fix_to_match(true_ids, predicted_ids)],
         )
 
 

@@ -27,6 +27,11 @@ class Matched:
     truth_ids: Coded
     prediction_ids: Coded
 
+    @property
+    def is_in_step(self) -> bool:
+        """Whether both sides have the same ids in the same order."""
+        return np.array_equal(self.truth_ids.codes, self.prediction_ids.codes)
+
     @cached_property
     def last_truth(self) -> Ints:
         """Of each id: its last row in the truth, or one past the end if it has none."""

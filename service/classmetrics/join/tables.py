@@ -103,14 +103,13 @@ class _Join:
         for key, column in self.truth_columns.items() if self.options.repeated_truth != "last" else ():
             if (pair := first_difference(column, earlier, column, later)) is not None:
                 first, second = as_list(cells_at(column, np.array([earlier[pair], later[pair]])))
-                is_in_step = np.array_equal(matched.truth_ids.codes, matched.prediction_ids.codes)
                 corrections = Fix("If later rows correct earlier ones", {"repeated_truth": "last"})
                 raise ClassmetricsError(
                     "ambiguous_labels",
                     f"The id {id_at(matched.truth_ids, earlier[pair])} has two different truths: the column "
                     f"{quote(truth.names[key])} holds {quote(first)} in {truth.place(earlier[pair])}, and "
                     f"{quote(second)} in {truth.place(later[pair])}.",
-                    fixes=[IN_ORDER, corrections] if is_in_step else [corrections],
+                    fixes=[IN_ORDER, corrections] if matched.is_in_step else [corrections],
                 )
 
     def refuse_disagreement(self) -> None:

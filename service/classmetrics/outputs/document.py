@@ -201,23 +201,16 @@ def _attach(sections: list[Document], name: str, parts: Iterable[Any]) -> None:
 
 
 def _add_model(
-    sections: list[Document],
-    scopes: Scopes,
-    results: Results,
-    best: list[OperatingPoint | None] | None = None,
+    sections: list[Document], scopes: Scopes, results: Results, best: list[OperatingPoint | None] | None = None
 ) -> list[Document]:
+    rows = _items(scopes["per_class"], label=results.names(slice(None)))
+    if scopes is not results.delta:
+        _mark_undefined(rows, scopes["per_class"])
+    if best is not None:
+        _attach(rows, "best_threshold", (point and _threshold_data(point) for point in best))
     for name, scope in scopes.items():
-        parts: list[Any]
-        if name == "per_class":
-            rows = _items(scope, label=results.names(slice(None)))
-            if scopes is not results.delta:
-                _mark_undefined(rows, scope)
-            if best is not None:
-                _attach(rows, "best_threshold", (point and _threshold_data(point) for point in best))
-            parts = list(map(rows.__getitem__, results.classes.slices))
-        else:
-            parts = _items(scope)
-        for group, section in enumerate(sections):
+        parts: list[Any] = list(map(rows.__getitem__, results.classes.slices)) if name == "per_class" else _items(scope)
+        for group, section in enumerate(sections):  # not `_attach`, whose calls would show in the simplest request
             section[name] = parts[group]
     return sections
 

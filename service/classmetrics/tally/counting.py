@@ -213,8 +213,8 @@ class _BatchCounter:
         self._plan.limits.check_values(self._values + more, self._is_rich)
 
     def _add_values(self, more: int) -> None:
+        self._check_room_for(more)
         self._values += more
-        self._plan.limits.check_values(self._values, self._is_rich)
 
 
 def _may_be_batches(batch: _Columns) -> bool:

@@ -40,16 +40,11 @@ class Labelled(Struct, frozen=True):
 
 def label(tally: Tally, plan: Plan) -> Labelled:
     rows = _rows_to_score(rounded(tally, plan))
-    roles: list[Role] = []
-    values: Values = {}
-    for role in LABEL_ROLES:
-        if role in plan.names:
-            roles.append(role)
-            values[role.name] = raw = list(tally.vocabularies[role])
-            while UNMATCHED in raw:
-                raw[raw.index(UNMATCHED)] = None
-    if plan.options.model_fields_set or not plan.has_only_labels:
-        values |= declared_classes(plan)
+    roles = [role for role in LABEL_ROLES if role in plan.names]
+    values: Values = {
+        role.name: [None if value == UNMATCHED else value for value in tally.vocabularies[role]] for role in roles
+    }
+    values |= declared_classes(plan)
     if plan.may_be_stored_counts and _has_batches_of_two_types(values, rows, plan):
         every_value = [value for items in values.values() for value in items]
         values = {place: as_cells(items, every_value) for place, items in values.items()}

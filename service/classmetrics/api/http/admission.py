@@ -39,6 +39,7 @@ def stopping() -> ClassmetricsError:
 class Admission:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.reserve = settings.mid_sized_buffered_bytes
         self.requests = 0
         self.bytes = 0
         # Replies that wait for their caller to read: since when, and how to cut each off. The longest wait is first.
@@ -72,7 +73,7 @@ class Ticket:
         if size > budget:
             cause = f"The request has over {budget:,} bytes in its reply. Ask for fewer classes or groups."
             raise past_memory("limit_exceeded", cause, "max_buffered_bytes")
-        reserve = self._admission.settings.mid_sized_buffered_bytes if size <= MID_SIZED else 0
+        reserve = self._admission.reserve if size <= MID_SIZED else 0
         while size > max(budget + reserve - self._admission.bytes + self._held, SMALL):
             if not self._admission.cut_off_unread():
                 cause = "Too many large bodies and replies are in flight. Try again shortly."

@@ -1,10 +1,7 @@
 """Plain sentences, with numbers, on what the averages hide."""
 
 from collections.abc import Callable, Iterator, Sequence
-from enum import Enum, auto
-from functools import cache
-from itertools import compress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -59,12 +56,12 @@ class Facts:
     def rows(self) -> Floats:
         return self.results.rows.value("rows")
 
-    def flagged(self, flags: Bools, rank: Floats, sign: int = 1) -> list[tuple[int, list[Label], int]]:
+    def flagged(self, flags: Bools, rank: Floats) -> list[tuple[int, list[Label], int]]:
         """For each group with flagged classes: their labels, lowest rank first, and the first one's position."""
         classes = flags.nonzero()[0]
         if not len(classes):
             return []
-        ordered = classes[np.lexsort((sign * rank[classes], self.results.classes.index[classes]))]
+        ordered = classes[np.lexsort((rank[classes], self.results.classes.index[classes]))]
         positions, names = ordered.tolist(), self.results.names(ordered)
         return [
             (group, names[members], positions[members.start])
@@ -74,10 +71,8 @@ class Facts:
 
 
 def never_predicted(facts: Facts) -> Hits:
-    if not (flagged := facts.flagged(facts.occurs > facts.is_predicted, facts.support, -1)):
-        return
     low, high = facts.macro["precision"].certain
-    for group, labels, _ in flagged:
+    for group, labels, _ in facts.flagged(facts.occurs & ~facts.is_predicted, -facts.support):
         known = 1 - (high[group] - low[group])
         without = f"{low[group] / known:.3f}" if known > ROUNDING else "undefined"
         message = (
@@ -88,7 +83,8 @@ def never_predicted(facts: Facts) -> Hits:
 
 
 def never_true(facts: Facts) -> Hits:
-    if not (flagged := facts.flagged(flags := facts.is_predicted > facts.occurs, facts.predicted, -1)):
+    flags = facts.is_predicted & ~facts.occurs
+    if not (flagged := facts.flagged(flags, -facts.predicted)):
         return
     f1, classes = facts.per_class.value("f1"), facts.results.classes
     kept = ~flags & ~np.isnan(f1)
@@ -102,10 +98,8 @@ def never_true(facts: Facts) -> Hits:
 
 
 def absent_class(facts: Facts) -> Hits:
-    if not (flagged := facts.flagged(~(facts.occurs | facts.is_predicted), facts.support)):
-        return
     low, high = facts.macro["f1"].certain
-    for group, labels, _ in flagged:
+    for group, labels, _ in facts.flagged(~(facts.occurs | facts.is_predicted), facts.support):
         message = (
             f"In labels but in neither column: {quote_some(labels)}. Such a class enters the macro average as "
             f"zero_division: macro F1 is {low[group]:.3f} with 0 and {high[group]:.3f} with 1; nan leaves it out."
@@ -231,7 +225,7 @@ def target_not_met(facts: Facts) -> Hits:
     flags = np.array([best is None for best in facts.thresholds]) & ~np.isnan(
         facts.per_class.value("average_precision")
     )
-    for group, labels, _ in facts.flagged(flags, facts.support, -1):
+    for group, labels, _ in facts.flagged(flags, -facts.support):
         if conventions.costs:
             aim = "costs less than never predicting the class"
         elif conventions.target_fpr is None:
@@ -253,59 +247,44 @@ def class_regressed(facts: Facts) -> Hits:
         yield group, labels, message
 
 
-class When(Enum):
-    """What most reports lack, and some rules need."""
-
-    BASELINE = auto()
-    SCORES = auto()
-    UNDEFINED_RATIOS = auto()
-    INTERVALS = auto()
-    ROWS_DROPPED = auto()
-    ONE_LABEL = auto()
-    LABEL_SETS = auto()
-
-
-RULES: dict[Callable[[Facts], Hits], When | None] = {
-    class_regressed: When.BASELINE,
-    target_not_met: When.SCORES,
-    never_predicted: When.UNDEFINED_RATIOS,
-    never_true: When.UNDEFINED_RATIOS,
-    absent_class: When.UNDEFINED_RATIOS,
-    unseen_classes: When.INTERVALS,
-    weak_class: None,
-    over_predicted: None,
-    averages_disagree: None,
-    no_better_than_majority: When.ONE_LABEL,
-    small_support: None,
-    rows_left_out: When.ROWS_DROPPED,
-    rows_without_labels: When.LABEL_SETS,
-    not_probabilities: When.SCORES,
+# What most reports lack, and some rules need.
+When = Literal["always", "baseline", "scores", "undefined ratios", "intervals", "rows dropped", "one label", "sets"]
+RULES: dict[Callable[[Facts], Hits], When] = {
+    class_regressed: "baseline",
+    target_not_met: "scores",
+    never_predicted: "undefined ratios",
+    never_true: "undefined ratios",
+    absent_class: "undefined ratios",
+    unseen_classes: "intervals",
+    weak_class: "always",
+    over_predicted: "always",
+    averages_disagree: "always",
+    no_better_than_majority: "one label",
+    small_support: "always",
+    rows_left_out: "rows dropped",
+    rows_without_labels: "sets",
+    not_probabilities: "scores",
 }
 
 
 def find(outcomes: Outcomes, results: Results, thresholds: Thresholded) -> list[list[Found]]:
     """Each group's findings. A rule's name is its code."""
-    facts, evidence = Facts(outcomes, results, thresholds), outcomes.evidence
-    rules = _rules(
-        bool(results.delta),
-        bool(evidence.scores),
-        facts.has_undefined,
-        bool(outcomes.conventions.confidence_level),
-        bool(np.count_nonzero(evidence.dropped)),
-        not evidence.multilabel,
-        evidence.multilabel,
-    )
+    facts, evidence, has_sets = Facts(outcomes, results, thresholds), outcomes.evidence, outcomes.evidence.multilabel
+    holds: dict[When, object] = {
+        "always": True,
+        "baseline": results.delta,
+        "scores": evidence.scores,
+        "undefined ratios": facts.has_undefined,
+        "intervals": outcomes.conventions.confidence_level,
+        "rows dropped": np.count_nonzero(evidence.dropped),
+        "one label": not has_sets,
+        "sets": has_sets,
+    }
     findings: list[list[Found]] = [[] for _ in range(outcomes.cells.count)]
-    for rule in rules:
-        for group, labels, message in rule(facts):
+    for rule, when in RULES.items():
+        for group, labels, message in rule(facts) if holds[when] else ():
             findings[group].append(Found(rule.__name__, message, labels[:MOST_LABELS]))
     return findings
-
-
-@cache
-def _rules(*holds: bool) -> list[Callable[[Facts], Hits]]:
-    """`holds` is in the order of `When`."""
-    return [rule for rule, when in RULES.items() if when in (None, *compress(When, holds))]
 
 
 def group_phrase(group: GroupId) -> str:

@@ -116,9 +116,7 @@ class ClassMean(Estimator):
     def _interval(self, z: float) -> Range:
         classes, slots, weights = self.classes, self._slots, self._weights
         variance, own = self.variance, weights**2 * classes.influence.variance
-        limits = np.array(classes.interval(z))
-        if has_nan(limits):  # a class of one cluster
-            limits = fill(limits, np.reshape(classes.range, (2, 1, 1)))
+        limits = fill(np.array(classes.interval(z)), np.array(classes.range)[:, None, None])  # a class of one cluster
         distances, critical = fill(weights * (limits - classes.plausible), 0), student(z, self.degrees_of_freedom)
         squares = mover(distances, own, variance - slots.sum(own), slots, critical, classes.are_linked, classes.reach)
         # Wilson limits lean toward 1/2. Over many small classes that would starve the other side, so each side is at

@@ -52,16 +52,19 @@ class Ratio(Formula):
         is_large = conventions.confidence_level and max(len(outcomes.cells.index), len(shown)) > _STACKED_UP_TO
         for some in [(formula,) for formula in formulas] if is_large else [formulas]:
             table = table_of(some, conventions.beta)
-            classes = ClassRatios(model, table, zero_division)
-            macro = ClassMean(classes, shown, zero_division)
+            macro = ClassMean(ClassRatios(model, table, zero_division), shown, zero_division)
             if not is_large:
                 model.memo[Ratio] = some, macro
-            yield "per_class", some, classes
-            yield "macro", some, macro
-            yield "weighted", some, ClassMean(classes, shown, zero_division, by_support=True)
+            yield from _by_class(some, macro, zero_division)
             yield "micro", some, Pooled(model, table, shown, zero_division)
             if outcomes.evidence.multilabel:
                 yield "samples", some, SampleMean(model, table, zero_division)
+
+
+def _by_class(formulas: tuple[Formula, ...], macro: ClassMean, zero_division: float) -> list[Measured]:
+    """The classes' own values, and both means of them."""
+    weighted = ClassMean(macro.classes, macro.members, zero_division, by_support=True)
+    return [("per_class", formulas, macro.classes), ("macro", formulas, macro), ("weighted", formulas, weighted)]
 
 
 def mean_of(model: Model, ratios: tuple[Ratio, ...], members: Bools) -> PartOfMean:
@@ -114,10 +117,7 @@ class Ranked(Formula):
     def measure(cls, formulas: tuple[Self, ...], model: Model) -> Iterator[Measured]:
         shown = model.outcomes.shown
         for formula in formulas:
-            classes = RankedClasses(model, formula.of)
-            yield "per_class", (formula,), classes
-            yield "macro", (formula,), ClassMean(classes, shown, np.nan)
-            yield "weighted", (formula,), ClassMean(classes, shown, np.nan, by_support=True)
+            yield from _by_class((formula,), ClassMean(RankedClasses(model, formula.of), shown, np.nan), np.nan)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,9 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from enum import Enum
-from functools import cache
-from itertools import compress
+from enum import StrEnum
 
 from classmetrics.core.inference.statistic import Statistic
 from classmetrics.core.metrics.agreement import Agreement
@@ -20,7 +18,7 @@ from classmetrics.core.metrics.ratios import PrecisionCeiling
 from classmetrics.core.outcomes import Model
 
 
-class Need(Enum):
+class Need(StrEnum):
     """What a metric cannot do without, as a refusal says it."""
 
     BETA = "beta"
@@ -34,21 +32,15 @@ class Need(Enum):
 
 def needs_met(model: Model) -> frozenset[Need]:
     conventions, evidence, scores = model.outcomes.conventions, model.outcomes.evidence, model.scores
-    return _needs(
-        conventions.beta is not None,
-        bool(conventions.top_k and scores),
-        bool(scores and scores.classes),
-        scores is not None,
-        evidence.multilabel,
-        not evidence.multilabel,
-        evidence.scale is not None,
+    met = (
+        (Need.BETA, conventions.beta is not None),
+        (Need.TOP_K, conventions.top_k and scores),
+        (Need.CLASS_SCORES, scores and scores.classes),
+        (Need.SCORES, scores),
+        (Need.ORDER, evidence.scale is not None),
+        (Need.LABEL_SETS if evidence.multilabel else Need.ONE_LABEL, True),
     )
-
-
-@cache
-def _needs(*are_met: bool) -> frozenset[Need]:
-    """In the order of `Need`."""
-    return frozenset(compress(Need, are_met))
+    return frozenset([need for need, is_met in met if is_met])
 
 
 @dataclass(frozen=True, eq=False)
