@@ -10,9 +10,12 @@ _MODULE_OF = {
     "ClassmetricsError": "errors",
     "Client": "client",
     "Fix": "errors",
+    "Leaderboard": "leaderboard",
     "Report": "report",
     "ServiceError": "client",
     "ServiceUnavailable": "client",
+    "compare": "library",
+    "compare_files": "library",
     "evaluate": "library",
     "evaluate_files": "library",
     "merge_counts": "report",
@@ -26,6 +29,9 @@ if TYPE_CHECKING:
     from classmetrics.client import ServiceUnavailable as ServiceUnavailable
     from classmetrics.errors import ClassmetricsError as ClassmetricsError
     from classmetrics.errors import Fix as Fix
+    from classmetrics.leaderboard import Leaderboard as Leaderboard
+    from classmetrics.library import compare as compare
+    from classmetrics.library import compare_files as compare_files
     from classmetrics.library import evaluate as evaluate
     from classmetrics.library import evaluate_files as evaluate_files
     from classmetrics.report import Report as Report

@@ -43,6 +43,7 @@ class Fix:
     description: str  # when to choose it, to go before a comma: "If they are one label"
     options: Mapping[str, Any] = field(default_factory=dict)  # as JSON holds them. Each replaces; None takes away
     multilabel: bool | None = None  # if it needs the other route
+    verb: str = field(default="evaluate", compare=False)  # which that route starts with
 
     def to_dict(self) -> dict[str, Any]:
         route = {} if self.multilabel is None else {"multilabel": self.multilabel}
@@ -57,7 +58,7 @@ class Fix:
                 yield from ((name, _text(item)) for item in ((value or [""]) if isinstance(value, list) else [value]))
 
     def as_query(self) -> str:
-        route = {None: [], True: ["post to /v1/evaluate/multilabel"], False: ["post to /v1/evaluate"]}[self.multilabel]
+        route = [] if self.multilabel is None else [f"post to /v1/{self.verb}" + "/multilabel" * self.multilabel]
         return self._steps(route, "&".join(f"{name}={text.translate(_QUERY)}" for name, text in self.pairs()))
 
     def as_keywords(self) -> str:

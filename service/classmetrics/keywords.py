@@ -16,27 +16,31 @@ class _HasArray(Protocol):
 
 
 Data: TypeAlias = Iterable[Any] | _HasArray  # a list, an array, a tensor, a series or a data frame
+Models: TypeAlias = Mapping[Any, Data] | Iterable[Mapping[str, Any]] | _HasArray
 _Class: TypeAlias = str | int | bool | Enum | np.generic
 _Classes: TypeAlias = Iterable[Any]
 _Time: TypeAlias = str | date | np.datetime64
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class ColumnKeywords(TypedDict, total=False):
+class _RowKeywords(TypedDict, total=False):
+    count: Data | None
+    sample_weight: Data | None
+    sample_weight_squared: Data | None
+    cluster: Data | None
+
+
+class ColumnKeywords(_RowKeywords, total=False):
     y_baseline: Data | None
     y_score: Data | None
     y_baseline_score: Data | None
     y_confidence: Data | None
-    count: Data | None
-    sample_weight: Data | None
-    sample_weight_squared: Data | None
     group_values: Data | None
-    cluster: Data | None
     timestamp: Data | None
     confusion_matrix: Data | None
 
 
-class OptionKeywords(TypedDict, total=False):
+class _CommonKeywords(TypedDict, total=False):
     multilabel: bool
     labels: _Classes | None
     zero_division: Literal["0", "1", "nan"] | float | None
@@ -47,16 +51,38 @@ class OptionKeywords(TypedDict, total=False):
     label_match: Literal["strict", "loose", "exact"] | None
     label_map: Mapping[Any, _Class] | None
     on_doubt: Literal["refuse", "warn"] | None
-    include: Include | Iterable[Include] | None
     format: Literal["json"] | None
     confidence_level: float | None
+    score_labels: _Classes | None
+    score_type: Literal["logits", "raw"] | None
+    threshold: float | Iterable[float] | None
+    # One label a row
+    unknown_prediction: Literal["class", "wrong"] | None
+    answer_pattern: str | None
+    pos_label: _Class | None
+    top_k: int | None
+    ordinal: bool | None
+    # Label sets
+    label_format: Literal["sets", "indicator"] | None
+    label_separator: str | None
+    # Tables and data frames
+    y_true_column: str | None
+    y_pred_column: str | None
+    y_score_column: str | None
+    y_confidence_column: str | None
+    count_column: str | None
+    sample_weight_column: str | None
+    sample_weight_squared_column: str | None
+    cluster_column: str | None
+    y_score_prefix: str | None
+
+
+class OptionKeywords(_CommonKeywords, total=False):
+    include: Include | Iterable[Include] | None
     gates: str | Iterable[str] | None
     gate_on: Literal["all", "latest"] | None
     series: Literal["main", "all"] | None
     looks: int | None
-    score_labels: _Classes | None
-    score_type: Literal["logits", "raw"] | None
-    threshold: float | Iterable[float] | None
     target_precision: float | None
     target_recall: float | None
     target_fpr: float | None
@@ -71,38 +97,20 @@ class OptionKeywords(TypedDict, total=False):
     reference_until: _Time | None
     timestamp_unit: Literal["s", "ms", "us", "ns"] | None
     timestamp_format: str | None
-    # One label a row
-    unknown_prediction: Literal["class", "wrong"] | None
-    answer_pattern: str | None
     flatten: bool | None
-    pos_label: _Class | None
-    top_k: int | None
-    ordinal: bool | None
-    # Label sets
-    label_format: Literal["sets", "indicator"] | None
-    label_separator: str | None
-    # Tables and data frames
     matrix_truth: Literal["rows", "columns"] | None
-    y_true_column: str | None
-    y_pred_column: str | None
     y_baseline_column: str | None
-    y_score_column: str | None
     y_baseline_score_column: str | None
-    y_confidence_column: str | None
-    count_column: str | None
-    sample_weight_column: str | None
-    sample_weight_squared_column: str | None
-    cluster_column: str | None
     timestamp_column: str | None
-    y_score_prefix: str | None
     y_baseline_score_prefix: str | None
 
 
-class EvaluateKeywords(ColumnKeywords, OptionKeywords, total=False):
-    pass
+class _RankingKeywords(_CommonKeywords, total=False):
+    metric: str | None
+    model_columns: Iterable[str] | None
 
 
-class FileKeywords(OptionKeywords, total=False):
+class _ReadingKeywords(TypedDict, total=False):
     input_format: str | None
     sql: str | None
     truth_sql: str | None
@@ -118,6 +126,22 @@ class FileKeywords(OptionKeywords, total=False):
     truth_sheet: str | None
     repeated_truth: Literal["error", "last"] | None
     unmatched_truth: Literal["error", "wrong", "drop"] | None
+
+
+class EvaluateKeywords(ColumnKeywords, OptionKeywords, total=False):
+    pass
+
+
+class FileKeywords(OptionKeywords, _ReadingKeywords, total=False):
+    pass
+
+
+class CompareKeywords(_RowKeywords, _RankingKeywords, total=False):
+    pass
+
+
+class CompareFileKeywords(_RankingKeywords, _ReadingKeywords, total=False):
+    pass
 
 
 def spelled_out(function: _Function) -> _Function:

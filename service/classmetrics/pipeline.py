@@ -71,7 +71,8 @@ _PLAIN_OPTIONS = conventions_of(_PLAIN_PLAN)
 
 
 class Read(NamedTuple):
-    resolved: Resolved  # only a client still needs the rows
+    resolved: Resolved  # only a client and a comparison still need the rows
+    scored: Evidence  # with a cell for each row of those that is kept
     prepared: Prepared
 
 
@@ -149,7 +150,8 @@ def prepare(tally: Tally, plan: Plan, of_columns: Sequence[Found] = ()) -> Read:
     findings = findings and list(one_of_each(findings))
     counts = counts_of(resolved) if plan.options.includes("counts") else None
     options, rows = applied_options(resolved), resolved.origin.rows
-    return Read(resolved, Prepared(plan, evidence, traffic, resolved.classes.find, findings, options, counts, rows))
+    prepared = Prepared(plan, evidence, traffic, resolved.classes.find, findings, options, counts, rows)
+    return Read(resolved, scored, prepared)
 
 
 def _looks(plan: Plan, evidence: Evidence) -> float:

@@ -11,16 +11,12 @@ from classmetrics.outputs.flat_metrics import flat_metrics
 from classmetrics.schemas.fields import optional, required
 from classmetrics.schemas.formats import Document, Format
 from classmetrics.schemas.options import Options
-from classmetrics.schemas.reply import ClassMetrics, Counts, Group, Whole
+from classmetrics.schemas.reply import ClassMetrics, Counts, Group, Part, Whole
 from classmetrics.tally.counts import merged_counts
 
 
-class Report(Whole):
-    """Per-class and averaged metrics."""
-
-    groups: list[Group] | None = optional("With groups or windows: a report of each, sorted by key and then time.")
-    counts: Counts | None = optional("With `include=counts`.")
-    options: Options = required("The options as applied, and the table columns used.")
+class Printable(Part):
+    """A reply that can be written in any format."""
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
@@ -30,6 +26,27 @@ class Report(Whole):
     def to_dict(self) -> Document:
         """The same data as the service's JSON reply."""
         return self.model_dump(exclude_unset=True)
+
+    def render(self, format: Format) -> str:
+        return render(self.to_dict(), format).decode()
+
+    def __str__(self) -> str:
+        return self.render("text").rstrip("\n")
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from classmetrics.outputs.html import embed_html  # it loads Jinja
+
+        return embed_html(self.to_dict())
+
+
+class Report(Whole, Printable):
+    """Per-class and averaged metrics."""
+
+    groups: list[Group] | None = optional("With groups or windows: a report of each, sorted by key and then time.")
+    counts: Counts | None = optional("With `include=counts`.")
+    options: Options = required("The options as applied, and the table columns used.")
 
     def __getitem__(self, label: Label | Enum) -> ClassMetrics:
         """One class's row of `per_class`."""
@@ -76,19 +93,6 @@ class Report(Whole):
         import polars
 
         return polars.DataFrame(self.to_records(groups), infer_schema_length=None)
-
-    def render(self, format: Format) -> str:
-        return render(self.to_dict(), format).decode()
-
-    def __str__(self) -> str:
-        return self.render("text").rstrip("\n")
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        from classmetrics.outputs.html import embed_html  # it loads Jinja
-
-        return embed_html(self.to_dict())
 
 
 def _flat(row: Document) -> dict[str, Any]:

@@ -17,10 +17,11 @@ from classmetrics.columns.wanted import Wanted
 from classmetrics.doubts.checks import judge
 from classmetrics.errors import ClassmetricsError, invalid, naming
 from classmetrics.formats.raw import RawTable
-from classmetrics.intake.pairs import OpenSide, tables_to_score
+from classmetrics.intake.open_side import OpenSide
+from classmetrics.intake.pairs import tables_to_score
 from classmetrics.request.value import Request
 from classmetrics.schemas.roles import TIMESTAMP, Y_PRED, Y_TRUE, keys_of
-from classmetrics.sources.source import OpenFile
+from classmetrics.sources.source import OpenFile, Sides
 from classmetrics.values.spellings import TOTAL
 
 from .anchors import ANCHOR, survey
@@ -118,5 +119,5 @@ def _join(own: Iterable[Piece], sides: Sequence[_Side], request: Request) -> Cou
             files.append(OpenFile(name, replace(first, sample=sample, read=lambda _, own=batches: iter(own))))
         return Part(names, lambda _: iter(files or [OpenFile(names[0], first)]))
 
-    tables = tables_to_score(source(PREDICTIONS), source(TRUTH), request)
+    tables = tables_to_score(Sides(source(PREDICTIONS), source(TRUTH)), request)
     return pipeline.count((table for table in tables if not table.source.startswith(ANCHOR)), request, add=add)

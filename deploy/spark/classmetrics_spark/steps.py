@@ -22,6 +22,7 @@ from classmetrics.schemas.roles import LABEL_COLUMNS
 from classmetrics.schemas.tasks import task_for
 from classmetrics.settings import local_limits
 from classmetrics.sources.files import Files
+from classmetrics.sources.source import Sides
 from classmetrics.tally.applied import resolved_options
 from classmetrics.tally.counts import counts_of
 from classmetrics.tally.labelling import label
@@ -55,7 +56,7 @@ def evaluate(
         def attempt(request: Request) -> pipeline.Prepared:
             if request.trial and not all(isinstance(side.head, Files) for side in (rows, truths or rows)):
                 request.trial.rows_seen = TRIAL_ROWS + 1  # the driver has only the first of them
-            tables = tables_to_score(rows.head, truths and truths.head, request)
+            tables = tables_to_score(Sides(rows.head, truths and truths.head), request)
             return pipeline.prepare(*pipeline.count(tables, request)).prepared
 
         try:
@@ -125,12 +126,12 @@ def _count(rows: Spread, truths: Spread | None, request: Request) -> summing.Cou
 def _count_one(rows: Spread, request: Request) -> summing.Counted:
     if request.options.matrix_truth:
         raise invalid("matrix_truth cannot apply. Score a confusion matrix with the command line.")
-    used = list(next(tables_to_score(rows.head, None, request)).names.values())
+    used = list(next(tables_to_score(Sides(rows.head), request)).names.values())
     with closing(filled_files(rows.head, Wanted(request.options, request.task), request)) as files:
         first = without_rows(next(files).content, used)
 
     def count(parts: Iterator[Part]) -> Iterator[summing.Counted]:
-        tables = (tables_to_score(part.after(first), None, request) for part in parts)
+        tables = (tables_to_score(Sides(part.after(first)), request) for part in parts)
         return summing.summed(pipeline.count(own, request, add=summing.add) for own in tables)
 
     # Counted here, a table with no rows has wrong options refused before the work, and is the sum if no task has any.

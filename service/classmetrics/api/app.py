@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache, partial
 
 import msgspec
@@ -24,6 +23,7 @@ from classmetrics.api.observe.telemetry import ServiceMetrics, Telemetry
 from classmetrics.api.routes import SCORING_ROUTES
 from classmetrics.api.spec import build_spec
 from classmetrics.api.web.pages import add_pages
+from classmetrics.api.work.jobs import Verb
 from classmetrics.api.work.lanes import Lanes
 from classmetrics.errors import ClassmetricsError
 from classmetrics.schemas.tasks import SINGLE_LABELS, Task
@@ -48,14 +48,14 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
     )
 
     # The routes take the raw request: FastAPI's own parsing runs on the event loop and echoes input in errors.
-    async def answer(request: Request, task: Task = SINGLE_LABELS, is_look: bool = False) -> Response:
+    async def answer(request: Request, task: Task = SINGLE_LABELS, verb: Verb = "evaluate") -> Response:
         headers = headers_of(request.scope)
         keys.check(headers.get(b"authorization", b"").decode("latin-1"))
-        job = job_of(headers, request.scope["query_string"], task)
+        job = job_of(headers, request.scope["query_string"], task, verb)
         ticket = admission.admit()
         try:
             body = await read_body(request, int(headers.get(b"content-length", 0)), ticket, settings)
-            reply = await lanes.run(replace(job, is_look=True) if is_look else job, body, ticket, request)
+            reply = await lanes.run(job, body, ticket, request)
             del body
             packed = await gzipped(reply.content, ticket) if should_gzip(request, len(reply.content)) else None
         except BaseException as error:
@@ -68,7 +68,7 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         request.scope["rows"] = reply.rows
         return ReportResponse(reply, packed, ticket, settings)
 
-    endpoints = {route.path: partial(answer, task=route.task) for route in SCORING_ROUTES}
+    endpoints = {route.path: partial(answer, task=route.task, verb=route.verb) for route in SCORING_ROUTES}
     for path, endpoint in endpoints.items():
         app.add_route(path, endpoint, ["POST"])
 
@@ -96,7 +96,7 @@ def create_app(settings: Settings, is_stopping: Callable[[], bool] = lambda: Fal
         return await fixed_response(request, await asyncio.shield(spec()), "application/json")
 
     app.state.metrics = metrics
-    add_pages(app, partial(answer, is_look=True))
+    add_pages(app, partial(answer, verb="look"))
     app.add_middleware(Shortcut, endpoints=endpoints)
     app.add_middleware(Telemetry, metrics=metrics)
     if settings.cors_origins:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 import click
 
@@ -13,6 +14,7 @@ from classmetrics.request.fixes import not_including
 from classmetrics.schemas.formats import FORMATS, Document, Format
 from classmetrics.schemas.options import Options
 from classmetrics.sources.sides import LocalSource
+from classmetrics.sources.source import Source
 
 STDOUT = Path("-")
 _EXTENSIONS = {format.extension: name for name, format in FORMATS.items()}
@@ -37,10 +39,10 @@ def formats_of(outputs: Sequence[Path], format: Format | None, is_typed: bool) -
     return formats
 
 
-def check_writable(outputs: Collection[Path], inputs: Sequence[LocalSource]) -> None:
+def check_writable(outputs: Collection[Path], inputs: Sequence[Source | None]) -> None:
     """Said now, not after the work."""
     for path in (path for path in outputs if path != STDOUT):
-        if any(source.includes(path) for source in inputs):
+        if any(cast(LocalSource, source).includes(path) for source in inputs if source):
             raise invalid(f"--output would overwrite {path}, which is being scored.")
         if not path.parent.is_dir():
             raise invalid(f"--output names the folder {path.parent}, which does not exist.")

@@ -12,67 +12,29 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from classmetrics import pipeline
-from classmetrics.cli.config import load_config
-from classmetrics.cli.destinations import STDOUT, check_writable, formats_of, fullest, write
+from classmetrics.cli.destinations import STDOUT, check_writable, fullest, write
 from classmetrics.cli.failure import reported
 from classmetrics.cli.flags import option_flags, read_flags
 from classmetrics.cli.program import Finished
+from classmetrics.cli.reading import ReadingCommand, input_flags, outputs_of
 from classmetrics.errors import invalid, printable
-from classmetrics.formats.kinds import INPUT_FORMATS
 from classmetrics.intake.pairs import tables_to_score
 from classmetrics.request.value import Request
 from classmetrics.schemas.formats import Document
+from classmetrics.schemas.options import COMPARE_ONLY
 from classmetrics.schemas.tasks import task_for
 from classmetrics.settings import local_limits
-from classmetrics.sources.sides import sources_of
-from classmetrics.sources.stores import STDIN
+from classmetrics.sources.sides import Named, sides_of
 
 EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
 _QUIET_SECONDS = 0.5
 
 
-class _Evaluate(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """All files after --truth are the truth, as a shell's glob gives them. Click would take only the first."""
-        spelled: list[str] = []
-        for word in args:
-            follows_truth = spelled[-2:-1] == ["--truth"] or "".join(spelled[-1:]).startswith("--truth=")
-            spelled += ["--truth", word] if follows_truth and (word == STDIN or word[:1] != "-") else [word]
-        rest = super().parse_args(ctx, [*spelled])
-        if not (ctx.params["paths"] or ctx.params["sql"] is not None or ctx.resilient_parsing):
-            if len(spelled) > len(args):
-                raise click.UsageError("Name the predictions first: every file after --truth is truth.", ctx)
-            raise click.UsageError("Missing argument 'FILE...'. Name a file, or give --sql.", ctx)
-        return rest
-
-
-@click.command(cls=_Evaluate)
-@click.argument("paths", metavar="FILE...", nargs=-1)
-@click.option(
-    "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    multiple=True,
-    is_eager=True,
-    callback=load_config,
-    help="Take options from this TOML file. Flags override it.",
-)
-@click.option("--truth", metavar="FILE...", multiple=True, help="Take the truth from these files, by --id-column.")
-@click.option("--sql", metavar="QUERY", help="Score the result of this DuckDB query. In it, $files stands for FILE.")
-@click.option("--truth-sql", metavar="QUERY", help="Take the truth from this query. In it, $files stands for --truth.")
-@click.option("--multilabel/--no-multilabel", help="Each cell holds a set of labels.")
-@click.option("--input-format", type=click.Choice(list(INPUT_FORMATS)), help="By default the extension says, else CSV.")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, allow_dash=True, readable=False, path_type=Path),
-    multiple=True,
-    help="Write the report to this file, as its extension says, or to - for standard output. Repeat it for each.",
-)
-@click.option("--url", help="Ask this service, sending only the tally wherever that is enough.")
-@click.option("--api-key", envvar="CLASSMETRICS_TOKEN", show_envvar=True, help="The key for --url.")
+@click.command(cls=ReadingCommand)
+@input_flags
+@click.option("--baseline", metavar="FILE", multiple=True, help="Compare with the model in this file, row by row.")
 @click.option(
     "--push-gateway",
     metavar="URL",
@@ -92,6 +54,7 @@ def evaluate(
     output: tuple[Path, ...],
     url: str | None,
     api_key: str | None,
+    baseline: tuple[str, ...],
     push_gateway: str | None,
     push_otlp: bool,
     job: str | None,
@@ -107,6 +70,7 @@ def evaluate(
     Examples:
       classmetrics evaluate predictions.csv
       classmetrics evaluate submission.csv --truth solution.csv
+      classmetrics evaluate new.csv --baseline old.csv --confidence-level 0.95
       classmetrics evaluate 'logs/*.parquet' --y-true-column label --y-pred-column guess
       classmetrics evaluate test.csv --confidence-level 0.95 --gate 'macro.f1 >= 0.8'
       classmetrics evaluate log.csv --group-by region --window 1d --output report.html
@@ -115,16 +79,15 @@ def evaluate(
     """
     with reported(), _reporter(url, api_key) as report_of:
         options = read_flags(flags)
-        is_typed = click.get_current_context().get_parameter_source("format") is ParameterSource.COMMANDLINE
-        outputs = formats_of(output, options.format, is_typed)
+        outputs = outputs_of(output, options)
         pushes = list(_pushes(push_gateway, push_otlp, job))
         formats = [*outputs.values(), *(["prometheus"] if pushes else [])]
         request = Request(options, task_for(multilabel), local_limits(), outputs=(fullest(formats, options), *formats))
 
         def read() -> pipeline.Read:
-            with sources_of(paths or None, truth or None, input_format, sql, truth_sql) as sources:
-                check_writable(outputs, [source for source in sources if source])
-                return _read(partial(tables_to_score, *sources), request)
+            with sides_of(Named(paths or None, truth or None, input_format, sql, truth_sql), baseline) as sides:
+                check_writable(outputs, sides)
+                return _read(partial(tables_to_score, sides), request)
 
         report = report_of(read)
         write(report, outputs)
@@ -183,4 +146,4 @@ def _read(tables: pipeline.Tables, request: Request) -> pipeline.Read:
         return pipeline.read(tables, request, advance)
 
 
-evaluate.params += option_flags()
+evaluate.params += option_flags(COMPARE_ONLY)

@@ -1,6 +1,6 @@
 """The API's options as flags, made from the same model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from functools import cache
 from typing import Any
 
@@ -36,9 +36,9 @@ class _Flag(click.Option):
         return super().get_help_record(ctx)
 
 
-def option_flags() -> list[click.Option]:
+def option_flags(left_out: Set[str]) -> list[click.Option]:
     flags: list[click.Option] = []
-    for name in Options.model_fields:
+    for name in (name for name in Options.model_fields if name not in left_out):
         word = name.replace("_", "-")
         if name in _SWITCHES:
             flags.append(_Flag([f"--{word}/--no-{word}"]))
@@ -49,5 +49,5 @@ def option_flags() -> list[click.Option]:
 
 
 def read_flags(flags: Mapping[str, Any]) -> Options:
-    texts = {name: ["true"] * flags[name] if name in _SWITCHES else flags[name] for name in Options.model_fields}
+    texts = {name: ["true"] * flags[name] if name in _SWITCHES else flags[name] for name in flags}
     return with_times(from_text((name, text) for name, own in texts.items() for text in own))

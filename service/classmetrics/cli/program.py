@@ -13,7 +13,7 @@ import click
 from classmetrics.cli.loading import without_collecting
 from classmetrics.version import VERSION
 
-_COMMANDS = ["evaluate", "serve"]
+_COMMANDS = ["evaluate", "compare", "serve"]
 
 
 class Finished(SystemExit):

@@ -60,7 +60,7 @@ class Call:
         payload = self._payload
         headers = {"content-type": "application/json", "accept": "application/json"}
         headers |= {"content-encoding": "gzip"} if payload.gzipped else {}
-        path = "/".join(("/v1/evaluate", *payload.task.route))
+        path = "/".join(("/v1", payload.verb, *payload.task.route))
         return client.build_request("POST", path, content=payload.content, headers=headers)
 
     def outcome(self, answer: httpx.Response | httpx.RequestError) -> Document | float:
@@ -69,7 +69,7 @@ class Call:
             error = _no_answer(answer)
         else:
             body = _json_object(answer)
-            if answer.status_code == 200 and "per_class" in body:
+            if answer.status_code == 200 and not body.keys().isdisjoint(("per_class", "ranking")):
                 return self._payload.completed(body)
             error = _refusal(answer, body)
         if not isinstance(error, ServiceUnavailable) or (wait := self._retries.wait_after(answer)) is None:

@@ -1,4 +1,4 @@
-"""`Client` and `AsyncClient`: `classmetrics.evaluate`, over HTTP."""
+"""`Client` and `AsyncClient`: `classmetrics.evaluate` and `compare`, over HTTP."""
 
 import asyncio
 import time
@@ -7,10 +7,20 @@ from typing import Any, Self, TypeVar, Unpack
 import httpx
 
 from classmetrics.client.calls import Call
+from classmetrics.client.contests import ContestPayload
 from classmetrics.client.payloads import Payload
 from classmetrics.errors import invalid, quote
-from classmetrics.keywords import Data, EvaluateKeywords, FileKeywords, spelled_out
-from classmetrics.library import read_columns, read_files
+from classmetrics.keywords import (
+    CompareFileKeywords,
+    CompareKeywords,
+    Data,
+    EvaluateKeywords,
+    FileKeywords,
+    Models,
+    spelled_out,
+)
+from classmetrics.leaderboard import Leaderboard
+from classmetrics.library import read_columns, read_files, read_model_files, read_models
 from classmetrics.report import Report
 from classmetrics.schemas.formats import Document
 from classmetrics.sources.files import Paths
@@ -76,10 +86,27 @@ class Client:
 
     @spelled_out
     def evaluate_files(
-        self, paths: Paths | None = None, *, truth: Paths | None = None, **options: Unpack[FileKeywords]
+        self,
+        paths: Paths | None = None,
+        *,
+        truth: Paths | None = None,
+        baseline: Paths | None = None,
+        **options: Unpack[FileKeywords],
     ) -> Report:
         """As `classmetrics.evaluate_files`."""
-        return Report.from_dict(self.send(Payload.of(read_files(paths, truth=truth, **options))))
+        return Report.from_dict(self.send(Payload.of(read_files(paths, truth, baseline, **options))))
+
+    @spelled_out
+    def compare(self, y_true: Data, models: Models | None = None, **options: Unpack[CompareKeywords]) -> Leaderboard:
+        """As `classmetrics.compare`."""
+        return Leaderboard.from_dict(self.send(ContestPayload.of_contest(read_models(y_true, models, **options))))
+
+    @spelled_out
+    def compare_files(
+        self, paths: Paths | None = None, *, truth: Paths | None = None, **options: Unpack[CompareFileKeywords]
+    ) -> Leaderboard:
+        """As `classmetrics.compare_files`."""
+        return Leaderboard.from_dict(self.send(ContestPayload.of_contest(read_model_files(paths, truth, **options))))
 
     def send(self, payload: Payload) -> Document:
         if payload.report:
@@ -123,11 +150,32 @@ class AsyncClient:
 
     @spelled_out
     async def evaluate_files(
-        self, paths: Paths | None = None, *, truth: Paths | None = None, **options: Unpack[FileKeywords]
+        self,
+        paths: Paths | None = None,
+        *,
+        truth: Paths | None = None,
+        baseline: Paths | None = None,
+        **options: Unpack[FileKeywords],
     ) -> Report:
         """As `classmetrics.evaluate_files`."""
-        payload = await asyncio.to_thread(lambda: Payload.of(read_files(paths, truth=truth, **options)))
+        payload = await asyncio.to_thread(lambda: Payload.of(read_files(paths, truth, baseline, **options)))
         return Report.from_dict(await self.send(payload))
+
+    @spelled_out
+    async def compare(
+        self, y_true: Data, models: Models | None = None, **options: Unpack[CompareKeywords]
+    ) -> Leaderboard:
+        """As `classmetrics.compare`."""
+        payload = await asyncio.to_thread(lambda: ContestPayload.of_contest(read_models(y_true, models, **options)))
+        return Leaderboard.from_dict(await self.send(payload))
+
+    @spelled_out
+    async def compare_files(
+        self, paths: Paths | None = None, *, truth: Paths | None = None, **options: Unpack[CompareFileKeywords]
+    ) -> Leaderboard:
+        """As `classmetrics.compare_files`."""
+        payload = await asyncio.to_thread(lambda: ContestPayload.of_contest(read_model_files(paths, truth, **options)))
+        return Leaderboard.from_dict(await self.send(payload))
 
     async def send(self, payload: Payload) -> Document:
         if payload.report:

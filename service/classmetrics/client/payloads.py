@@ -2,7 +2,7 @@
 
 import gzip
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -32,22 +32,27 @@ class Payload:
     options: dict[str, Any]
     findings: list[Found]
     report: Document | None = None  # if there is nothing to ask
+    verb: ClassVar[str] = "evaluate"
 
     @classmethod
     def of(cls, read: pipeline.Read) -> "Payload":
-        resolved, prepared = read
+        resolved, _, prepared = read
         if "prometheus" in resolved.plan.formats and not len(prepared.evidence.mass.rows):
             # A period with no truth. Asked for JSON, a service would refuse it, and there is nothing to measure.
             return cls(resolved.plan.task, b"", False, {}, [], pipeline.report(prepared))
-        content = msgspec.json.encode(_smallest_request(resolved, prepared))
-        gzipped = len(content) >= _GZIP_FROM
-        content = gzip.compress(content, 1) if gzipped else content
+        content, gzipped = packed(_smallest_request(resolved, prepared))
         return cls(resolved.plan.task, content, gzipped, prepared.options, prepared.findings)
 
     def completed(self, report: Document) -> Document:
         known = {*FINDINGS, *(found.code for found in self.findings)}  # doubts are judged here, on what was read
         of_service = [finding for finding in report["findings"] if finding["code"] not in known]
         return report | {"options": self.options, "findings": [*map(finding_data, self.findings), *of_service]}
+
+
+def packed(request: dict[str, Any]) -> tuple[bytes, bool]:
+    """As JSON, and whether that is gzipped."""
+    content = msgspec.json.encode(request)
+    return (gzip.compress(content, 1), True) if len(content) >= _GZIP_FROM else (content, False)
 
 
 def _smallest_request(resolved: Resolved, prepared: pipeline.Prepared) -> dict[str, Any]:

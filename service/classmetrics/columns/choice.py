@@ -13,7 +13,8 @@ from classmetrics.columns.wanted import Wanted
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote, quote_some
 from classmetrics.formats.raw import Selection, TableSample, column_key
 from classmetrics.schemas.roles import (
-    GROUP,
+    MODEL_LABELS,
+    MODEL_SCORES,
     Y_BASELINE,
     Y_BASELINE_SCORE,
     Y_CONFIDENCE,
@@ -31,6 +32,8 @@ _SPEAKER = {
     Y_PRED: "model",
     Y_SCORE: "model",
     Y_CONFIDENCE: "model",
+    MODEL_LABELS: "model",
+    MODEL_SCORES: "model",
     Y_BASELINE: "baseline",
     Y_BASELINE_SCORE: "baseline",
 }
@@ -92,7 +95,7 @@ def listed_names(sample: TableSample) -> list[str]:
 
 
 def lacking_cause(sample: TableSample, found: Candidates) -> str:
-    options = dict.fromkeys("group_by" if key.role is GROUP else f"{key.name}_column" for key in found.lacking)
+    options = dict.fromkeys(key.role.option for key in found.lacking)
     return (
         f"There is no column {' or '.join(map(quote, found.lacking.values()))}. Name the right one with the option "
         f"{' or '.join(options)}. The columns are: {quote_some(listed_names(sample), most=20) or 'none'}."
@@ -166,6 +169,7 @@ def _compared_with_itself(name: str, one: Role, other: Role) -> ClassmetricsErro
             "Put both models' columns in that table, under different names."
         )
     return invalid(
-        f"The column {quote(name)} would be both {one.name} and {other.name}, and so be compared with itself. "
+        f"The column {quote(name)} would be both {one.listed_in or one.name} and {other.listed_in or other.name}, "
+        f"and so be compared with itself. "
         f"Name each one's own. {advice}"
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from classmetrics.columns.names import USAGE, is_index, usual_columns
 from classmetrics.columns.wanted import Wanted, is_shared
 from classmetrics.formats.raw import TableSample, column_key, plain_name
-from classmetrics.schemas.roles import GROUP, TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Member, Role
+from classmetrics.schemas.roles import TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Member, Role
 
 Places = dict[Key, list[int]]  # each column's candidates, by position
 
@@ -110,14 +110,14 @@ def _by_usual_names(free: dict[int, str], places: Places, wanted: Wanted) -> Pla
 def _lacking(places: Places, wanted: Wanted) -> dict[Key, str]:
     options = wanted.options
     has_scores = _has(places, Y_SCORE) or options.pattern(Y_SCORE) or options.column(Y_SCORE)
-    needed = (Y_TRUE, TIMESTAMP, GROUP) if has_scores else (Y_TRUE, Y_PRED, TIMESTAMP, GROUP)
+    needed = (Y_TRUE, TIMESTAMP) if has_scores else (Y_TRUE, Y_PRED, TIMESTAMP)
     lacking = {
         key: name
         for key, name in wanted.names.items()
-        if key not in places and (key.role in needed or options.column(key.role))
+        if key not in places and (key.role in needed or key.role.is_family or options.column(key.role))
     }
     lacking |= {role: "<label>".join(ends) for role, ends in wanted.patterns.items() if not _has(places, role)}
-    if wanted.side is Y_PRED and not (has_scores or Y_PRED in wanted.names):
+    if wanted.side is Y_PRED and not (has_scores or Y_PRED in wanted.names or options.model_columns):
         lacking[Y_SCORE] = Y_SCORE.name
     return {key: name for key, name in lacking.items() if wanted.side is None or not is_shared(key)}
 

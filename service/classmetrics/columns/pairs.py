@@ -15,13 +15,14 @@ from classmetrics.columns.suggestions import MOST_FIXES, fix_to_use, free_column
 from classmetrics.columns.wanted import Wanted, is_shared
 from classmetrics.errors import ClassmetricsError, Fix, invalid, naming, quote, quote_some
 from classmetrics.formats.raw import TableSample, column_key
-from classmetrics.schemas.roles import CLUSTER, GROUP, TIMESTAMP, Y_PRED, Y_TRUE, Member, Role
+from classmetrics.schemas.roles import CLUSTER, TIMESTAMP, Y_PRED, Y_TRUE, Member, Role
 
 # The columns that only the join reads.
 ID = Role("id", "ids", CLUSTER.shape)
 WITNESS = Role("witness", "ids", CLUSTER.shape)  # another column of both tables, which shows rows that are mismatched
 LEADERBOARD = Role(USAGE, "categories", CLUSTER.shape)
 IN_ORDER = Fix("If the rows are in the same order", {"id_column": ""})
+MAY_MEAN_COMPARE = "The files are scored as one table. If each is a model, compare ranks them."
 _MOST_WITNESSES = 3
 
 
@@ -100,6 +101,17 @@ def choose_pair(truth: JoinSide, predictions: JoinSide) -> Pair:
     return Pair(*choices)
 
 
+def own_ids(side: JoinSide) -> list[str]:
+    """Of a table that holds both truth and predictions. A wrong guess shows, since the truth must then agree."""
+    if (asked := side.wanted.ids) is not None:
+        return asked
+    found = find_columns(side.sample, side.wanted)
+    used = {name for key in found.places for name in found.names_of(key)}
+    names = [name for name in dict.fromkeys([*filter(is_id_name, side.names), *side.names[:1]]) if name not in used]
+    columns = (Profile(name, side.sample) for name in names)
+    return [column.name for column in columns if column.is_distinct and not column.has_fractions][:1]
+
+
 def choose_side(side: JoinSide, ids: Sequence[str], witnesses: Sequence[str]) -> Choice:
     """Of the first file of a side, or of a further one."""
     names = [side.name_like(name) or name for name in ids]
@@ -162,7 +174,7 @@ def _witnesses(truth: JoinSide, predictions: JoinSide, ids: Sequence[str], found
 def _refuse_lacking_in_both(truth: Choice, predictions: Choice) -> None:
     wanted = truth.wanted
     for key, name in wanted.names.items():
-        is_needed = key.role in (GROUP, TIMESTAMP) or wanted.options.column(key.role)
+        is_needed = key is TIMESTAMP or key.role.is_family or wanted.options.column(key.role)
         if is_shared(key) and is_needed and key not in truth.columns and key not in predictions.columns:
             names = list(dict.fromkeys([*listed_names(predictions.sample), *listed_names(truth.sample)]))
             cause = f"Neither table has a column {quote(name)}. The columns are: {quote_some(names, most=20)}."

@@ -4,21 +4,23 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from typing import Any
 
-from classmetrics.columns.finding import Candidates
-from classmetrics.columns.names import HINTS, is_index, words_of
+from classmetrics.columns.finding import Candidates, find_columns
+from classmetrics.columns.names import HINTS, is_index, without_index, words_of
 from classmetrics.columns.profiles import Profile, kinship
 from classmetrics.columns.wanted import Wanted
 from classmetrics.errors import Fix, quote
 from classmetrics.formats.raw import TableSample
 from classmetrics.schemas.options import Options
-from classmetrics.schemas.roles import GROUP, TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
+from classmetrics.schemas.roles import TIMESTAMP, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
 from classmetrics.values.spellings import label_key
 
 MOST_FIXES = 4
 Naming = dict[str, object]  # options that name columns
 
 _TIME = re.compile(r"time|date|created|\bts\b|day", re.IGNORECASE)
+_MOST_MODELS = 100
 _MOST_CANDIDATES = 20  # for each role, where both are open
 _CLOSE = 1.0  # a pair that scores this much less than the best is not offered
 
@@ -49,6 +51,25 @@ def likely_columns(sample: TableSample, found: Candidates, wanted: Wanted) -> li
     others = _by_name(found.lacking, free, wanted.options)
     labels = likely_labels({role: free for role in HINTS if role in found.lacking}, known, wanted.options)
     return [fix_to_use(naming | others) for naming in labels or [{}] if naming or others]
+
+
+def likely_models(sample: TableSample, wanted: Wanted) -> list[Fix]:
+    """The columns that hold the classes of the truth, or else all that may hold scores."""
+    found = find_columns(sample, wanted)
+    columns = [Profile(name, sample) for name in without_index(sample.names)[:_MOST_MODELS]]
+    hinted = sorted(columns, key=lambda column: -column.hint(Y_TRUE, None))[:1]
+    for truth in [column for column in columns if [column.name] == found.names_of(Y_TRUE)] or hinted:
+        others = [column for column in columns if column is not truth and column.keys != truth.keys]
+        labels = [column.name for column in others if column.may_hold_classes_of(truth)]
+        scores = [column.name for column in others if column.has_fractions and len(truth.values) == 2]
+        naming: Naming = {} if found.names_of(Y_TRUE) else {"y_true_column": truth.name}
+        start = f"If {quote(truth.name)} is the truth, and" if naming else "If"
+        if len(labels) > 1:
+            return [Fix(f"{start} {len(labels)} columns are models", naming | {"model_columns": labels})]
+        if len(scores) > 1:
+            naming |= {"model_columns": scores, "threshold": 0.5}
+            return [Fix(f"{start} {len(scores)} columns are models' scores", naming)]
+    return []
 
 
 def fix_to_use(naming: Mapping[str, object]) -> Fix:
@@ -132,14 +153,15 @@ def _names_scores(name: str) -> bool:
 
 def _by_name(lacking: Mapping[Key, str], free: list[Profile], options: Options) -> Naming:
     """For the columns that hold no labels: a near miss of the name, or the column that looks like times."""
-    names, naming, groups = [column.name for column in free], Naming(), list(options.group_by or ())
+    names, naming = [column.name for column in free], Naming()
     for key, name in lacking.items():
         near = get_close_matches(name[:100], names, n=1, cutoff=0.7)
         if key is TIMESTAMP and not near:
             dated = [one.name for one in free if any(re.match(r"\d{4}[-/]\d\d", str(value)) for value in one.values)]
             near = dated or list(filter(_TIME.search, names))
-        if near and key.role is GROUP and near[0] not in groups:
-            naming["group_by"] = groups = [near[0] if group == name else group for group in groups]
+        if near and (option := key.role.listed_in):
+            listed: Any = naming.get(option) or getattr(options, option)
+            naming |= {} if near[0] in listed else {option: [near[0] if other == name else other for other in listed]}
         elif near and key not in HINTS and key is key.role and not options.pattern(key.role):
             naming[f"{key.name}_column"] = near[0]
     return naming

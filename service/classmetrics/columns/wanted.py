@@ -10,9 +10,10 @@ from classmetrics.errors import invalid
 from classmetrics.formats.raw import Reading, column_key, plain_name
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
-from classmetrics.schemas.roles import GROUP, TABLE_ROLES, Y_PRED, Y_SCORE, Y_TRUE, Key, Member, Role
+from classmetrics.schemas.roles import MODEL_LABELS, MODEL_SCORES, TABLE_ROLES, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
 from classmetrics.schemas.tasks import Task
 
+_NAMED_IN_A_HEADER = (Y_TRUE, Y_PRED, Y_SCORE, MODEL_LABELS, MODEL_SCORES)
 _USUAL_NAMES = frozenset({*USUAL_ROLE, *EITHER_ROLE, "id", "key"})
 
 
@@ -31,6 +32,11 @@ class Wanted:
     task: Task
     side: Role | None = None  # in a join, whose table it is: Y_TRUE's or Y_PRED's
     has_no_header: bool = False  # whatever the options say
+    has_rivals: bool = False  # it is matched with other models' tables, though it may hold its own truth
+
+    @property
+    def is_matched(self) -> bool:
+        return self.side is not None or self.has_rivals
 
     @cached_property
     def names(self) -> dict[Key, str]:
@@ -38,11 +44,14 @@ class Wanted:
         options = self.options
         given = {role: options.column(role) for role in TABLE_ROLES}
         # A name that the caller gave to one column is not also found as another, unless that one is needed.
-        claimed = {column_key(name) for name in (*given.values(), *(options.group_by or ())) if name}
+        members: dict[Key, str] = {key: key.name for key in options.members if self.takes(key)}
+        claimed = {column_key(name) for name in (*given.values(), *members.values()) if name}
 
         def is_looked_for(role: Role) -> bool:
             if role.holds == "times":
                 return options.uses_time
+            if options.model_columns and role is not Y_TRUE and not is_shared(role):
+                return False
             is_free = role.name not in claimed or role in (Y_TRUE, Y_PRED)
             return role.is_found_unasked and is_free and options.pattern(role) is None
 
@@ -53,7 +62,7 @@ class Wanted:
             for role, name in given.items()
             if (name or (name is None and is_looked_for(role))) and self.takes(role)
         }
-        return names | {Member(GROUP, name): name for name in options.group_by or ()}
+        return names | members
 
     @cached_property
     def patterns(self) -> dict[Role, tuple[str, str]]:
@@ -83,16 +92,16 @@ class Wanted:
     @property
     def ids(self) -> list[str] | None:
         """Those that were asked for. No name at all matches by position."""
-        if self.side is None:
+        if not self.is_matched:
             return None
         asked = self.option("id_column")
         asked = self.options.truth_id_column if asked is None else asked
         return None if asked is None else as_names(asked)
 
     def reading(self, limits: Limits) -> Reading:
-        labels = [name for key, name in self.names.items() if key in (Y_TRUE, Y_PRED, Y_SCORE)]
+        labels = [name for key, name in self.names.items() if key.role in _NAMED_IN_A_HEADER]
         names = [*self.names.values(), *(self.ids or ())]
-        declared = [name for key, name in self.names.items() if key.role is GROUP or self.options.column(key.role)]
+        declared = [name for key, name in self.names.items() if key.role.is_family or self.options.column(key.role)]
         return Reading(
             limits,
             self.option("header"),
@@ -106,10 +115,10 @@ class Wanted:
             parents=list(
                 dict.fromkeys(start.rpartition(".")[0] for start, _ in self.patterns.values() if "." in start)
             ),
-            is_side=self.side is not None,
+            is_side=self.is_matched,
             is_matrix=self.options.matrix_truth is not None,
             has_lists=self.task.has_sets or bool(self.options.flatten),
-            may_be_one_column=self.side is not None and not self.ids and set(declared) <= {"1"},
+            may_be_one_column=self.is_matched and not self.ids and set(declared) <= {"1"},
             label_separator=self.options.label_separator,
             null_is_missing=self.options.na_values is None,
             option_prefix=self.option_prefix,

@@ -129,6 +129,7 @@ class Evidence(NamedTuple):
     membership: Membership | None = None  # with clusters
     scale: Floats | None = None  # where each class stands, if they are in order
     is_reweighted: bool = False  # each row stands for others of its prediction, which lack truth
+    is_paired: bool = False  # its rows are matched with those of other evidence
 
     @property
     def grouped(self) -> bool:

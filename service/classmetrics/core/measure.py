@@ -3,6 +3,7 @@
 Values come first. An influence is computed only if an interval asks for it.
 """
 
+from collections.abc import Callable
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -22,8 +23,10 @@ _ROWS = ("rows", "rows_dropped", "rows_unanswered", "clusters")
 _SCOPES_OF_ONE_LABEL = tuple(scope for scope in SCOPES if scope != "samples")
 _NOTHING = Scope()
 
+Observer = Callable[[str, tuple[str, ...], Statistic], None]  # told of a scope, some metrics, and their statistic
 
-def measure(outcomes: Outcomes) -> Results:
+
+def measure(outcomes: Outcomes, observe: Observer | None = None) -> Results:
     models, evidence, level = outcomes.models, outcomes.evidence, outcomes.conventions.confidence_level
     z, is_compared = z_score(level) if level else None, len(models) > 1
     shown = None if outcomes.shows_all else outcomes.shown.nonzero()[0]
@@ -39,6 +42,8 @@ def measure(outcomes: Outcomes) -> Results:
             items = shown if scope == "per_class" else None
             stack = _estimate(ours, z_of_kind, limits) if z else Estimate(ours.value, ours.bounds)
             found[0][scope].add(names, stack, items)
+            if observe:
+                observe(scope, names, ours)
             if others:
                 theirs = next(others)[2]
                 found[1][scope].add(names, _estimate(theirs, z_of_kind, limits), items)

@@ -102,6 +102,14 @@ class Sample:
             return np.reshape(sums, (len(influence), self.groups.count))
         return self.variance_of_rows(influence)
 
+    def covariance(self, influence: Floats) -> Floats:
+        """[estimates, cells] -> [estimates, estimates], for all rows as one group."""
+        if clusters := self.clusters:
+            units = np.array(list(map(clusters.totals, influence))) * np.sqrt(clusters.copies)
+        else:
+            units = influence if self.mass.is_ones else influence * np.sqrt(self.mass.square)
+        return np.asarray(units @ units.T)
+
     def variance_of_rows(self, influence: Floats) -> Floats:
         """The same, if each row had been drawn by itself."""
         if self.mass.is_ones and self.groups.count == 1:

@@ -14,11 +14,11 @@ from classmetrics.errors import ClassmetricsError, invalid
 from classmetrics.formats.json.objects import JsonObject
 from classmetrics.formats.raw import Batch, ColumnKey, RawTable, Selection
 from classmetrics.intake.objects import read_object
-from classmetrics.intake.pairs import OpenSide
+from classmetrics.intake.open_side import OpenSide
 from classmetrics.intake.tables import filled_files
 from classmetrics.request.value import Request
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE
-from classmetrics.sources.source import Source
+from classmetrics.sources.source import Sides
 from classmetrics.values.codes import Column, as_list, code, is_absent
 
 _ROWS_SHOWN = 5
@@ -36,8 +36,9 @@ class Contents:
     has_header: bool = True  # if not, the columns go by their own names and cannot be chosen
 
 
-def contents_of(predictions: Source, truth: Source | None, request: Request) -> list[Contents]:
+def contents_of(sides: Sides, request: Request) -> list[Contents]:
     """Of the predictions, and then of the truth if that is a table of its own."""
+    predictions, truth, _ = sides
     if truth is None:
         wanted = Wanted(request.options, request.task)
         content = next(filled_files(predictions, wanted, request)).content

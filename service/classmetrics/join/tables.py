@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from classmetrics.columns.pairs import IN_ORDER
+from classmetrics.columns.pairs import IN_ORDER, MAY_MEAN_COMPARE
 from classmetrics.columns.table import Table
 from classmetrics.columns.wanted import is_shared
 from classmetrics.core.arrays import Bools, Ints
@@ -17,26 +17,34 @@ from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.formats.raw import Batch, Skipped
 from classmetrics.join.matching import Matched, id_cells, spelled_id
 from classmetrics.join.sides import HeldSide, HeldTable
-from classmetrics.join.whole_columns import WholeColumn, cells_at, first_difference, stacked
+from classmetrics.join.whole_columns import WholeColumn, cells_at, filler, first_difference, stacked
 from classmetrics.schemas.options import WITHOUT_TRUTH
-from classmetrics.schemas.roles import CLUSTER, GROUP, TIMESTAMP, UNMATCHED, Y_SCORE, Y_TRUE, Key
+from classmetrics.schemas.roles import CLUSTER, GROUP, MODEL_SCORES, ROW, TIMESTAMP, UNMATCHED, Y_SCORE, Y_TRUE, Key
 from classmetrics.values.codes import BadCell, Column, as_list
 from classmetrics.values.times import Clock
 
 _BATCH_ROWS = 1 << 18
 
 
-def joined_tables(matched: Matched, findings: Sequence[Found]) -> Iterator[Table]:
-    """One for each file of predictions, whose rows keep their numbers, and one of the truths that have none."""
-    join = _Join(matched)
+def joined_tables(matched: Matched, findings: Sequence[Found], has_rivals: bool = False) -> Iterator[Table]:
+    """One for each file of predictions, whose rows keep their numbers, and one of the truths that have none.
+
+    With `has_rivals`, each row also has the code of its id, as ROW.
+    """
+    join = _Join(matched, has_rivals)
     join.refuse_two_truths()
     join.refuse_disagreement()
     join.refuse_unmatched()
     return join.tables([*findings, *join.findings()])
 
 
+def refuse_disagreement(matched: Matched) -> None:
+    _Join(matched).refuse_disagreement()
+
+
 class _Join:
-    def __init__(self, matched: Matched) -> None:
+    def __init__(self, matched: Matched, has_rivals: bool = False) -> None:
+        self.has_rivals = has_rivals
         self.matched, self.truth, self.predictions = matched, matched.truth, matched.predictions
         self.wanted = matched.pair.truth.wanted
         self.options = self.wanted.options
@@ -45,7 +53,8 @@ class _Join:
             raise invalid("The truth's files are of several formats, or have several separators. Save them all alike.")
         self.truth_separators = first.separators
         self.truth_columns = {
-            key: stacked(self.truth.pieces(key), self._filler(key, key in first.separators)) for key in self.truth.names
+            key: stacked(self.truth.pieces(key), filler(key, key in first.separators, self.wanted.task))
+            for key in self.truth.names
         }
         self.from_truth = [key for key in self.truth.names if key not in self.predictions.names]
         self.ids_are_clusters = matched.repeated_predictions > 0 and self.options.column(CLUSTER) is None
@@ -56,17 +65,12 @@ class _Join:
     def names(self) -> dict[Key, str]:
         names = {Y_TRUE: "", **self.predictions.names} | {key: self.truth.names[key] for key in self.from_truth}
         groups = {key: names.pop(key) for key in self.wanted.names if key.role is GROUP}  # in the order asked for
+        names |= {ROW: ""} if self.has_rivals else {}
         return names | groups | ({CLUSTER: self._id_name} if self.ids_are_clusters else {})
 
     @property
     def _id_name(self) -> str:
         return ", ".join(name.strip() for name in self.matched.pair.ids[1])
-
-    def _filler(self, key: Key, is_text: bool) -> object:
-        """The cell of a row that one side lacks. A row without its weight or cluster is only there to be dropped."""
-        if key.role.holds in ("mass", "ids"):
-            return 1
-        return "" if is_text and not (self.wanted.task.has_sets and key is Y_TRUE) else None  # "" is the empty set
 
     @cached_property
     def left_out(self) -> dict[Skipped, Bools]:
@@ -119,7 +123,8 @@ class _Join:
 
     def refuse_disagreement(self) -> None:
         """Times may differ, since truth comes later. The prediction's is the one that counts."""
-        for key in (key for key in self.truth.names if key not in self.from_truth and key is not TIMESTAMP):
+        in_both = (key for key in self.truth.names if key not in self.from_truth and key is not TIMESTAMP)
+        for key in (key for key in in_both if key is Y_TRUE or is_shared(key)):
             start = 0
             for piece in self.predictions.pieces(key):
                 rows = np.arange(start, start + len(piece))
@@ -134,12 +139,24 @@ class _Join:
         if (pair := first_difference(true, truth_rows, predicted, rows - start)) is not None:
             (one,) = as_list(cells_at(true, truth_rows[[pair]]))
             (other,) = as_list(cells_at(predicted, rows[[pair]] - start))
-            raise ClassmetricsError(
-                "ambiguous_column",
-                f"Both tables have the column {quote(self.names[key])}, and they differ: {quote(one)} in "
-                f"{self.truth.place(truth_rows[pair])}, but {quote(other)} in {self.predictions.place(rows[pair])}. "
-                "Rename or remove one of them.",
+            cells = (
+                f"{quote(one)} in {self.truth.place(truth_rows[pair])}, "
+                f"but {quote(other)} in {self.predictions.place(rows[pair])}"
             )
+            if key is Y_TRUE:
+                raise self._other_truths(cells, rows[pair])
+            cause = f"Both tables have the column {quote(self.names[key])}, and they differ: {cells}."
+            raise ClassmetricsError("ambiguous_column", f"{cause} Rename or remove one of them.")
+
+    def _other_truths(self, cells: str, row: int) -> ClassmetricsError:
+        """Of two models' files, which each hold the truth."""
+        if self.matched.pair.ids[0]:
+            cause = f"The files disagree on the truth for {self.matched.id_at(self.matched.prediction_ids, row)}"
+            advice = "Each must be of the same test set, with the same ids."
+        else:
+            cause = "The files, whose rows match by position, disagree on the truth"
+            advice = "If their rows are in different orders, name a column of ids with id_column."
+        return ClassmetricsError("ambiguous_labels", f"{cause}: {cells}. {advice}")
 
     def refuse_unmatched(self) -> None:
         """The pipeline would too, but could name neither the id nor the truth's row."""
@@ -158,7 +175,8 @@ class _Join:
             needed = [
                 name
                 for key, name in self.predictions.names.items()
-                if key not in self.truth.names and (key.role is Y_SCORE or (is_shared(key) and key.role is not GROUP))
+                if key not in self.truth.names
+                and (key.role in (Y_SCORE, MODEL_SCORES) or (is_shared(key) and key.role is not GROUP))
             ]
             drop = Fix("To leave such truths out", {"unmatched_truth": "drop"})
             if needed:
@@ -180,11 +198,12 @@ class _Join:
 
     def findings(self) -> Iterator[Found]:
         if repeats := self.matched.repeated_predictions:
+            may_be_models = len(self.predictions.tables) > 1 and 2 * repeats >= self.matched.predictions_in_period
             yield Found(
                 "repeated_ids",
                 f"{repeats:,} of the {self.matched.predictions_in_period:,} predictions "
                 f"{'has' if repeats == 1 else 'have'} the id of an earlier one. Each is scored as a row, so "
-                "remove any that were logged twice.",
+                "remove any that were logged twice." + (f" {MAY_MEAN_COMPARE}" if may_be_models else ""),
             )
 
     def tables(self, findings: Sequence[Found]) -> Iterator[Table]:
@@ -228,6 +247,8 @@ class _Join:
             columns |= {key: cells_at(self.truth_columns[key], truth_rows) for key in self.from_truth}
             if self.ids_are_clusters:
                 columns[CLUSTER] = id_cells(self.matched.prediction_ids, rows)
+            if self.has_rivals:
+                columns[ROW] = self.matched.prediction_ids.codes[rows]
             skipped = Counter(batch.skipped) + Counter({kind: int(flags.sum()) for kind, flags in left_out.items()})
             yield replace(batch, columns=columns, skipped=skipped)
 
@@ -247,11 +268,13 @@ class _Join:
     def _without_prediction(self, key: Key, rows: Ints) -> Column:
         if key in self.truth_columns:
             return cells_at(self.truth_columns[key], rows)
+        if key is ROW:
+            return np.asarray(self.matched.truth_ids.codes[rows])
         if key is CLUSTER and self.ids_are_clusters:
             return id_cells(self.matched.truth_ids, rows)
         if key.role.holds == "labels" and self.for_unmatched == "wrong" and self.for_nulls != "wrong":
             return pa.repeat([UNMATCHED] if self.wanted.task.has_sets else UNMATCHED, len(rows))
-        return pa.repeat(pa.scalar(self._filler(key, is_text=False), pa.int64()), len(rows))
+        return pa.repeat(pa.scalar(filler(key, False, self.wanted.task), pa.int64()), len(rows))
 
 
 def _any_of(reasons: dict[Skipped, Bools], rows: int) -> Bools:

@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from classmetrics.core.arrays import Ints
+from classmetrics.schemas.roles import Key
+from classmetrics.schemas.tasks import Task
 from classmetrics.values.codes import UNFIT_CELLS, Column, as_list, is_absent, plain_text
 from classmetrics.values.spellings import label_key, spelled_value
 
@@ -28,6 +30,13 @@ def stacked(pieces: Iterable[Column], last: object = None) -> WholeColumn:
             filler = pa.nulls(1, kind) if last is None else pa.array([last]).cast(getattr(kind, "value_type", kind))
             return pa.concat_arrays([*arrays, filler.dictionary_encode() if filler.type != kind else filler])
     return [*(cell for piece in pieces for cell in as_list(piece)), last]
+
+
+def filler(key: Key, is_text: bool, task: Task) -> object:
+    """The cell of a row that one side lacks. A row without its weight or cluster is only there to be dropped."""
+    if key.role.holds in ("mass", "ids"):
+        return 1
+    return "" if is_text and not (task.has_sets and key.role.holds == "labels") else None  # "" is the empty set
 
 
 def _in_arrow(array: np.ndarray[Any, Any]) -> pa.Array:

@@ -164,6 +164,11 @@ def _sections(assessment: Assessment, has_intervals: bool, has_estimates: bool) 
     return sections
 
 
+def metrics_data(results: Results) -> Document:
+    """Of one model, in all rows."""
+    return _add_model([{}], results.model, results)[0]
+
+
 def _estimates(estimation: Estimation) -> list[Document | None]:
     results, record = estimation.results, estimation.record
     sections = _items(results.rows, basis=np.where(estimation.is_forecast, "forecast", "sample").tolist())

@@ -40,11 +40,11 @@ def _how_good(report: Document, weakness: Weakness | None) -> str:
 
 def _weakest(per_class: list[Document], weakness: Weakness) -> str:
     row = per_class[weakness.position]
-    label, recall, precision = _class(row["label"]), row["recall"], row["precision"]
+    label, recall, precision = class_phrase(row["label"]), row["recall"], row["precision"]
     parts = [f"finds {'all' if recall == 1 else _percent(recall) if recall else 'none'} of them"]
     if weakness.size:
         share, other = _percent(weakness.size / row["support"]), weakness.taken_for
-        parts.append(f"has no answer for {share}" if other is None else f"takes {share} for {_class(other)}")
+        parts.append(f"has no answer for {share}" if other is None else f"takes {share} for {class_phrase(other)}")
     if row["predicted"] and precision < recall:
         return f"{label}: it {' and '.join(parts)}, but only {_percent(precision)} of what it calls {label} is that"
     return f"{label}: it {' and '.join(parts)}"
@@ -86,7 +86,7 @@ def _but_stopped(report: Document) -> str:
 
 def _reason(entry: GateEntry) -> str:
     value, interval, form = entry.figure.value, entry.figure.interval, f"z,.{entry.figure.digits}f"
-    where = f" for {_class(entry.labels[0])}" if entry.labels and "per_class" in entry.gate else ""
+    where = f" for {class_phrase(entry.labels[0])}" if entry.labels and "per_class" in entry.gate else ""
     where += f" in {_group(entry.group)}" if entry.group else ""
     notes = [note[0].lower() + note[1:].rstrip(".").replace(". T", ", and t") for note in entry.notes]
     if value is None:
@@ -116,13 +116,13 @@ def _what_else(report: Document) -> str | None:
     for row in report["per_class"]:
         if row["label"] == positive and row["roc_auc"] is not None:
             return (
-                f"Its scores for {_class(positive)} have an AUC of {row['roc_auc']:.3f} and an average precision of "
-                f"{row['average_precision']:.3f}."
+                f"Its scores for {class_phrase(positive)} have an AUC of {row['roc_auc']:.3f} and an average "
+                f"precision of {row['average_precision']:.3f}."
             )
     return None
 
 
-def _class(label: object) -> str:
+def class_phrase(label: object) -> str:
     """A bare number would read as a value."""
     return quote(label) if isinstance(label, str) else f"class {quote(label)}"
 

@@ -4,10 +4,10 @@ from collections.abc import Set
 
 from classmetrics.columns.table import Table
 from classmetrics.errors import ClassmetricsError, Fix, invalid
-from classmetrics.request.fixes import NEED_SCORES, OBJECTIVES, dropping, leaving_out, not_including
+from classmetrics.request.fixes import dropping, leaving_out, not_including
 from classmetrics.schemas.formats import FORMATS, Format
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import Options, TableOptions
+from classmetrics.schemas.options import COMPARE_ONLY, NEED_SCORES, OBJECTIVES, Options, TableOptions
 from classmetrics.schemas.roles import (
     COUNT,
     GROUP,
@@ -40,6 +40,8 @@ _PARTS = {  # each is in a table's `applied` if it had an effect
 
 def check_request(table: Table, task: Task, limits: Limits, format: Format) -> None:
     roles = {key.role for key in table.names}
+    if names := sorted(COMPARE_ONLY & table.options.__pydantic_fields_set__):
+        raise invalid(f"{names[0]} cannot apply. It is for compare. A report has every metric.", _without(*names))
     _check_columns(roles, table, task)
     if Y_SCORE in roles:
         limits.check("max_classes", len(keys_of(Y_SCORE, table.names)), "score columns")

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
 from classmetrics.errors import Fix
-from classmetrics.schemas.options import Options
+from classmetrics.schemas.options import NEED_SCORES, Options
 from classmetrics.schemas.roles import Y_BASELINE_SCORE, Y_PRED, Y_SCORE, Key, Role, keys_of
 
-OBJECTIVES = ("target_precision", "target_recall", "target_fpr", "cost_fp")  # what best_threshold can aim for
-NEED_SCORES = frozenset({"pos_label", "threshold", "score_labels", "top_k", "score_type", "cost_fn", *OBJECTIVES})
 FLATTEN = Fix("If each item is a row, as in batches, tokens or masks", {"flatten": True})
 
 

@@ -109,6 +109,17 @@ def check_size(parts: Sequence[Outcomes], plan: Plan) -> None:
         raise _refusal(shape, parts[-1].evidence, plan)
 
 
+def check_leaderboard_size(runs: Sequence[Evidence], models: int, plan: Plan) -> None:
+    """Each model has a table with intervals. So has each run, until the mean is taken, but only in arrays."""
+    labels = max((run.labels[: run.listed] for run in runs), key=len)
+    has_scores = any(run.scores for run in runs)
+    shape = _Shape(plan.formats[0], len(labels), _mean_bytes(labels), 1, has_scores, has_intervals=True)
+    size = shape._replace(format="json") if shape.format == "html" else shape  # a page gives a model one cell a class
+    way_out = "Compare fewer models, or choose classes with labels."
+    total = size.size() * (models + (len(runs) - models) / 10)
+    plan.limits.check("max_report_memory_bytes", total, "bytes to hold for its report", way_out)
+
+
 def _shape_of(parts: Sequence[Outcomes], plan: Plan) -> _Shape:
     evidence, options = parts[0].evidence, plan.options
     labels = evidence.labels[: evidence.listed]

@@ -30,6 +30,7 @@ FORMATS = {
         OutputFormat("jsonl", "application/x-ndjson", ".jsonl", ("gaps",)),
     )
 }
+LEADERBOARD_FORMATS = tuple(name for name in FORMATS if name != "prometheus")
 
 if TYPE_CHECKING:
     Format = str

@@ -1,16 +1,17 @@
 """Each option, declared once: JSON, the query string, the spec and the command line all read these models."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, FiniteFloat, ValidationError, WithJsonSchema, create_model
 
+from classmetrics.core.metrics.registry import SCORE_METRICS
 from classmetrics.errors import ClassmetricsError, Fix, invalid, nearest, quote
 from classmetrics.schemas.fields import LabelField, Spelling, optional
 from classmetrics.schemas.formats import Format
-from classmetrics.schemas.roles import TABLE_ROLES, Role
+from classmetrics.schemas.roles import GROUP, MODEL_LABELS, MODEL_SCORES, TABLE_ROLES, Member, Role
 from classmetrics.schemas.unknown import NEEDLESS, POINTERS
 
 MOST_GROUP_COLUMNS = 16
@@ -18,6 +19,9 @@ WITHOUT_TRUTH = (
     Fix("To leave such rows out", {"missing_truth": "drop"}),
     Fix("To estimate the metrics of all rows too", {"missing_truth": "estimate"}),
 )
+OBJECTIVES = ("target_precision", "target_recall", "target_fpr", "cost_fp")  # what best_threshold can aim for
+NEED_SCORES = frozenset({"pos_label", "threshold", "score_labels", "top_k", "score_type", "cost_fn", *OBJECTIVES})
+_OF_SCORES = tuple(f".{name}" for name in SCORE_METRICS)  # how the path of such a metric ends
 _LABEL = "{label}"
 Include = Literal["counts", "confusion_matrix", "curves", "gaps"]
 
@@ -204,6 +208,21 @@ class MultilabelOptions(SomeOptions):
     label_separator: str | None = optional("What joins the labels in a text cell. `|` by default.", ";", min_length=1)
 
 
+class CompareOptions(SomeOptions):
+    metric: str | None = optional(
+        "What models are ranked by, as a gate's path. It is `macro.f1` by default. Losses rank from the lowest.",
+        "overall.accuracy",
+        min_length=1,
+        max_length=2000,
+    )
+    model_columns: list[str] | None = optional(
+        "A table's column for each model. They hold labels, or scores if the metric or an option is for scores.",
+        ["old", "new"],
+        min_length=1,
+        fail_fast=True,
+    )
+
+
 def _table_fields() -> Iterator[tuple[str, Any]]:
     header = (
         "Whether the first line of CSV is names. `true` makes later lines that equal it rows; `false` numbers the "
@@ -261,8 +280,8 @@ else:
     TableOptions = create_model("TableOptions", __base__=SomeOptions, **dict(_table_fields()))
 
 
-class Options(TableOptions, MultilabelOptions, SingleLabelOptions, CommonOptions):
-    """Every option of both routes."""
+class Options(TableOptions, CompareOptions, MultilabelOptions, SingleLabelOptions, CommonOptions):
+    """Every option of every route."""
 
     def column(self, role: Role) -> str | None:
         name: str | None = self.__dict__.get(f"{role.name}_column")
@@ -294,6 +313,19 @@ class Options(TableOptions, MultilabelOptions, SingleLabelOptions, CommonOptions
         """Those without truth too."""
         return self.missing_truth == "estimate" or self.reference_until is not None
 
+    @property
+    def members(self) -> list[Member]:
+        """The columns that options list by name."""
+        listed = [Member(GROUP, name) for name in self.group_by or ()]
+        if self.model_columns:
+            has_scores = not NEED_SCORES.isdisjoint(self.given()) or str(self.metric).endswith(_OF_SCORES)
+            listed += [Member(MODEL_SCORES if has_scores else MODEL_LABELS, name) for name in self.model_columns]
+        return listed
+
+    def without(self, names: Set[str]) -> "Options":
+        kept = {name: value for name, value in self.given().items() if name not in names}
+        return Options.model_construct(set(kept), **kept)
+
     def includes(self, part: Include) -> bool:
         return part in (self.include or ())
 
@@ -309,6 +341,15 @@ OPTION_NAMES = frozenset(Options.model_fields)
 JOIN_OPTIONS = (
     *(name for name in TableOptions.model_fields if name.startswith("truth_")),
     *("id_column", "repeated_truth", "unmatched_truth"),
+)
+COMPARE_ONLY = frozenset(CompareOptions.model_fields)
+EVALUATE_ONLY = frozenset(
+    {
+        *("include", "gates", "gate_on", "series", "looks", "matrix_truth", "flatten"),
+        *("target_precision", "target_recall", "target_fpr", "cost_fp", "cost_fn"),
+        *("group_by", "min_group_rows", "window", "timezone", "since", "until", "reference_until"),
+        *(name for name in OPTION_NAMES if name.startswith(("timestamp_", "y_baseline_"))),
+    }
 )
 _ONE_OR_MORE = ("threshold", "id_column", "truth_id_column")
 

@@ -143,6 +143,23 @@ class Delta(Averages):
     per_class: list[ClassDelta] = required("One row a class.")
 
 
+class Standing(Averages):
+    """One model of a comparison. With several runs, each number is their mean."""
+
+    name: str = required("The model.")
+    runs: int = required("How many entries or files it has.")
+    value: float | None = required("Of the metric.")
+    interval: Interval | None = required("The value's own. It allows for the rows, and for the runs.")
+    rank: int = required("Its place by the value, from 1. Equal values share one.")
+    rank_low: int = required("The best place that it could truly have. The ranges of all models hold at once.")
+    rank_high: int = required("The worst.")
+    delta: float | None = required("Its value minus the first model's.")
+    delta_interval: Interval | None = required("Paired, and as strict as the ranks need. Null for the first model.")
+    tied_with_best: bool = required("Whether it cannot be told from the first model: `delta_interval` holds 0.")
+    rows_unanswered: Number = required("Rows that it has no answer for, counted as misses.")
+    per_class: list[ClassMetrics] = required("One row a class.")
+
+
 class Backtest(Part):
     """How the same forecast did on past windows, at the same delay."""
 

@@ -10,8 +10,24 @@ from pydantic import BaseModel, NonNegativeInt, create_model
 
 from classmetrics.schemas.fields import optional, required
 from classmetrics.schemas.options import CommonOptions, MultilabelOptions, SingleLabelOptions
-from classmetrics.schemas.roles import MATRIX, ROLES, Y_TRUE, Shape
+from classmetrics.schemas.roles import (
+    CLUSTER,
+    COUNT,
+    MATRIX,
+    ROLES,
+    SQUARED_WEIGHT,
+    WEIGHT,
+    Y_CONFIDENCE,
+    Y_PRED,
+    Y_SCORE,
+    Y_TRUE,
+    Shape,
+)
 from classmetrics.schemas.tasks import LABEL_SETS
+
+# In a comparison: the columns that all models share, and those that each has.
+ROW_COLUMNS = tuple(role.name for role in (Y_TRUE, COUNT, WEIGHT, SQUARED_WEIGHT, CLUSTER))
+MODEL_COLUMNS = tuple(role.name for role in (Y_PRED, Y_SCORE, Y_CONFIDENCE))
 
 
 def column_field(shape: Shape, is_required: bool = False) -> Any:

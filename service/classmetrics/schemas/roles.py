@@ -29,12 +29,21 @@ class Role:
     with_sets: Shape | None = None  # for label sets, if it differs
     is_found_unasked: bool = True  # in a table, under its own name
     has_prefix: bool = False  # `<name>_prefix` finds a column for each class
-    is_family: bool = False  # it only comes as columns that the caller names
+    listed_in: str = ""  # the option that names its columns, if it has any number of them
 
     @cached_property
     def role(self) -> "Role":
         """So that a role and a member of one can both be the key of a column."""
         return self
+
+    @property
+    def is_family(self) -> bool:
+        return bool(self.listed_in)
+
+    @property
+    def option(self) -> str:
+        """The one that names its column or columns."""
+        return self.listed_in or f"{self.name}_column"
 
     @cached_property
     def is_coded(self) -> bool:
@@ -142,7 +151,7 @@ GROUP = Role(
         "Columns, by name, whose values split the rows into groups. Null is a group of its own.",
         {"region": ["EU", "EU", "US"]},
     ),
-    is_family=True,
+    listed_in="group_by",
 )
 # A column called cluster often means something else.
 CLUSTER = Role(
@@ -165,6 +174,10 @@ TIMESTAMP = Role(
         ["2025-03-01T09:00:00Z", "2025-03-01T17:30:00Z", "2025-03-02T08:00:00Z"],
     ),
 )
+# The columns that only `compare` reads. They are no part of a request or of counts.
+MODEL_LABELS = Role("model_labels", "labels", Y_PRED.shape, listed_in="model_columns")
+MODEL_SCORES = Role("model_scores", "scores", Y_SCORE.shape, listed_in="model_columns")
+ROW = Role("row", "ids", CLUSTER.shape)  # a number that one row has in the tables of all models
 
 ROLES = (
     Y_TRUE,

@@ -12,7 +12,7 @@ from classmetrics.schemas.roles import Y_CONFIDENCE, Role
 @dataclass(frozen=True)
 class Task:
     holds: str  # in a message: "one label a row"
-    route: tuple[str, ...]  # its steps after /v1/evaluate
+    route: tuple[str, ...]  # its steps after /v1/evaluate or /v1/compare
     options: type[BaseModel]  # those that no other task takes
     refused_roles: tuple[Role, ...] = ()
     has_sets: bool = False  # whether a cell of labels is a list of them

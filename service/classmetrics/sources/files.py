@@ -53,13 +53,18 @@ class Files:
         return open_stream(stream, start, encoding, reading) if start or not file.is_part else None
 
 
-def files_at(patterns: Paths) -> list[Stored]:
+def as_texts(patterns: Paths) -> list[str]:
     given = [patterns] if isinstance(patterns, str | PathLike) or hasattr(patterns, "columns") else list(patterns)
     if not all(isinstance(pattern, str | PathLike) for pattern in given):
         raise invalid("Files are named by their paths. To score columns that you hold, call evaluate.")
     texts = [fspath(cast(str, pattern)) for pattern in given]
     if not texts:
         raise invalid("Name at least one file.")
+    return texts
+
+
+def files_at(patterns: Paths) -> list[Stored]:
+    texts = as_texts(patterns)
     distinct: dict[str, Stored] = {}
     for text in texts:
         files = [Stored(STDIN, store_of(text))] if text == STDIN else find_files(text, store_of(text))

@@ -19,3 +19,18 @@ class Source(Protocol):
 
     def open(self, reading: Reading) -> Iterator[OpenFile]:
         """Each file stays open until the next is asked for."""
+
+
+class Sides(NamedTuple):
+    """What one report is made from."""
+
+    predictions: Source
+    truth: Source | None = None
+    baseline: Source | None = None
+
+
+class Rivals(NamedTuple):
+    """What a comparison is made from."""
+
+    runs: Sequence[tuple[str, Source]]  # each with its model's name
+    truth: Source | None = None

@@ -38,7 +38,7 @@ _WAYS_OUT: dict[Role, tuple[str, *tuple[Fix, ...]]] = {
 def to_evidence(resolved: Resolved) -> Evidence:
     """The evidence, with one cell for each row that is kept. Equal cells are not merged yet."""
     plan, classes, mass, groups = resolved.plan, resolved.classes, resolved.rows.mass, resolved.groups
-    kept, dropped = _drop_missing(resolved)
+    kept, dropped = drop_missing(resolved)
 
     columns: list[Any] = [resolved.columns[role] for role in LABEL_ROLES if role in resolved.columns]
     truth, *predictions = columns if kept is None else [column[kept] for column in columns]
@@ -88,7 +88,7 @@ def rows_with_predictions(resolved: Resolved) -> Bools:
     return np.ones(len(gaps), bool) if options.missing_prediction == "wrong" else ~gaps
 
 
-def _drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
+def drop_missing(resolved: Resolved) -> tuple[Bools | None, Floats]:
     """The rows to keep, or None for all; and each group's dropped rows, by reason."""
     options, groups = resolved.plan.options, resolved.groups
     dropped = np.zeros((2, groups.count))

@@ -7,7 +7,7 @@ from msgspec.structs import astuple, replace
 
 from classmetrics.core.arrays import Bools, Segments
 from classmetrics.core.evidence import GroupId
-from classmetrics.schemas.roles import SCORES_OF, UNMATCHED, Y_PRED, Y_SCORE, Y_TRUE, Role
+from classmetrics.schemas.roles import ROW, SCORES_OF, UNMATCHED, Y_PRED, Y_SCORE, Y_TRUE, Role
 from classmetrics.tally.binding import Binding, bind
 from classmetrics.tally.classes import IDS_AS_LABELS
 from classmetrics.tally.grouping import find_groups
@@ -56,7 +56,7 @@ def resolve(labelled: Labelled) -> Resolved:
     unmatched = np.zeros(len(rows), bool)
     if UNMATCHED in predictions:
         unmatched = rows.holding(Y_PRED, [value == UNMATCHED for value in predictions])
-    tags = {role: code_ids(pieces) for role, pieces in rows.tags.items()} if rows.tags else {}
+    tags = {role: code_ids(pieces) for role, pieces in rows.tags.items() if role is not ROW} if rows.tags else {}
     groups, group_ids = find_groups(labelled.categories, len(rows), plan)
     so_far = astuple(replace(labelled, rows=rows, columns=columns, missing=missing))
     return Resolved(*so_far, unmatched, tags, groups, group_ids, binding, threshold, by_rule)  # type: ignore[call-arg]

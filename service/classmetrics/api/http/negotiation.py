@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 
 from starlette.types import Scope
 
-from classmetrics.api.work.jobs import Job
+from classmetrics.api.work.jobs import Job, Verb
 from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.formats.compression import Compression
 from classmetrics.formats.kinds import Encoding, parse_media_type
@@ -32,15 +32,15 @@ def headers_of(scope: Scope) -> dict[bytes, bytes]:
     return dict(scope["headers"][::-1])
 
 
-def job_of(headers: Mapping[bytes, bytes], query: bytes, task: Task) -> Job:
+def job_of(headers: Mapping[bytes, bytes], query: bytes, task: Task, verb: Verb) -> Job:
     content_type, content_encoding = headers.get(b"content-type", b""), headers.get(b"content-encoding", b"")
-    return _job(content_type, content_encoding, headers.get(b"accept", b""), query, task)
+    return _job(content_type, content_encoding, headers.get(b"accept", b""), query, task, verb)
 
 
 @lru_cache(maxsize=32)  # a caller sends the same head each time
-def _job(content_type: bytes, content_encoding: bytes, accept: bytes, query: bytes, task: Task) -> Job:
+def _job(content_type: bytes, content_encoding: bytes, accept: bytes, query: bytes, task: Task, verb: Verb) -> Job:
     encoding = _encoding(content_type.decode("latin-1"), content_encoding.decode("latin-1"))
-    return Job(encoding, _options(query), task, _accepted(accept.decode("latin-1")))
+    return Job(encoding, _options(query), task, _accepted(accept.decode("latin-1")), verb)
 
 
 def _options(query: bytes) -> Options:

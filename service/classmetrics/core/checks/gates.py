@@ -13,11 +13,25 @@ from classmetrics.errors import invalid, quote
 VERDICTS = ("fail", "inconclusive", "pass")  # worst first
 FAIL, INCONCLUSIVE, PASS = range(3)
 WHOLE_SOURCES = ("rows", "gaps")  # gates on these are not for each group
-_SYNTAX = re.compile(
-    r"(?P<head>[\w.]+)(?:\[(?P<label>.*)\](?P<tail>[\w.]*))?\s*(?P<sign>[<>])=\s*"
-    r"(?P<bound>[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?)",
-    re.DOTALL,
-)
+_PATH = r"(?P<head>[\w.]+)(?:(?<=per_class)\[(?P<label>.*)\](?P<tail>[\w.]*))?"
+_BOUND = r"\s*(?P<sign>[<>])=\s*(?P<bound>[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?)"
+_SYNTAX = re.compile(_PATH + _BOUND, re.DOTALL)
+
+
+def parse_path(text: str) -> tuple[str, str | None]:
+    """A path without its label, and the label. What is no path at all is given back as it is."""
+    match = re.fullmatch(_PATH, text.strip(), re.DOTALL)
+    return _path_in(match, "metric") if match else (text, None)
+
+
+def _path_in(match: re.Match[str], called: str) -> tuple[str, str | None]:
+    label = match["label"] and match["label"].strip()
+    if label and label.startswith('"'):
+        try:
+            label = json.loads(label)
+        except ValueError:
+            raise invalid(f"The label in the {called} {quote(match.string)} is not a JSON string.") from None
+    return match["head"] + (match["tail"] or ""), label
 
 
 @dataclass(frozen=True)
@@ -30,20 +44,12 @@ class Gate:
 
     @classmethod
     def parse(cls, text: str) -> "Gate":
-        match = _SYNTAX.fullmatch(text.strip())
-        if not match or (match["label"] is not None and not match["head"].endswith("per_class")):
+        if not (match := _SYNTAX.fullmatch(text.strip())):
             raise invalid(
                 f"The gate {quote(text)} is not <path> >= <number> or <path> <= <number>. "
                 'Write it like "macro.f1 >= 0.8" or "per_class[rare].recall >= 0.3".'
             )
-        label = match["label"] and match["label"].strip()
-        if label and label.startswith('"'):
-            try:
-                label = json.loads(label)
-            except ValueError:
-                raise invalid(f"The label in the gate {quote(text)} is not a JSON string.") from None
-        sign = 1 if match["sign"] == ">" else -1
-        return cls(text, match["head"] + (match["tail"] or ""), label, sign, float(match["bound"]))
+        return cls(text, *_path_in(match, "gate"), 1 if match["sign"] == ">" else -1, float(match["bound"]))
 
     @property
     def is_of_classes(self) -> bool:

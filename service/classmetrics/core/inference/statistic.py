@@ -116,6 +116,11 @@ class Estimator(Statistic, ABC):
     def variance(self) -> Floats:
         return self.influence.variance
 
+    @property
+    def shortfall(self) -> Floats:
+        """What that lacks, where it comes from classes of a few rows."""
+        return np.zeros(self.value.shape)
+
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         """What the variance of a difference lacks in a small sample.
 

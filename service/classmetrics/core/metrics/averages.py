@@ -115,15 +115,23 @@ class ClassMean(Estimator):
 
     def _interval(self, z: float) -> Range:
         classes, slots, weights = self.classes, self._slots, self._weights
-        variance, own = self.variance, weights**2 * classes.influence.variance
+        variance, own = self.variance, self._variances
         limits = fill(np.array(classes.interval(z)), np.array(classes.range)[:, None, None])  # a class of one cluster
         distances, critical = fill(weights * (limits - classes.plausible), 0), student(z, self.degrees_of_freedom)
         squares = mover(distances, own, variance - slots.sum(own), slots, critical, classes.are_linked, classes.reach)
         # Wilson limits lean toward 1/2. Over many small classes that would starve the other side, so each side is at
         # least as long as the normal interval's.
-        shortfall = self._shortfall(own, classes.certain[0], classes.units)
-        below, above = np.sqrt(np.maximum(squares, critical**2 * (variance + shortfall)))
+        below, above = np.sqrt(np.maximum(squares, critical**2 * (variance + self.shortfall)))
         return self.plausible[0] - self.biases.max(axis=0) - below, self.plausible[1] - self.biases.min(axis=0) + above
+
+    @cached_property
+    def _variances(self) -> Floats:
+        """Of each class's term."""
+        return np.asarray(self._weights**2 * self.classes.influence.variance)
+
+    @cached_property
+    def shortfall(self) -> Floats:
+        return self._shortfall(self._variances, self.classes.certain[0], self.classes.units)
 
     @cached_property
     def biases(self) -> Floats:
@@ -211,6 +219,10 @@ class PartOfMean(Estimator):
     def biases(self) -> Floats:
         return self._mean.biases[:, self._part]
 
+    @property
+    def shortfall(self) -> Floats:
+        return self._mean.shortfall[self._part]
+
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         return self._mean.paired_pseudo_variance(other._mean, z)[self._part]
 
@@ -246,6 +258,10 @@ class HarmonicMean(Estimator):
     @property
     def biases(self) -> Floats:
         return np.asarray((self._slopes * self._pair.biases).sum(axis=1, keepdims=True))
+
+    @property
+    def shortfall(self) -> Floats:
+        return np.asarray((self._slopes * np.sqrt(self._pair.shortfall)).sum(axis=0, keepdims=True) ** 2)
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         own = np.sqrt(self._pair.paired_pseudo_variance(other._pair, z))

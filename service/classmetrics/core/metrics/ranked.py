@@ -32,7 +32,7 @@ def rankings(model: Model) -> dict[int, Ranking]:
     has_intervals = outcomes.conventions.confidence_level is not None
     # An influence must be told apart from another row's only if something else is known of the row.
     are_alike = len(outcomes.evidence.scores) == len(scores.classes) == scores.groups.count == 1
-    are_alike = are_alike and scores.mass.is_ones and not scores.sample.membership
+    are_alike = are_alike and scores.mass.is_ones and not (scores.sample.membership or outcomes.evidence.is_paired)
     numbers = np.arange(len(scores.values)) if has_intervals else None
     found = {}
     for rows, slots in zip(_rows_by_group(scores.groups), outcomes.slots.slices, strict=True):

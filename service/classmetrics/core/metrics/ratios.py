@@ -16,7 +16,6 @@ from classmetrics.core.metrics.averages import ClassEstimator
 from classmetrics.core.outcomes import FN, FP, KINDS, TN, TP, Model
 from classmetrics.core.sample import TWO_UNITS, effective_size
 
-_DISAGREEING_STATES = [0b010, 0b011, 0b100, 0b101]
 _SAME_TRUTH = [FP, TP, TN, FN]  # as TN, FN, FP and TP have, with the other prediction
 
 
@@ -147,11 +146,10 @@ class ClassRatios(ClassEstimator):
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
         """The squared moves of each class's difference, if one more unit disagreed in each possible way."""
         unit_weight = (self.unit_weight * self.paired_cohesion(other))[:, None]
-        moves = self._moves(unit_weight) - other._moves(unit_weight)
+        moves = self._moves(_SAME_TRUTH, unit_weight) - other._moves([TN, FN, FP, TP], unit_weight)
         return np.asarray(pseudo_count(z) * (moves**2).sum(axis=1))
 
-    def _moves(self, unit_weight: Floats) -> Floats:
-        kinds = self.model.kind[_DISAGREEING_STATES]
+    def _moves(self, kinds: list[int], unit_weight: Floats) -> Floats:
         hits, trials = self.table.hits[:, kinds, None], self.table.trials[:, kinds, None]
         moved = unit_weight * (hits - self.certain[0][:, None] * trials)
         return fill(divide(moved, self._denominator[:, None] + unit_weight * trials), 0)

@@ -14,7 +14,7 @@ from classmetrics.values.codes import Column, Pieces
 
 AS_LINES = "If it has one object a line, its type is application/x-ndjson."
 _TABLES = ("truth", "predictions")
-_KNOWN = frozenset({*COLUMN_NAMES, *_TABLES, *OPTION_NAMES})
+_KNOWN = frozenset({*COLUMN_NAMES, *_TABLES, "models", *OPTION_NAMES})
 _MAIN_COLUMNS = (Y_TRUE.name, Y_PRED.name, Y_SCORE.name, MATRIX)  # a document may have its own count or timestamp
 _MOST_KEYS = 1000
 _MEMBERS = dict[str, msgspec.Raw]

@@ -1,0 +1,76 @@
+"""What a client sends for a comparison: the rows as they were read, side by side."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from classmetrics.client.payloads import SPENT, Payload, packed
+from classmetrics.comparing import Contest
+from classmetrics.core.arrays import Bools, Ints, Label
+from classmetrics.core.evidence import Evidence, LabelSets
+from classmetrics.errors import invalid
+from classmetrics.outputs.document import finding_data
+from classmetrics.outputs.leaderboard.summary import summary_of
+from classmetrics.schemas.formats import Document
+from classmetrics.schemas.roles import CLUSTER, COUNT, SQUARED_WEIGHT, WEIGHT, Y_SCORE
+from classmetrics.tally.alignment import Aligned
+from classmetrics.tally.grouping import at
+
+
+@dataclass(frozen=True)
+class ContestPayload(Payload):
+    rows_dropped: int = 0
+    verb: ClassVar[str] = "compare"
+
+    @classmethod
+    def of_contest(cls, contest: Contest) -> "ContestPayload":
+        task, dropped = contest.runs[0].resolved.plan.task, int(contest.evidence.dropped.sum())
+        return cls(task, *packed(_request(contest)), contest.options, contest.findings, rows_dropped=dropped)
+
+    def completed(self, board: Document) -> Document:
+        findings = list(map(finding_data, self.findings))
+        board = board | {"rows_dropped": self.rows_dropped, "findings": findings, "options": self.options}
+        return board | {"summary": summary_of(board)}
+
+
+def _request(contest: Contest) -> dict[str, Any]:
+    """The labels have been read and the predictions made, so the service must do neither again."""
+    evidence, mass = contest.evidence, contest.evidence.mass
+    spent = SPENT | {"model_columns", "threshold", "unknown_prediction"}
+    request = {name: value for name, value in contest.options.items() if name not in spent}
+    request |= {"na_values": [], "on_doubt": "warn", "missing_prediction": "wrong"}
+    request |= {"label_format": "sets"} if evidence.multilabel else {}
+    request["y_true"] = _labels(evidence.truth, evidence, np.ones(len(mass.rows), bool))
+    if (mass.rows != 1).any():
+        request[COUNT.name] = mass.rows.astype(np.int64).tolist()
+    if mass.weighted:
+        request[WEIGHT.name] = (mass.weight / mass.rows * mass.unit).tolist()
+    if mass.weighted and COUNT.name in request:
+        request[SQUARED_WEIGHT.name] = (mass.square / mass.rows * mass.unit**2).tolist()
+    if evidence.membership:
+        request[CLUSTER.name] = evidence.membership.cluster.tolist()
+    order = next(filter(None, (run.resolved.classes.named_in("score_labels") for run in contest.runs)), [])
+    request |= {"score_labels": (order := list(dict.fromkeys(order)))} if order else {}
+    return request | {"models": [_model(*pair, order) for pair in zip(contest.names, contest.runs, strict=True)]}
+
+
+def _model(name: str, run: Aligned, score_labels: list[Label]) -> dict[str, Any]:
+    evidence, resolved = run.evidence, run.resolved
+    model = {"name": name, "y_pred": _labels(evidence.predictions[0], evidence, evidence.answered[0])}
+    for role, scores in resolved.rows.scores.items():
+        scored = at(resolved.classes.labels, np.array(resolved.binding.classes, int))
+        if role is Y_SCORE and score_labels and set(scored) != set(score_labels):
+            raise invalid(f"{run.called} has scores for other classes than the first model. Compare them in process.")
+        columns = list(map(scored.index, score_labels)) if role is Y_SCORE and score_labels else 0
+        model[role.name] = scores[run.rows][:, columns].tolist()
+    return model
+
+
+def _labels(column: Ints | LabelSets, evidence: Evidence, is_there: Bools) -> list[Any]:
+    if not isinstance(column, LabelSets):
+        return at([*evidence.labels, None], column)
+    sets: list[Any] = [[] if has_set else None for has_set in is_there.tolist()]
+    for row, label in zip(column.row.tolist(), column.label.tolist(), strict=True):
+        sets[row].append(evidence.labels[label])
+    return sets

@@ -1,0 +1,1 @@
+"""A comparison of models: its reply as data, and one file a format."""

@@ -1,0 +1,48 @@
+"""Turns the models' places into the reply's plain data."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from classmetrics.core.checks.findings import Found
+from classmetrics.core.leaderboard.ranks import Place
+from classmetrics.outputs.document import finding_data, metrics_data
+from classmetrics.outputs.leaderboard.summary import summary_of
+from classmetrics.schemas.formats import Document
+
+
+def to_document(names: Sequence[str], places: Sequence[Place], findings: list[Found], options: Document) -> Document:
+    rows = min(places, key=lambda place: place.model).results.rows
+    document = {
+        "metric": options["metric"],
+        **{name: int(rows.value(name)[0]) for name in ("rows", "rows_dropped", "clusters") if name in rows},
+        "ranking": [_standing(names[place.model], place) for place in places],
+        "findings": list(map(finding_data, findings)),
+        "options": options,
+    }
+    return {"summary": summary_of(document), **document}
+
+
+def _standing(name: str, place: Place) -> Document:
+    return {
+        "name": name,
+        "runs": place.runs,
+        "value": _number(place.estimate.value),
+        "interval": _interval(*place.estimate.interval or (math.nan, math.nan)),
+        "rank": place.rank,
+        "rank_low": place.rank_low,
+        "rank_high": place.rank_high,
+        "delta": _number(place.delta),
+        "delta_interval": _interval(*place.delta_interval),
+        "tied_with_best": place.is_tied_with_best,
+        "rows_unanswered": place.results.rows.value("rows_unanswered").item(),
+        **metrics_data(place.results),
+    }
+
+
+def _number(value: Any) -> float | None:
+    return None if math.isnan(value) else float(value)
+
+
+def _interval(low: Any, high: Any) -> Document | None:
+    return {"low": float(low), "high": float(high)} if low <= high else None

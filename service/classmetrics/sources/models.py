@@ -1,0 +1,64 @@
+"""Which files are which model: a file is called by its name, and the files of a folder are runs of one."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from posixpath import basename
+
+from classmetrics.formats.kinds import ending_of
+from classmetrics.sources.files import Paths, as_texts, files_at
+from classmetrics.sources.folders import Stored
+from classmetrics.sources.stores import STDIN, store_of
+
+_Runs = dict[str, list[Stored]]  # by their paths
+
+
+def runs_at(patterns: Paths) -> list[tuple[str, list[Stored]]]:
+    """Each run's model and files. A folder that is named alone holds the models."""
+    models = {path: runs for text in as_texts(patterns) for path, runs in _models_at(text).items()}
+    if len(models) == 1:
+        ((path, runs),) = models.items()
+        if len(runs) > 1:
+            models = _by_step(path, [file for files in runs.values() for file in files])
+    names = model_names(list(models))
+    return [(name, files) for name, runs in zip(names, models.values(), strict=True) for files in runs.values()]
+
+
+def _models_at(pattern: str) -> dict[str, _Runs]:
+    files = files_at(pattern)
+    paths = [STDIN] if pattern == STDIN else [path.rstrip("/") for path in store_of(pattern).matches(pattern)]
+    inside = {path: [file for file in files if f"{file.path}/".startswith(f"{path}/")] for path in paths}
+    return {path: _runs_in(path, found) for path, found in inside.items() if found}
+
+
+def _by_step(folder: str, files: list[Stored]) -> dict[str, _Runs]:
+    """Each file or folder that lies right in it is a model."""
+    inside: _Runs = {}
+    for file in files:
+        inside.setdefault(f"{folder}/{file.path[len(folder) + 1 :].partition('/')[0]}", []).append(file)
+    return {path: _runs_in(path, found) for path, found in inside.items()}
+
+
+def _runs_in(path: str, files: list[Stored]) -> _Runs:
+    """The parts and partitions that a job writes are one table, and so one run."""
+    runs: _Runs = {}
+    for file in sorted(files, key=lambda file: file.path):
+        *folders, name = file.path[len(path) :].split("/")
+        is_part = name.startswith("part-")
+        steps = takewhile(lambda step: "=" not in step, folders) if is_part else [*folders, name]
+        runs.setdefault("/".join(steps), []).append(file)
+    return runs
+
+
+def model_names(paths: Sequence[str]) -> list[str]:
+    """Without folder and extension. If that leaves one name, as of `*/predictions.csv`, the steps that differ."""
+    stems = [path.removesuffix(ending_of(path)) for path in paths]
+    names = list(map(basename, stems))
+    if len(set(names)) > 1:
+        return names
+    steps = [path.split("/") for path in (stems if len(set(stems)) > 1 else paths)]
+    start, end = _shared_steps(steps), _shared_steps([path[::-1] for path in steps])
+    return ["/".join(path[start : len(path) - end]) or name for path, name in zip(steps, names, strict=True)]
+
+
+def _shared_steps(paths: list[list[str]]) -> int:
+    return len(list(takewhile(lambda steps: len(set(steps)) == 1, zip(*paths, strict=False))))

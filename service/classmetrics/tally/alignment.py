@@ -1,0 +1,84 @@
+"""Puts the rows of several runs side by side. A row that one of them has dropped is dropped from all."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from classmetrics.core.arrays import Ints, Segments
+from classmetrics.core.evidence import Evidence
+from classmetrics.core.mass import merged_places
+from classmetrics.errors import ClassmetricsError, Fix, invalid
+from classmetrics.schemas.roles import ROW
+from classmetrics.tally.missing import drop_missing
+from classmetrics.tally.resolve import Resolved
+
+
+class Aligned(NamedTuple):
+    called: str
+    resolved: Resolved
+    evidence: Evidence  # with a cell for each row
+    rows: Ints  # where each of those is in `resolved`
+    ids: Ints  # and its ROW
+
+    @classmethod
+    def of(cls, called: str, resolved: Resolved, evidence: Evidence) -> "Aligned":
+        """With its rows as they came."""
+        ids = np.concatenate([piece.to_numpy() for piece in resolved.rows.tags[ROW]])
+        rows, (kept, _) = np.arange(len(ids)), drop_missing(resolved)
+        return cls(called, resolved, evidence, *((rows, ids) if kept is None else (rows[kept], ids[kept])))
+
+    def take(self, rows: Ints) -> "Aligned":
+        evidence = self.evidence
+        taken = evidence.take(rows, Segments.one(len(rows)), evidence.mass.take(rows), [])
+        dropped = evidence.dropped + np.array([[0], [evidence.mass.rows.sum() - taken.mass.rows.sum()]])
+        return self._replace(evidence=taken._replace(dropped=dropped), rows=self.rows[rows], ids=self.ids[rows])
+
+    def place(self, row: int) -> str:
+        return self.resolved.origin.place(int(self.resolved.rows.number[self.rows[row]]))
+
+
+def align(runs: Sequence[Aligned]) -> Sequence[Aligned]:
+    """Where an id repeats, its rows are paired in their order."""
+    if not all(np.array_equal(run.ids, runs[0].ids) for run in runs):
+        size = 1 + max(int(run.ids.max(initial=0)) for run in runs)
+        is_common = np.ones(size, bool)
+        for run in runs:
+            is_common &= np.bincount(run.ids, minlength=size) > 0
+        if not is_common.any():
+            raise ClassmetricsError("no_rows", "No row is left that every model has a prediction for.")
+        common = (is_common[run.ids].nonzero()[0] for run in runs)
+        runs = [run.take(rows[run.ids[rows].argsort(kind="stable")]) for run, rows in zip(runs, common, strict=True)]
+    for run in runs[1:]:
+        _refuse_other_repeats(runs[0], run)
+        _refuse_other_design(runs[0], run)
+    return runs
+
+
+def _refuse_other_repeats(first: Aligned, run: Aligned) -> None:
+    if not np.array_equal(first.ids, run.ids):
+        more, fewer = sorted((first, run), key=lambda one: -len(one.ids))
+        differs = np.append(more.ids[: len(fewer.ids)] != fewer.ids, True)
+        row = int(differs.argmax())
+        more, fewer = (fewer, more) if row < len(fewer.ids) and fewer.ids[row] < more.ids[row] else (more, fewer)
+        raise invalid(
+            f"The id in {more.place(row)} has more rows there than in {fewer.called}. Models are compared on the same "
+            "rows, so remove those that were logged twice.",
+            Fix("If some of those rows lack a prediction", {"missing_prediction": "wrong"}),
+        )
+
+
+def _refuse_other_design(first: Aligned, run: Aligned) -> None:
+    ours, theirs = first.evidence, run.evidence
+    are_ones = ours.mass.is_ones and theirs.mass.is_ones
+    if not (are_ones or (np.array_equal(ours.mass.sums, theirs.mass.sums) and ours.mass.unit == theirs.mass.unit)):
+        raise invalid(f"{first.called} and {run.called} differ in their counts or weights. Each needs the same ones.")
+    clusters = [one.membership.cluster for one in (ours, theirs) if one.membership]
+    if len(clusters) == 1 or (clusters and not _are_same_partition(*clusters)):
+        raise invalid(f"{first.called} and {run.called} differ in their clusters. Each needs the same ones.")
+
+
+def _are_same_partition(one: Ints, other: Ints) -> bool:
+    return (
+        np.array_equal(one, other) or len({merged_places(keys).max() for keys in ([one], [other], [one, other])}) == 1
+    )
