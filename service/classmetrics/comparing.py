@@ -74,7 +74,7 @@ def _contest(options: Options, runs: list[Run], request: Request) -> Contest:
             resolved, scored, prepared = pipeline.prepare(*pipeline.count(tables, request))
         values += prepared.rows_read + sum(scores.size for scores in resolved.rows.scores.values())
         request.limits.check_values(values, is_rich=True)
-        aligned.append(Aligned.of(run.called or run.model, resolved, scored))
+        aligned.append(Aligned.of(run.called or run.model, resolved, scored, prepared.evidence))
         applied.append(prepared.options)
         for finding in prepared.findings:
             found.setdefault((finding.code, finding.message), []).append(run.model)
@@ -113,7 +113,7 @@ def leaderboard(contest: Contest) -> Document:
             if name == model:
                 label = None if criterion.label is None else run.resolved.classes.find(criterion.label)
                 with naming(run.called):
-                    measured = measure_run(run.evidence, run.resolved.plan.conventions, criterion, label)
+                    measured = measure_run(run.evidence, run.cells, run.resolved.plan.conventions, criterion, label)
                 yield measured
 
     names, rows = list(dict.fromkeys(contest.names)), Sample(evidence.groups, evidence.mass, evidence.membership)

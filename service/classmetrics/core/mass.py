@@ -93,6 +93,16 @@ def merged_places(keys: Sequence[Ints]) -> Ints:
     return np.asarray((np.bincount(index, minlength=size) > 0).cumsum() - 1)[index]
 
 
+def by_row(values: Floats, cells: Sequence[Ints], rows: Sequence[Ints], size: int) -> Floats:
+    """Each row's value, from those of the cells that `merge_keys` made of the rows. Both have two keys below `size`."""
+    of_cells, of_rows = (_joined(first, second, size) for first, second in (cells, rows))
+    if size**2 > _most_dense(8 * len(of_rows)):
+        return np.asarray(values.take(of_cells.searchsorted(of_rows)))
+    table = np.empty(size**2)
+    table[of_cells] = values
+    return table.take(of_rows)
+
+
 def pack(keys: Sequence[Ints]) -> tuple[Ints, int]:
     """One number a row that sorts as its keys do, and a bound on it that is linear in the rows."""
     index, size = keys[0], 1

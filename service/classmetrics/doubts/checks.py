@@ -11,7 +11,7 @@ from classmetrics.columns.choice import Choice
 from classmetrics.columns.pairs import Pair
 from classmetrics.core.checks.findings import Found
 from classmetrics.doubts import columns, joins, labels, namings, positions, rows, scores, sets
-from classmetrics.doubts.value import Counted, Doubt, Scored
+from classmetrics.doubts.value import Counted, Doubt, Scored, Stacked
 from classmetrics.errors import AS_SENT, ClassmetricsError
 from classmetrics.join.matching import Matched
 from classmetrics.schemas.roles import Y_SCORE
@@ -45,6 +45,7 @@ CHECKS = (
     Check(Choice, columns.second_truth, COLUMNS),
     Check(Choice, columns.copied_truth, COLUMNS),
     Check(Choice, columns.unnamed_count, COLUMNS),
+    Check(Stacked, joins.models_end_to_end, ROWS),
     Check(Matched, joins.mismatched_rows, COLUMNS),
     Check(Matched, joins.first_column_no_id, COLUMNS),
     Check(Counted, rows.quotes_that_join_rows, ROWS, "text"),
@@ -78,7 +79,9 @@ CHECKS = (
 _BY_SUBJECT = {check.subject: [other for other in CHECKS if other.subject is check.subject] for check in CHECKS}
 
 
-def judge(subject: Pair | Choice | Matched | Counted | Labelled | Scored, on_doubt: str | None) -> list[Found]:
+def judge(
+    subject: Pair | Choice | Stacked | Matched | Counted | Labelled | Scored, on_doubt: str | None
+) -> list[Found]:
     """The findings, unless a doubt refuses."""
     findings = []
     has: dict[Input, bool] = {}

@@ -1,23 +1,34 @@
 """Doubts about two tables, and about what their rows were matched by. An id that was asked for is never doubted."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, count, pairwise
 
 import numpy as np
 
+from classmetrics.columns.choice import Choice
 from classmetrics.columns.first_line import has_name_among_cells, is_from_pandas, may_be_row
 from classmetrics.columns.names import USUAL_ROLE, is_id_name, is_index
-from classmetrics.columns.pairs import IN_ORDER, WITNESS, Pair, fix_to_match, no_header_in
+from classmetrics.columns.pairs import (
+    IN_ORDER,
+    MAY_MEAN_COMPARE,
+    WITNESS,
+    JoinSide,
+    Pair,
+    fix_to_match,
+    no_header_in,
+    own_ids,
+)
 from classmetrics.columns.profiles import Profile
 from classmetrics.core.arrays import Ints
 from classmetrics.core.mass import pack
-from classmetrics.doubts.value import Doubt
+from classmetrics.doubts.value import ENOUGH_ROWS, Doubt, Stacked
 from classmetrics.errors import Fix, quote, quote_some
 from classmetrics.formats.raw import TableSample, plain_name
 from classmetrics.join.matching import Matched
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE, Key, keys_of
 from classmetrics.values.codes import UNFIT_CELLS, BadCell
 from classmetrics.values.ids import code_ids, ids_or_blanks
+from classmetrics.values.spellings import Value
 
 _CODE = "ambiguous_column"
 _MOSTLY = 0.9
@@ -173,3 +184,22 @@ def _would_match(codes: Ints, matched: Matched, distinct: float = 1) -> bool:
     true, predicted = np.unique(codes[:size]), np.unique(codes[size:])
     shared = len(np.intersect1d(true, predicted, assume_unique=True))
     return len(true) >= distinct * size and shared >= _MOSTLY * min(len(true), len(predicted))
+
+
+def models_end_to_end(tables: Stacked) -> Iterator[Doubt]:
+    """Ids that start anew in each file are common, so the truth must agree too. Without ids, rows go by position."""
+    if not all(Y_TRUE in choice.columns for choice in tables):
+        return
+    ids = own_ids(JoinSide(tables.first.sample, tables.first.wanted))
+    first, second = (_first_truths(choice, ids) for choice in tables)
+    shared = [truth for key, truth in first.items() if key in second]
+    changes = sum(one != other for one, other in pairwise(shared))  # files that are sorted by class agree anyway
+    is_telling = len(shared) >= min(len(first), ENOUGH_ROWS) and (ids or changes >= ENOUGH_ROWS)
+    if shared and is_telling and all(second.get(key, truth) == truth for key, truth in first.items()):
+        same = f"the same ids, in {quote(ids[0])}" if ids else "the same truth, row by row"
+        yield Doubt(f"The first two files start with {same}. {MAY_MEAN_COMPARE}")
+
+
+def _first_truths(choice: Choice, ids: list[str]) -> dict[Value, Value]:
+    truths = Profile(choice.columns[Y_TRUE], choice.sample).keys
+    return dict(zip(Profile(ids[0], choice.sample).keys if ids else count(), truths, strict=False))

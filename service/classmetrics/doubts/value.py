@@ -1,8 +1,9 @@
-"""A doubt, and the two subjects of checks that are no step's result."""
+"""A doubt, and the subjects of checks that are no step's result."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from classmetrics.columns.choice import Choice
 from classmetrics.core.evidence import Evidence
 from classmetrics.errors import Fix
 from classmetrics.request.plan import Plan
@@ -26,6 +27,13 @@ class Counted(NamedTuple):
     @property
     def origin(self) -> Origin:
         return self.tally.origin
+
+
+class Stacked(NamedTuple):
+    """The first two of several tables that are read as one."""
+
+    first: Choice
+    second: Choice
 
 
 class Scored(NamedTuple):

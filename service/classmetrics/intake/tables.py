@@ -9,6 +9,7 @@ from classmetrics.columns.pairs import ID
 from classmetrics.columns.table import Table
 from classmetrics.columns.wanted import Wanted
 from classmetrics.doubts.checks import judge
+from classmetrics.doubts.value import Stacked
 from classmetrics.errors import ClassmetricsError, Fix, invalid, naming, quote
 from classmetrics.formats.json.documents import TOP
 from classmetrics.formats.json.objects import JsonObject, is_report
@@ -35,11 +36,15 @@ def refuse_join_options(options: Options) -> None:
 def tables_in(source: Source, request: Request) -> Iterator[Table]:
     wanted, reports = Wanted(request.options, request.task), Reports(request)
     examples: dict[bool, str] = {}  # of a report, and of a table
+    choices: list[Choice] = []  # of the first two tables
     for file in filled_files(source, wanted, request):
         name = file.name if len(source.names) > 1 else ""
         with naming(name):
             if isinstance(content := file.content, RawTable):
-                is_saved, table = False, _chosen(content, wanted, request, may_be_pair=len(source.names) == 2)
+                is_saved, choice = False, _chosen(content, wanted, may_be_pair=len(source.names) == 2)
+                table = table_of(content, choice) if choice else read_matrix(content, wanted.options, request.limits)
+                if choice and name and len(choices) < 2:
+                    table = _beside_first(table, choice, choices)
             elif is_saved := is_report(members := content.members()):
                 table = reports.read(content.data)
             else:
@@ -53,14 +58,23 @@ def tables_in(source: Source, request: Request) -> Iterator[Table]:
         yield replace(table, source=name, batches=in_file(table.batches, name)) if name else table
 
 
-def _chosen(raw: RawTable, wanted: Wanted, request: Request, may_be_pair: bool) -> Table:
+def _chosen(raw: RawTable, wanted: Wanted, may_be_pair: bool) -> Choice | None:
+    """None for a confusion matrix."""
     if not wanted.options.matrix_truth:
         try:
-            return table_of(raw, choose(raw.sample, wanted, may_be_pair=may_be_pair))
+            return choose(raw.sample, wanted, may_be_pair=may_be_pair)
         except ClassmetricsError as refusal:
             if refusal.code != "column_not_found" or not (is_matrix(raw.sample) and named_truth(raw.sample)):
                 raise
-    return read_matrix(raw, wanted.options, request.limits)
+    return None
+
+
+def _beside_first(table: Table, choice: Choice, choices: list[Choice]) -> Table:
+    """It adds the choice to those before it, with its first rows, which cannot be read once the file is closed."""
+    first_rows = choice.sample.first_rows
+    choices.append(replace(choice, sample=replace(choice.sample, read_first_rows=lambda: first_rows)))
+    doubts = judge(Stacked(*choices), table.options.on_doubt) if len(choices) == 2 else []
+    return replace(table, findings=[*table.findings, *doubts])
 
 
 def _request_in_file(members: dict[str, memoryview], request: Request) -> Table:

@@ -1,5 +1,6 @@
 """Which files are which model: a file is called by its name, and the files of a folder are runs of one."""
 
+import glob
 from collections.abc import Sequence
 from itertools import takewhile
 from posixpath import basename
@@ -14,11 +15,11 @@ _Runs = dict[str, list[Stored]]  # by their paths
 
 def runs_at(patterns: Paths) -> list[tuple[str, list[Stored]]]:
     """Each run's model and files. A folder that is named alone holds the models."""
-    models = {path: runs for text in as_texts(patterns) for path, runs in _models_at(text).items()}
-    if len(models) == 1:
-        ((path, runs),) = models.items()
-        if len(runs) > 1:
-            models = _by_step(path, [file for files in runs.values() for file in files])
+    texts = as_texts(patterns)
+    matches = store_of(texts[0]).matches(texts[0]) if len(texts) == 1 and texts != [STDIN] else {}
+    if list(matches.values()) == [True]:
+        texts = [f"{glob.escape(folder.rstrip('/'))}/*" for folder in matches]
+    models = {path: runs for text in texts for path, runs in _models_at(text).items()}
     names = model_names(list(models))
     return [(name, files) for name, runs in zip(names, models.values(), strict=True) for files in runs.values()]
 
@@ -28,14 +29,6 @@ def _models_at(pattern: str) -> dict[str, _Runs]:
     paths = [STDIN] if pattern == STDIN else [path.rstrip("/") for path in store_of(pattern).matches(pattern)]
     inside = {path: [file for file in files if f"{file.path}/".startswith(f"{path}/")] for path in paths}
     return {path: _runs_in(path, found) for path, found in inside.items() if found}
-
-
-def _by_step(folder: str, files: list[Stored]) -> dict[str, _Runs]:
-    """Each file or folder that lies right in it is a model."""
-    inside: _Runs = {}
-    for file in files:
-        inside.setdefault(f"{folder}/{file.path[len(folder) + 1 :].partition('/')[0]}", []).append(file)
-    return {path: _runs_in(path, found) for path, found in inside.items()}
 
 
 def _runs_in(path: str, files: list[Stored]) -> _Runs:

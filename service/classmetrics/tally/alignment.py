@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from classmetrics.core.arrays import Ints, Segments
 from classmetrics.core.evidence import Evidence
 from classmetrics.core.mass import merged_places
 from classmetrics.errors import ClassmetricsError, Fix, invalid
+from classmetrics.formats.raw import Skipped
 from classmetrics.schemas.roles import ROW
 from classmetrics.tally.missing import drop_missing
 from classmetrics.tally.resolve import Resolved
@@ -18,24 +20,28 @@ class Aligned(NamedTuple):
     called: str
     resolved: Resolved
     evidence: Evidence  # with a cell for each row
-    rows: Ints  # where each of those is in `resolved`
-    ids: Ints  # and its ROW
+    cells: Evidence  # the same, merged
+    ids: Ints  # each row's ROW
+    rows: Ints | slice  # and where it is in `resolved`
 
     @classmethod
-    def of(cls, called: str, resolved: Resolved, evidence: Evidence) -> "Aligned":
+    def of(cls, called: str, resolved: Resolved, evidence: Evidence, cells: Evidence) -> "Aligned":
         """With its rows as they came."""
-        ids = np.concatenate([piece.to_numpy() for piece in resolved.rows.tags[ROW]])
-        rows, (kept, _) = np.arange(len(ids)), drop_missing(resolved)
-        return cls(called, resolved, evidence, *((rows, ids) if kept is None else (rows[kept], ids[kept])))
+        kept, dropped = drop_missing(resolved)
+        dropped[1] += dict(resolved.origin.skipped).get(Skipped.NO_PREDICTION, 0)  # other runs may have those rows
+        evidence, cells = evidence._replace(dropped=dropped), cells._replace(dropped=dropped)
+        rows = slice(None) if kept is None else kept.nonzero()[0]
+        return cls(called, resolved, evidence, cells, pa.chunked_array(resolved.rows.tags[ROW]).to_numpy()[rows], rows)
 
     def take(self, rows: Ints) -> "Aligned":
         evidence = self.evidence
         taken = evidence.take(rows, Segments.one(len(rows)), evidence.mass.take(rows), [])
         dropped = evidence.dropped + np.array([[0], [evidence.mass.rows.sum() - taken.mass.rows.sum()]])
-        return self._replace(evidence=taken._replace(dropped=dropped), rows=self.rows[rows], ids=self.ids[rows])
+        taken, places = taken._replace(dropped=dropped), np.arange(len(self.resolved.rows))[self.rows]
+        return self._replace(evidence=taken, cells=taken.merged(), ids=self.ids[rows], rows=places[rows])
 
     def place(self, row: int) -> str:
-        return self.resolved.origin.place(int(self.resolved.rows.number[self.rows[row]]))
+        return self.resolved.origin.place(int(self.resolved.rows.number[self.rows][row]))
 
 
 def align(runs: Sequence[Aligned]) -> Sequence[Aligned]:
@@ -49,8 +55,9 @@ def align(runs: Sequence[Aligned]) -> Sequence[Aligned]:
             raise ClassmetricsError("no_rows", "No row is left that every model has a prediction for.")
         common = (is_common[run.ids].nonzero()[0] for run in runs)
         runs = [run.take(rows[run.ids[rows].argsort(kind="stable")]) for run, rows in zip(runs, common, strict=True)]
+        for run in runs[1:]:
+            _refuse_other_repeats(runs[0], run)
     for run in runs[1:]:
-        _refuse_other_repeats(runs[0], run)
         _refuse_other_design(runs[0], run)
     return runs
 

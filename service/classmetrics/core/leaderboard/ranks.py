@@ -116,12 +116,12 @@ class _Side(Estimator):
         return None if np.isinf(degrees).all() else degrees
 
     def paired_pseudo_variance(self, other: Self, z: float | Floats) -> Floats:
-        return np.asarray(self._half_of_pseudo_variance(z) + other._half_of_pseudo_variance(z))
+        imagined = pseudo_count(z) * np.maximum(self._marks.of_imagined_unit, other._marks.of_imagined_unit)
+        return np.asarray(imagined + self._unshared_variance(z) + other._unshared_variance(z))
 
-    def _half_of_pseudo_variance(self, z: float | Floats) -> Floats:
+    def _unshared_variance(self, z: float | Floats) -> Floats:
         """The runs' margin joins that of the rows as Banerjee's (1961) does, which holds however few they are."""
-        of_runs = (margin_of_runs(self._variance_of_runs, self._runs, z) / z) ** 2
-        return np.asarray(pseudo_count(z) * self._marks.of_imagined_unit / 2 + self._marks.shortfall + of_runs)
+        return np.asarray(self._marks.shortfall + (margin_of_runs(self._variance_of_runs, self._runs, z) / z) ** 2)
 
 
 def _differences(models: Sequence[_Model], root: Floats, level: float) -> Floats:

@@ -1,7 +1,7 @@
 """Measures one run of a model, and takes the mean of several."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from classmetrics.core.inference.distributions import student
 from classmetrics.core.inference.influence import ClassInfluence
 from classmetrics.core.inference.statistic import Estimator, Statistic, pseudo_count
 from classmetrics.core.leaderboard.criterion import Criterion
-from classmetrics.core.mass import merged_places
+from classmetrics.core.mass import by_row
 from classmetrics.core.measure import measure
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.results import Estimate, Results, Scope
@@ -38,9 +38,11 @@ class MeasuredRun(NamedTuple):
     influence: Floats  # of each row
 
 
-def measure_run(rows: Evidence, conventions: Conventions, criterion: Criterion, label: int | None) -> MeasuredRun:
-    """The run is tallied and measured by itself, as for its own report. `label` is the criterion's class."""
-    outcomes = Outcomes(rows._replace(is_paired=True).merged(), conventions)
+def measure_run(
+    rows: Evidence, cells: Evidence, conventions: Conventions, criterion: Criterion, label: int | None
+) -> MeasuredRun:
+    """From its own tally, as for its own report. `cells` are the rows merged, and `label` is the criterion's class."""
+    outcomes = Outcomes(cells._replace(is_paired=True), conventions)
     found: list[tuple[Statistic, int]] = []
 
     def keep(scope: str, names: tuple[str, ...], statistic: Statistic) -> None:
@@ -61,7 +63,8 @@ def measure_run(rows: Evidence, conventions: Conventions, criterion: Criterion, 
         influence = influence.of_sum(1.0 * (outcomes.label == label))
     of_rows = fill(influence.values[position], 0)
     if statistic.sample is outcomes.sample and not rows.multilabel:  # it is of cells
-        of_rows = of_rows.take(merged_places([rows.truth, *rows.predictions]))  # type: ignore[list-item]
+        keys: list[Any] = [(evidence.truth, evidence.predictions[0]) for evidence in (cells, rows)]
+        of_rows = by_row(of_rows, keys[0], keys[1], len(rows.labels) + 1)
     marks = _marks(statistic, position, label or 0)
     outcomes.models.clear()  # they point back at it, so its arrays would wait for the garbage collector
     estimate = results.model[criterion.scope][criterion.metric.name].at(outcomes.shown[: label or 0].sum())
