@@ -38,7 +38,7 @@ class Printable(Part):
     def _repr_html_(self) -> str:
         from classmetrics.outputs.html import embed_html  # it loads Jinja
 
-        return embed_html(self.to_dict())
+        return embed_html(self.render("html"))
 
 
 class Report(Whole, Printable):

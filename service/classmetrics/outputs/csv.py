@@ -3,9 +3,10 @@
 import csv
 import io
 import re
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from classmetrics.outputs.rows import column_names, flat_rows
+from classmetrics.outputs.rows import FlatRow, column_names, flat_rows
 from classmetrics.schemas.formats import Document
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # also at full width
@@ -13,13 +14,15 @@ _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 def render(report: Document) -> bytes:
+    return write(column_names(report), flat_rows(report))
+
+
+def write(names: Sequence[str], rows: Iterable[FlatRow]) -> bytes:
     guarded = lru_cache(maxsize=None)(_guarded)  # the same few texts recur in every row
     with io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(column_names(report))
-        writer.writerows(
-            [guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in flat_rows(report)
-        )
+        writer.writerow(names)
+        writer.writerows([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
         file.flush()
         return content.getvalue()
 

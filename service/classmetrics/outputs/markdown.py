@@ -4,7 +4,7 @@ A caller's text stands in code spans. Escaping would not do, since forges link @
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import inf
 
 from classmetrics.errors import printable
@@ -20,13 +20,17 @@ _MARKUP = re.compile(r"[\\`*\[\]<>&~$|#@]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def render(report: Document) -> bytes:
-    blocks = (block if isinstance(block, str) else "\n".join(_table(block)) for block in _blocks(report))
-    return ("\n\n".join(filter(None, blocks)) + "\n").encode()
+    return write(_blocks(report))
+
+
+def write(blocks: Iterable[str | Sheet]) -> bytes:
+    paragraphs = (block if isinstance(block, str) else "\n".join(_table(block)) for block in blocks)
+    return ("\n\n".join(filter(None, paragraphs)) + "\n").encode()
 
 
 def _blocks(report: Document) -> Iterator[str | Sheet]:
     yield f"### Verdict: {report['verdict']}" if "verdict" in report else "### Classification report"
-    yield _prose(report.get("summary", ""))
+    yield prose(report.get("summary", ""))
     yield _gates(report)
     if report["rows"]:
         yield from (_metrics(report, None), sheets.overall_sheet(report), sheets.threshold_sheet(report))
@@ -41,10 +45,14 @@ def _blocks(report: Document) -> Iterator[str | Sheet]:
     for sheet in sheets.monitoring_sheets(report):  # the newest windows matter most
         yield sheet._replace(rows=sheet.rows[::-1]) if len(sheet.rows) > _MOST_ROWS else sheet
     yield sheets.gap_sheet(report)
-    yield "\n".join(f"- **{own['code']}**: {_prose(own['message'])}" for own in report["findings"])
+    yield from about_the_input(report)
+
+
+def about_the_input(report: Document) -> Iterator[str]:
+    yield "\n".join(f"- **{own['code']}**: {prose(own['message'])}" for own in report["findings"])
     for title, named in (("Read", parts_read(report)), ("Columns", columns_used(report))):
         if named:
-            yield f"{title}: " + ", ".join(f"{what} is {_code(label_text(name))}" for what, name in named.items())
+            yield f"{title}: " + ", ".join(f"{what} is {code(label_text(name))}" for what, name in named.items())
 
 
 def _gates(report: Document) -> Sheet:
@@ -75,29 +83,25 @@ def _table(sheet: Sheet) -> Iterator[str]:
         return
     if len(rows) > _MOST_ROWS and [] not in rows:  # a table with averages has been cut already
         rows, note = rows[:_MOST_ROWS], f"{_MOST_ROWS} of {len(rows):,} rows are shown."
-    yield from (f"{_prose(title)}:", "") if title else ()
+    yield from (f"{prose(title)}:", "") if title else ()
     yield _row(header)
     yield "|" + "|".join("---" if position < left else "--:" for position in range(len(header))) + "|"
     yield from map(_row, filter(None, rows))
-    yield from ("", _prose(note)) if note else ()
+    yield from ("", prose(note)) if note else ()
 
 
 def _row(cells: list[str]) -> str:
-    spelled = (
-        _code(cell).replace("|", "\\|") if isinstance(cell, Name) else cell.replace("*", "\\*") for cell in cells
-    )
+    spelled = (code(cell).replace("|", "\\|") if isinstance(cell, Name) else cell.replace("*", "\\*") for cell in cells)
     return f"| {' | '.join(spelled)} |"
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     space = " " * bool(text.strip() and (len(fence) > 1 or text != text.strip()))
     return text and f"{fence}{space}{text}{space}{fence}"
 
 
-def _prose(text: str) -> str:
+def prose(text: str) -> str:
     """Messages hold a caller's text in quotes."""
     parts = _QUOTED.split(printable(text))
-    return "".join(
-        _code(part) if position % 2 else _MARKUP.sub(r"\\\g<0>", part) for position, part in enumerate(parts)
-    )
+    return "".join(code(part) if position % 2 else _MARKUP.sub(r"\\\g<0>", part) for position, part in enumerate(parts))

@@ -37,7 +37,7 @@ class Sheet(NamedTuple):
     note: str = ""
 
 
-def _name(value: object) -> Name:
+def name_cell(value: object) -> Name:
     return Name(label_text(value))
 
 
@@ -48,7 +48,7 @@ def metrics_sheet(report: Document, part: str | None = None) -> Sheet:
     names = [name for name in (classes or averages)[0].names if name in MAIN_COLUMNS]
     if part == "estimated":  # a forecast has no metrics of the scores
         names = [name for name in names if any(own.value(name) is not None for own in classes)]
-    rows = [[_name(own.subject), *(figure_text(own[name]) for name in names)] for own in classes]
+    rows = [[name_cell(own.subject), *(figure_text(own[name]) for name in names)] for own in classes]
     below = [[own.subject, *(figure_text(own[name]) for name in names)] for own in averages]
     note = "* 0/0, shown as zero_division" * any(cell.startswith("*") for row in rows for cell in row[1:])
     title = ""
@@ -68,7 +68,7 @@ def overall_sheet(report: Document, part: str | None = None) -> Sheet:
 
 def threshold_sheet(report: Document, part: str | None = None) -> Sheet:
     objective, names, entries = threshold_entries(report | report[part] if part else report)
-    rows = [[_name(own.subject), rule, *(figure_text(own[name]) for name in names)] for rule, own in entries]
+    rows = [[name_cell(own.subject), rule, *(figure_text(own[name]) for name in names)] for rule, own in entries]
     title = f"Thresholds with {objective}" + ", estimated for all rows" * bool(part)
     return Sheet(["best_threshold", "rule", *names], rows, left=2, title=title)
 
@@ -76,7 +76,7 @@ def threshold_sheet(report: Document, part: str | None = None) -> Sheet:
 def gap_sheet(report: Document) -> Sheet:
     rows = [
         [
-            _name(own.label),
+            name_cell(own.label),
             own.ratio,
             *(Name(f"{group_text(end)} {end['value']:.3f}") for end in (own.lowest, own.highest)),
             figure_text(own.gap),
@@ -87,12 +87,14 @@ def gap_sheet(report: Document) -> Sheet:
 
 
 def mistake_sheet(report: Document) -> Sheet:
-    rows = [[_name(true), _name(predicted), figure_text(size)] for true, predicted, size in mistake_entries(report)]
+    rows = [
+        [name_cell(true), name_cell(predicted), figure_text(size)] for true, predicted, size in mistake_entries(report)
+    ]
     return Sheet(["y_true", "y_pred", "count"], rows, left=2, title="top_confusions")
 
 
 def matrix_sheet(report: Document) -> Sheet:
-    labels = [_name(row["label"]) for row in report["per_class"]] if "confusion_matrix" in report else []
+    labels = [name_cell(row["label"]) for row in report["per_class"]] if "confusion_matrix" in report else []
     rows = [
         [label, *map(count_text, row)] for label, row in zip(labels, report.get("confusion_matrix", ()), strict=True)
     ]

@@ -42,7 +42,7 @@ def figure(part: Document, name: str, is_change: bool = False) -> Figure | None:
     """None if the part has no such number."""
     if name not in part:
         return None
-    interval = _limits(part.get("intervals", {}).get(name))
+    interval = limits_of(part.get("intervals", {}).get(name))
     is_count, is_undefined = name in _COUNTS and not interval, name in part.get("undefined", ())
     return Figure(part[name], interval, is_count, is_undefined, is_change, _digits(name, interval))
 
@@ -66,7 +66,7 @@ def parts_read(report: Document) -> dict[str, str]:
     return {name: report["options"][name] for name in names if report["options"].get(name)}
 
 
-def _limits(interval: Document | None) -> tuple[float, float] | None:
+def limits_of(interval: Document | None) -> tuple[float, float] | None:
     return (interval["low"], interval["high"]) if interval else None
 
 
@@ -254,13 +254,13 @@ def gate_entries(section: Document, as_decided: bool = False) -> list[GateEntry]
     entries = []
     for gate in section.get("gates", ()):
         own = gate.get("decided_by", gate) if as_decided else gate
-        parsed, interval = Gate.parse(gate["gate"]), _limits(own.get("interval"))
+        parsed, interval = Gate.parse(gate["gate"]), limits_of(own.get("interval"))
         figure = Figure(
             own["value"],
             interval,
             is_count=parsed.metric in _COUNTS and not interval,
             is_change=parsed.path.startswith("delta"),
-            digits=_digits_apart(_digits(parsed.metric, interval), parsed.bound, own["value"], *(interval or ())),
+            digits=digits_apart(_digits(parsed.metric, interval), parsed.bound, own["value"], *(interval or ())),
         )
         notes = [own["note"]] if own["note"] else []
         if needed := own.get("rows_needed"):
@@ -279,7 +279,7 @@ def gate_entries(section: Document, as_decided: bool = False) -> list[GateEntry]
     return entries
 
 
-def _digits_apart(least: int, bound: float, *numbers: float | None) -> int:
+def digits_apart(least: int, bound: float, *numbers: float | None) -> int:
     """Enough for each number to show on which side of the bound it lies, or that it is the bound."""
 
     def side(number: float) -> int:

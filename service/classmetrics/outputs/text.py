@@ -1,7 +1,7 @@
 """The report as aligned tables for a terminal. It uses the JSON names, so that a gate can be read off it."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.cells import cell_len
 
@@ -11,9 +11,11 @@ from classmetrics.outputs.figures import figure_text, group_text, label_text
 from classmetrics.outputs.tables import GateEntry, columns_used, gate_entries, group_entries, parts_read
 from classmetrics.schemas.formats import Document
 
-_WIDTH = 100
+Block = sheets.Sheet | Iterator[str] | list[str]  # a table, or lines
+WIDTH = 100
 _SIZES = ("rows", "clusters", "rows_dropped", "rows_unanswered")
 _CONVENTIONS = (
+    "metric",
     "zero_division",
     "beta",
     "confidence_level",
@@ -26,13 +28,21 @@ _CONVENTIONS = (
 
 
 def render(report: Document) -> bytes:
-    blocks = (list(_table(block) if isinstance(block, sheets.Sheet) else block) for block in _blocks(report))
-    return ("\n\n".join("\n".join(lines) for lines in blocks if lines) + "\n").encode()
+    return write(_blocks(report))
 
 
-def _blocks(report: Document) -> Iterator[sheets.Sheet | Iterator[str] | list[str]]:
-    yield textwrap.wrap(printable(report.get("summary", "")), _WIDTH, break_on_hyphens=False)
-    yield _heading(report)
+def write(blocks: Iterable[Block]) -> bytes:
+    paragraphs = (list(_table(block) if isinstance(block, sheets.Sheet) else block) for block in blocks)
+    return ("\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n").encode()
+
+
+def wrapped(prose: str) -> list[str]:
+    return textwrap.wrap(printable(prose), WIDTH, break_on_hyphens=False)
+
+
+def _blocks(report: Document) -> Iterator[Block]:
+    yield wrapped(report.get("summary", ""))
+    yield heading(report)
     yield _gates(report)
     if report["rows"]:
         yield from (sheets.metrics_sheet(report), sheets.overall_sheet(report), sheets.threshold_sheet(report))
@@ -46,10 +56,10 @@ def _blocks(report: Document) -> Iterator[sheets.Sheet | Iterator[str] | list[st
     yield sheets.group_sheet(report, group_entries(report))
     yield from sheets.monitoring_sheets(report)
     yield sheets.gap_sheet(report)
-    yield _findings(report)
+    yield findings(report)
 
 
-def _heading(report: Document) -> Iterator[str]:
+def heading(report: Document) -> Iterator[str]:
     counts = [f"{name} {report[name]:,}" for name in _SIZES if report.get(name) or name == "rows"]
     options = report["options"]
     yield "  ".join(counts + [f"{name} {label_text(options[name])}" for name in _CONVENTIONS if name in options])
@@ -76,12 +86,12 @@ def _gate(entry: GateEntry, where: str) -> Iterator[str]:
     yield from (f"  {'':<12}  {note}" for note in entry.notes)
 
 
-def _findings(report: Document) -> Iterator[str]:
+def findings(report: Document) -> Iterator[str]:
     if report["findings"]:
         yield "findings"
     for finding in report["findings"]:
         text = f"{finding['code']}: {printable(finding['message'])}"
-        yield textwrap.fill(text, _WIDTH, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+        yield textwrap.fill(text, WIDTH, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
 
 
 def _table(sheet: sheets.Sheet) -> Iterator[str]:

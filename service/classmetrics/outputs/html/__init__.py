@@ -1,5 +1,5 @@
 """The report as one self-contained page."""
 
-from classmetrics.outputs.html.page import SCRIPT_HASH, STYLE_HASH, THEME, embed_html, policy, render
+from classmetrics.outputs.html.page import SCRIPT_HASH, STYLE_HASH, THEME, embed_html, policy, render, template
 
-__all__ = ["SCRIPT_HASH", "STYLE_HASH", "THEME", "embed_html", "policy", "render"]
+__all__ = ["SCRIPT_HASH", "STYLE_HASH", "THEME", "embed_html", "policy", "render", "template"]

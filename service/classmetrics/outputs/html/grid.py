@@ -28,7 +28,7 @@ class Cell:
 @dataclass(frozen=True)
 class Heading:
     title: str
-    kind: Literal["name", "number", "bar", "change", "prose", "rule", "verdict"] = "number"
+    kind: Literal["name", "number", "bar", "change", "prose", "rule", "verdict", "model"] = "number"
     meaning: str = ""
     extra: bool = False  # shown on request
 
@@ -90,16 +90,18 @@ class WorstFirst(Generic[_Item]):
     noun: str
     order: str
     score: Callable[[_Item], float | None]  # the lowest is the worst
+    most: int | None = None  # rows, for a table too wide to have `MOST_ROWS`
 
     def grid(self, columns: list[Heading], items: list[_Item], cells: Callable[[_Item], list[Cell]]) -> Grid:
         """A few rows keep their order. A table that had to be cut cannot be sorted, as its rankings would be false."""
         if len(items) <= FEW:
             return Grid(columns, list(map(cells, items)), sortable=True)
         items = sorted(items, key=lambda item: inf if (score := self.score(item)) is None else score)
-        rows, is_whole = list(map(cells, items[:MOST_ROWS])), len(items) <= MOST_ROWS
+        most = self.most or MOST_ROWS
+        rows, is_whole = list(map(cells, items[:most])), len(items) <= most
         note = f"All {len(items):,} {self.noun}."
         if not is_whole:
-            note = f"Only {MOST_ROWS:,} of {len(items):,} {self.noun}. The JSON report has them all."
+            note = f"Only {most:,} of {len(items):,} {self.noun}. The JSON report has them all."
         return Grid(columns, rows, note, is_whole, f"{self.order} first.")
 
 

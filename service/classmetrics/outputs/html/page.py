@@ -1,10 +1,10 @@
-"""Fills the template. The page's one style and one script are constants, so its policy can name them by hash."""
+"""Fills the templates. A page's one style and one script are constants, so its policy can name them by hash."""
 
 import base64
 import hashlib
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from classmetrics.outputs.figures import count_text
@@ -43,10 +43,19 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters |= {"label": words.label, "count": count_text, "heading": words.title}
+_TEMPLATES.globals["sources_of"] = lambda report: parts_read(report) | columns_used(report)
+
+
+def template(name: str) -> Template:
+    """Of a page, which extends `layout.html`."""
+    return _TEMPLATES.get_template(
+        name, globals={"policy": policy(), "style": Markup(_STYLE), "script": Markup(_SCRIPT)}
+    )
+
+
 _TEMPLATES.get_template("parts.html")  # compiled now, and not on the event loop during the first request
-_PAGE = _TEMPLATES.get_template(
-    "report.html", globals={"policy": policy(), "style": Markup(_STYLE), "script": Markup(_SCRIPT)}
-)
+_TEMPLATES.get_template("layout.html")
+_PAGE = template("report.html")
 _FRAME = Markup(
     '<iframe title="Classification report" sandbox="allow-scripts" srcdoc="{}" '
     'style="width: 100%; height: 44rem; border: 0; resize: vertical"></iframe>'
@@ -54,13 +63,8 @@ _FRAME = Markup(
 
 
 def render(report: Document) -> bytes:
-    return _page(report).encode()
-
-
-def _page(report: Document) -> str:
     return _PAGE.render(
         report=report,
-        columns=parts_read(report) | columns_used(report),
         positive=positive_class(report),
         gates=verdict.gates(report),
         headline=headline.tiles(report),
@@ -79,9 +83,9 @@ def _page(report: Document) -> str:
         groups=groups.side_by_side(report),
         gaps=groups.gaps(report),
         drift=groups.drift(report),
-    )
+    ).encode()
 
 
-def embed_html(report: Document) -> str:
+def embed_html(page: str) -> str:
     """The page in a frame, so that neither it nor the notebook around it can restyle the other."""
-    return str(_FRAME.format(_page(report)))
+    return str(_FRAME.format(page))

@@ -9,8 +9,14 @@ from classmetrics.schemas.formats import Document
 
 def summary_of(board: Document) -> str:
     if board["ranking"][0]["value"] is None:
-        return f"No model has a value of {board['metric']} on these rows, so none can be ranked."
+        return f"No model has a value of {_metric(board)} on these rows, so none can be ranked."
     return f"{_who_wins(board)} {_where_it_loses(board)}".strip()
+
+
+def _metric(board: Document) -> str:
+    """One that names a class holds a caller's text, which Markdown knows by its quotes."""
+    metric: str = board["metric"]
+    return quote(metric) if "[" in metric else metric
 
 
 def _who_wins(board: Document) -> str:
@@ -18,7 +24,7 @@ def _who_wins(board: Document) -> str:
     rows = f"{board['rows']:,} {'row' if board['rows'] == 1 else 'rows'}"
     rows += " that could be scored" * bool(board["rows_dropped"])
     value = f"{first['value']:z.3f}" + f", the mean of {first['runs']} runs" * (first["runs"] > 1)
-    among = f"of {len(others) + 1} models by {board['metric']} on {rows}"
+    among = f"of {len(others) + 1} models by {_metric(board)} on {rows}"
     if not (tied := [model for model in others if model["tied_with_best"]]):
         second = others[0]
         lead = f"It is clearly ahead of the next, {quote(second['name'])} ({second['value']:z.3f})."
