@@ -14,8 +14,8 @@ from classmetrics.api.routes import SCORING_ROUTES
 from classmetrics.api.spec import build_spec
 from classmetrics.api.spec.examples import REFUSED
 from classmetrics.api.spec.portable import make_portable, referred, types_of, within
-from classmetrics.schemas.formats import FORMATS
-from classmetrics.schemas.options import JOIN_OPTIONS
+from classmetrics.schemas.formats import FORMATS, LEADERBOARD_FORMATS
+from classmetrics.schemas.options import COMPARE_ONLY, EVALUATE_ONLY, JOIN_OPTIONS, OPTION_NAMES
 from classmetrics.settings import Settings
 from tests.serving import ROOT
 
@@ -26,6 +26,10 @@ POSTS = {path: operation for (method, path), operation in OPERATIONS.items() if 
 JSON = "application/json"
 SINGLE, SETS = "/v1/evaluate", "/v1/evaluate/multilabel"
 REQUESTS = {SINGLE: "EvaluateRequest", SETS: "MultilabelRequest"}
+COMPARE, COMPARE_SETS = "/v1/compare", "/v1/compare/multilabel"
+COMPARISONS = {COMPARE: "CompareRequest", COMPARE_SETS: "MultilabelCompareRequest"}
+MODELS = {COMPARE: "ComparedModel", COMPARE_SETS: "MultilabelComparedModel"}
+CLOSED = {*REQUESTS.values(), *COMPARISONS.values(), *MODELS.values()}
 
 
 def walk(node, place=""):
@@ -84,7 +88,8 @@ def test_every_example_fits_its_schema():
         for example in schema.get("examples", ()):
             assert not faults(example, schema), place
     for place, holder in (members("content") | members("headers")).items():
-        assert examples(holder) or holder["schema"].get("format") == "binary" or place.endswith("text/html"), place
+        is_long = place.endswith("text/html") or (COMPARE in place and "/200/" in place)
+        assert examples(holder) or holder["schema"].get("format") == "binary" or is_long, place
         for example in examples(holder):
             assert not faults(example, holder["schema"]), place
 
@@ -92,13 +97,27 @@ def test_every_example_fits_its_schema():
 @pytest.mark.parametrize("path", POSTS)
 def test_every_format_is_declared_and_json_is_first(path):
     declared = list(POSTS[path]["responses"]["200"]["content"])
-    assert {format.media_type.partition(";")[0] for format in FORMATS.values()} == set(declared)
+    names = LEADERBOARD_FORMATS if COMPARE in path else FORMATS
+    assert {FORMATS[name].media_type.partition(";")[0] for name in names} == set(declared)
     assert declared[0] == JSON
+
+
+def options_of(path):
+    if "parameters" in POSTS[path]:
+        return set(map(referred, POSTS[path]["parameters"]))
+    return OPTION_NAMES & set(SCHEMAS[referred(POSTS[path]["requestBody"]["content"][JSON]["schema"])]["properties"])
+
+
+@pytest.mark.parametrize("path", [path for path in POSTS if COMPARE in path])
+def test_each_verb_lists_only_its_own_options(path):
+    of_evaluate = options_of(path.replace("compare", "evaluate"))
+    assert not of_evaluate & COMPARE_ONLY
+    assert options_of(path) == of_evaluate - EVALUATE_ONLY | ({"metric"} if path in COMPARISONS else COMPARE_ONLY)
 
 
 def test_the_schemas_keep_to_what_generators_handle():
     for name, whole in SCHEMAS.items():
-        assert whole.get("additionalProperties") is (False if name in REQUESTS.values() else None), name
+        assert whole.get("additionalProperties") is (False if name in CLOSED else None), name
         for schema in within(whole):
             types = set(types_of(schema)) - {"null"}
             assert len(types) <= 1, name
@@ -130,9 +149,15 @@ def test_the_rules_hold_for_any_field(field, portable):
     assert schemas == {"Sent": {"properties": {"field": portable}}}
 
 
+def files_of(body):
+    """A list is a part for each model, which its file name tells from the others."""
+    lists = {part: own if isinstance(own, list) else [own] for part, own in body.items()}
+    return [(part, (f"{part}{place}.csv", text)) for part, own in lists.items() for place, text in enumerate(own)]
+
+
 def send(http, path, media_type, body, **more):
     if media_type.startswith("multipart"):
-        return http.post(path, files=body, **more)
+        return http.post(path, files=files_of(body), **more)
     content = body if isinstance(body, str) else json.dumps(body)
     return http.post(path, content=content, headers={"content-type": media_type} | more.pop("headers", {}), **more)
 
@@ -149,14 +174,25 @@ def test_example_bodies_get_a_report_that_fits_here_and_on_the_plain_route(http,
         reply = send(http, route.path, *body)
         assert reply.status_code == 200, reply.text
         assert not faults(reply.json(), schema)
-        assert send(http, SETS if route.task.has_sets else SINGLE, *body).json() == reply.json()
+        assert send(http, route.path.removesuffix(f"/{route.body}"), *body).json() == reply.json()
 
 
-@pytest.mark.parametrize("path", POSTS)
+def test_the_baseline_part_is_told_of_and_works(http):
+    path = f"{SINGLE}/join"
+    ((media_type, body),) = bodies(path)
+    assert "`baseline`" in POSTS[path]["requestBody"]["description"]
+    report = send(http, path, media_type, body | {"baseline": body["truth"].replace("0,cat", "0,dog")}).json()
+    assert "baseline" in report
+    assert not faults(report, POSTS[path]["responses"]["200"]["content"][JSON]["schema"])
+
+
+@pytest.mark.parametrize("path", [path for path in POSTS if not path.startswith(f"{COMPARE}/")])
 def test_example_replies_are_those_to_the_first_example_body(http, path):
     success = POSTS[path]["responses"]["200"]
     request_id = success["headers"]["X-Request-ID"]["example"]
-    for media_type, holder in success["content"].items():
+    shown = {JSON: success["content"][JSON]} if path == COMPARE else success["content"]
+    assert examples(shown[JSON])
+    for media_type, holder in shown.items():
         reply = send(http, path, *bodies(path)[0], headers={"accept": media_type, "x-request-id": request_id})
         assert (reply.headers["content-type"].partition(";")[0], reply.headers["x-request-id"]) == (
             media_type,
@@ -198,11 +234,11 @@ def test_example_problems_are_what_the_service_says(http, monkeypatch):
 
 
 def test_the_members_of_replies_show_values_from_real_ones(http):
-    replies = [send(http, path, *body).json() for path in REQUESTS for body in bodies(path)]
+    replies = [send(http, path, *body).json() for path in REQUESTS | COMPARISONS for body in bodies(path)]
     replies += problems(400) + problems(422)
     seen = [pair for reply in replies for _, part in walk(reply) for pair in part.items()]
     bare = set()
-    for name in SCHEMAS.keys() - {*REQUESTS.values(), "Counts", "MultilabelCounts", "Options"}:
+    for name in SCHEMAS.keys() - {*CLOSED, "Counts", "MultilabelCounts", "Options"}:
         for key, field in SCHEMAS[name]["properties"].items():
             assert all((key, example) in seen for example in field.get("examples", ())), (name, key)
             if "examples" not in field and not any(map(referred, within(field))):
@@ -259,6 +295,35 @@ def test_the_example_of_every_column_and_option_works(http, path):
         assert_one_works(name, (http.post(path, json=COLUMNS[path] | own | {name: example}) for own in companions))
 
 
+def as_comparison(request, path):
+    """Two models that have the same columns."""
+    own = {name: value for name, value in request.items() if name in SCHEMAS[MODELS[path]]["properties"]}
+    shared = {name: value for name, value in request.items() if name not in own}
+    return {"models": [{"name": "new"} | own, own | {"name": "other"}]} | shared
+
+
+@pytest.mark.parametrize(("path", "columns"), [(COMPARE, COLUMNS[SINGLE]), (COMPARE_SETS, COLUMNS[SETS])])
+def test_the_example_of_every_member_of_a_comparison_works(http, path, columns):
+    schema = SCHEMAS[COMPARISONS[path]]
+    assert all(http.post(path, json=body).is_success for body in schema["examples"])
+    for name, field in (schema["properties"] | SCHEMAS[MODELS[path]]["properties"]).items():
+        (example,) = field["examples"]
+        tries = (as_comparison(columns | own | {name: example}, path) for own in COMPANIONS)
+        assert_one_works(name, (http.post(path, json=body) for body in tries))
+
+
+def example_of(parameter):
+    example = json.loads(PARAMETERS[parameter]["description"].partition(" Example: ")[2].strip("`"))
+    assert not faults(example, PARAMETERS[parameter]["schema"]), parameter
+    return example
+
+
+def test_the_examples_of_compares_own_parameters_work_on_one_table(http):
+    query, table = {name: example_of(name) for name in COMPARE_ONLY}, "y_true,old,new\ncat,dog,cat\ndog,dog,dog\n"
+    reply = http.post(f"{COMPARE}/upload", params=query, files={"predictions": table}).raise_for_status()
+    assert [model["name"] for model in reply.json()["ranking"]] == ["new", "old"]
+
+
 def as_workbook(table, title):
     file = io.BytesIO()
     table.astype(str).to_excel(file, sheet_name=title, index=False)
@@ -295,8 +360,7 @@ def as_tables(request):
 def test_the_example_of_every_parameter_works(http, path):
     fields = SCHEMAS[REQUESTS[path]]["properties"]
     for name in map(referred, POSTS[f"{path}/upload"]["parameters"]):
-        example = json.loads(PARAMETERS[name]["description"].partition(" Example: ")[2].strip("`"))
-        assert not faults(example, PARAMETERS[name]["schema"]), name
+        example = example_of(name)
         column = {example: fields[example]["examples"][0]} if name.endswith("_column") and example in [*fields] else {}
         tries = (http.post(path, **as_tables(COLUMNS[path] | own | column | {name: example})) for own in COMPANIONS)
         assert_one_works(name, tries)

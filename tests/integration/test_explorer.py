@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 
-@pytest.mark.parametrize("path", ["/v1/evaluate", "/v1/evaluate/table"])
+@pytest.mark.parametrize("path", ["/v1/evaluate", "/v1/evaluate/table", "/v1/compare"])
 def test_the_body_comes_first_and_execute_is_within_a_screen(page, service, path):
     page.goto(f"{service.url}/docs")
     page.locator(f'.opblock-summary-path[data-path="{path}"]').click()

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from classmetrics.api.spec.examples import OBJECTS
+from classmetrics.api.spec.examples import COMPARISONS, OBJECTS
 from classmetrics.api.spec.portable import reference, referred
 from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS
 from tests.helpers import parquet
@@ -23,7 +23,8 @@ from tests.serving import EXAMPLES, ROOT
 from tests.test_docs import ADDRESS, blocks
 
 SPEC_FILE = ROOT / "openapi/openapi.json"
-SCHEMAS = json.loads(SPEC_FILE.read_text())["components"]["schemas"]
+SPEC = json.loads(SPEC_FILE.read_text())
+SCHEMAS = SPEC["components"]["schemas"]
 PAGE = blocks(ROOT / "docs/clients.md")
 PROGRAMS = Path(__file__).parent / "clients"
 NEW_MEMBER = "added_later"
@@ -73,6 +74,19 @@ JOIN = {
     "truth": ("truth.csv", b"doc,word,label\n1,a,cat\n1,b,dog\n"),
     "predictions": ("predictions.parquet", parquet({"doc": [1, 1], "word": ["b", "a"], "label": ["dog", "dog"]})),
 }
+RANKED = [
+    *COMPARISONS[SINGLE_LABELS].values(),
+    {
+        "y_true": [0, 1, 1],
+        "models": [
+            {"name": "old", "y_score": [0.6, 0.4, 0.9]},
+            {"name": "new", "y_pred": [0, 1, 1], "y_confidence": [0.9, 0.6, 0.8]},
+        ],
+    },
+]
+RANKED_SETS = [*COMPARISONS[LABEL_SETS].values()]
+MODELS = {"old.csv": b"doc,word,y_pred\n1,a,dog\n1,b,dog\n", "new.csv": b"doc,word,y_pred\n1,b,dog\n1,a,cat\n"}
+WIDE = {"predictions": ("wide.csv", b"y_true,old,new\ncat,dog,cat\ndog,dog,dog\n")}
 
 
 def shell(commands, folder):
@@ -111,8 +125,9 @@ def later_version(http):
             body = self.rfile.read(int(size)) if size else b"".join(self.chunks())
             headers = {name: self.headers.get(name, "") for name in ("content-type", "accept")}
             reply = http.post(self.path, content=body, headers=headers)
-            name = "Problem" if reply.is_error else "MultilabelReport" if "multilabel" in self.path else "Report"
-            content = json.dumps(with_new_members(reply.json(), reference(name))).encode()
+            success = SPEC["paths"][self.path.partition("?")[0]]["post"]["responses"]["200"]
+            schema = reference("Problem") if reply.is_error else success["content"]["application/json"]["schema"]
+            content = json.dumps(with_new_members(reply.json(), schema)).encode()
             self.send_response_only(reply.status_code)
             self.send_header("content-type", reply.headers["content-type"])
             self.send_header("content-length", str(len(content)))
@@ -169,16 +184,22 @@ def essence(value):
 
 def test_requests_and_reports_pass_through_the_types_unchanged(built, http, later_version):
     language, folder, _ = built
-    for name, data in {"single": SINGLE, "sets": SETS, "records": RECORDS}.items():
+    inputs = {"single": SINGLE, "sets": SETS, "records": RECORDS, "ranked": RANKED, "ranked_sets": RANKED_SETS}
+    for name, data in inputs.items():
         (folder / f"{name}.json").write_text(json.dumps(data))
-    for name, content in (UPLOAD | JOIN).values():
+    for name, content in (*(UPLOAD | JOIN).values(), *WIDE.values(), *MODELS.items()):
         (folder / name).write_bytes(content)
+    rivals = [("truth", JOIN["truth"]), *(("predictions", file) for file in MODELS.items())]
     replies = [
         *(http.post("/v1/evaluate", json=body) for body in SINGLE),
         *(http.post("/v1/evaluate/multilabel", json=body) for body in SETS),
         http.post("/v1/evaluate?labels=dog&labels=cat&beta=0.5", json=RECORDS),
         http.post("/v1/evaluate", files=UPLOAD),
         http.post("/v1/evaluate?id_column=doc&id_column=word", files=JOIN),
+        *(http.post("/v1/compare", json=body) for body in RANKED),
+        *(http.post("/v1/compare/multilabel", json=body) for body in RANKED_SETS),
+        http.post("/v1/compare?model_columns=old&model_columns=new&metric=overall.accuracy", files=WIDE),
+        http.post("/v1/compare?id_column=doc&id_column=word", files=rivals),
     ]
     printed = shell(f"{LANGUAGES[language][2]} {later_version}", folder)
     for line, reply in zip(printed.splitlines(), replies, strict=True):

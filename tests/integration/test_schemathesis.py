@@ -27,7 +27,8 @@ CHECKS = [
 ]
 OBJECTS = ["/v1/evaluate", "/v1/evaluate/multilabel"]
 TABLES = [f"{path}/table" for path in OBJECTS]
-UPLOADS = ["/v1/evaluate/join", "/v1/evaluate/multilabel/upload"]
+UPLOADS = ["/v1/evaluate/join", "/v1/evaluate/multilabel/upload", "/v1/compare/upload", "/v1/compare/join"]
+COMPARISONS = ["/v1/compare", "/v1/compare/multilabel"]
 # Any value that the schema allows for these goes with any columns.
 FREE_OPTIONS = {"zero_division", "beta", "missing_truth", "label_match", "confidence_level", "format"}
 CLASSES = st.one_of(
@@ -38,6 +39,7 @@ CLASSES = st.one_of(
 WEIGHTS = st.floats(0, 10) | st.floats(0, allow_infinity=False)
 SCORES = st.sampled_from([st.floats(0, 1), st.floats(allow_nan=False, allow_infinity=False)])
 GATES = ["macro.f1 >= 0.5", "per_class.recall <= 0.9", "weighted.precision >= 0"]
+METRICS = ["macro.f1", "micro.recall", "weighted.precision"]
 
 
 @st.composite
@@ -96,6 +98,35 @@ def coherent(draw, case):
     return case
 
 
+@st.composite
+def coherent_comparison(draw, case):
+    """As `coherent`, for a JSON object with models."""
+    multilabel, classes, size = "multilabel" in case.path, draw(CLASSES), draw(st.integers(1, 12))
+    cell = st.lists(st.sampled_from(classes), unique=True) if multilabel else st.sampled_from(classes)
+
+    def column(cells):
+        return st.lists(cells, min_size=size, max_size=size)
+
+    scores = st.lists(draw(SCORES), min_size=len(classes), max_size=len(classes))
+    own = {"y_pred": column(cell | st.none())} | ({"y_score": column(scores)} if draw(st.booleans()) else {})
+    names = draw(st.sampled_from(["ab", "abc", "aabb"]))  # a name that repeats has runs
+    shared = st.fixed_dictionaries(
+        {"y_true": column(cell), "missing_prediction": st.sampled_from(["wrong", "drop"])},
+        optional={
+            "metric": st.sampled_from(METRICS + ["macro.roc_auc"] * ("y_score" in own)),
+            "sample_weight": column(WEIGHTS),
+            "count": column(st.integers(0, 9) | st.integers(0, 2**49)),
+            "cluster": column(st.integers(0, 4)),
+        },
+    )
+    # The other formats have no schema to break.
+    options = {name: value for name, value in case.body.items() if name in FREE_OPTIONS - {"format"}}
+    options |= {"label_format": "sets"} if multilabel else {}
+    options |= {"score_labels": classes} if "y_score" in own else {}
+    case.body = draw(shared) | options | {"models": [draw(st.fixed_dictionaries(own)) | {"name": n} for n in names]}
+    return case
+
+
 @pytest.fixture
 def schema(service):
     return schemathesis.openapi.from_url(f"{service.url}/openapi.json")
@@ -120,7 +151,7 @@ def fuzz(cases, examples):
 
 
 @pytest.mark.parametrize("mode", GenerationMode)
-@pytest.mark.parametrize("path", [*OBJECTS, TABLES[0]])
+@pytest.mark.parametrize("path", [*OBJECTS, TABLES[0], *COMPARISONS])
 def test_requests_as_generated(schema, path, mode):
     assert fuzz(schema[path]["POST"].as_strategy(generation_mode=mode), 60).total() >= 30
 
@@ -137,11 +168,11 @@ def test_generated_bodies_with_no_query(schema, path):
     assert fuzz(schema[path]["POST"].as_strategy(), 40).total() >= 20
 
 
-@pytest.mark.parametrize("path", TABLES)
+@pytest.mark.parametrize("path", [*TABLES, *COMPARISONS])
 def test_requests_shaped_to_reach_a_report(schema, path):
     @schema.hook
     def flatmap_case(context, case):
-        return coherent(case)
+        return coherent_comparison(case) if path in COMPARISONS else coherent(case)
 
     statuses = fuzz(schema[path]["POST"].as_strategy(), 250)
     assert statuses[200] >= statuses.total() / 3

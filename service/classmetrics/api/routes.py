@@ -1,9 +1,10 @@
 """The routes that score. Each takes any body, but names one kind, for which a generated client gets a typed call."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, get_args
 
-from classmetrics.schemas.tasks import TASKS, Task
+from classmetrics.schemas.options import COMPARE_ONLY, EVALUATE_ONLY
+from classmetrics.schemas.tasks import SINGLE_LABELS, TASKS, Task
 
 BodyKind = Literal["object", "table", "upload", "join"]
 
@@ -22,6 +23,16 @@ class ScoringRoute:
     def path(self) -> str:
         return "/v1/" + "/".join(self.steps)
 
+    @property
+    def foreign_options(self) -> set[str]:
+        """Those that it does not take."""
+        return self.task.foreign_options | (EVALUATE_ONLY if self.verb == "compare" else COMPARE_ONLY)
 
-SCORING_ROUTES = [ScoringRoute(task, body) for task in TASKS for body in get_args(BodyKind)]
-SCORING_ROUTES += [replace(route, verb="compare") for route in SCORING_ROUTES]
+
+SCORING_ROUTES = [
+    *(ScoringRoute(task, body) for task in TASKS for body in get_args(BodyKind)),
+    # Each route lengthens the spec, so compare has only those that a typed client needs. A table can go as an upload.
+    *(ScoringRoute(task, "object", "compare") for task in TASKS),
+    ScoringRoute(SINGLE_LABELS, "upload", "compare"),
+    ScoringRoute(SINGLE_LABELS, "join", "compare"),
+]

@@ -4,16 +4,19 @@ These models say which keys exist and describe them. The cells are checked in bu
 because a Pydantic pass over a million of them would cost more than all the rest.
 """
 
-from typing import Any
+from collections.abc import Collection
+from types import GenericAlias
+from typing import Annotated, Any
 
-from pydantic import BaseModel, NonNegativeInt, create_model
+from pydantic import NonNegativeInt, create_model
 
 from classmetrics.schemas.fields import optional, required
-from classmetrics.schemas.options import CommonOptions, MultilabelOptions, SingleLabelOptions
+from classmetrics.schemas.options import EVALUATE_ONLY, CommonOptions, CompareOptions, SomeOptions
 from classmetrics.schemas.roles import (
     CLUSTER,
     COUNT,
     MATRIX,
+    ROLE_NAMED,
     ROLES,
     SQUARED_WEIGHT,
     WEIGHT,
@@ -23,7 +26,7 @@ from classmetrics.schemas.roles import (
     Y_TRUE,
     Shape,
 )
-from classmetrics.schemas.tasks import LABEL_SETS
+from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, Task
 
 # In a comparison: the columns that all models share, and those that each has.
 ROW_COLUMNS = tuple(role.name for role in (Y_TRUE, COUNT, WEIGHT, SQUARED_WEIGHT, CLUSTER))
@@ -36,12 +39,44 @@ def column_field(shape: Shape, is_required: bool = False) -> Any:
     return shape.annotation | None, optional(shape.description, shape.example)
 
 
-def _request(name: str, description: str, own_options: type[BaseModel], example: Any, columns: dict[str, Any]) -> Any:
-    return create_model(
-        name,
-        __base__=(own_options, CommonOptions, create_model("Columns", **columns)),
-        __doc__=description,
-        __cls_kwargs__={"json_schema_extra": {"examples": [example]}},
+def _columns(task: Task, names: Collection[str], needed: Collection[str] = ()) -> dict[str, Any]:
+    return {
+        role.name: column_field((task.has_sets and role.with_sets) or role.shape, role.name in needed)
+        for role in ROLES
+        if role.name in names and role not in task.refused_roles
+    }
+
+
+def _options(task: Task) -> dict[str, Any]:
+    fields = CommonOptions.model_fields | task.options.model_fields
+    return {name: (field.annotation, field) for name, field in fields.items()}
+
+
+def _object(name: str, description: str, example: Any, fields: dict[str, Any]) -> Any:
+    extra = {"json_schema_extra": {"examples": [example]}}
+    return create_model(name, __base__=SomeOptions, __doc__=description, __cls_kwargs__=extra, **fields)
+
+
+def _comparison(prefix: str, task: Task, y_true: list[Any], y_pred: list[Any]) -> Any:
+    models = [{"name": "old", "y_pred": y_pred}, {"name": "new", "y_pred": y_true}]
+    name = str, required("Entries of one name are runs of one model, such as seeds.", "old", min_length=1)
+    model = _object(
+        f"{prefix}ComparedModel",
+        "One model's columns, as long as `y_true`. `y_pred` or `y_score` is needed.",
+        models[0],
+        {"name": name} | _columns(task, MODEL_COLUMNS),
+    )
+    # `model_columns` is for tables. The metric gets an example that label sets have too.
+    declared = CompareOptions.model_fields["metric"]
+    metric = Annotated[declared.annotation, *declared.metadata], optional(str(declared.description), "micro.f1")
+    return _object(
+        f"{prefix}CompareRequest",
+        f"The truth, {task.holds}, with the columns of each model, and options.",
+        {"y_true": y_true, "models": models},
+        _columns(task, ROW_COLUMNS, needed=[Y_TRUE.name])
+        | {"models": (GenericAlias(list, model), required("Two or more models.", models, min_length=2))}
+        | {"metric": metric}
+        | {name: field for name, field in _options(task).items() if name not in EVALUATE_ONLY},
     )
 
 
@@ -57,22 +92,19 @@ _TABLES = {
         ("predictions", "truth", {"id": 1, "label": "dog"}),
     )
 }
-EvaluateRequest = _request(
+EvaluateRequest = _object(
     "EvaluateRequest",
     "Columns of equal length, one label a row, and options. `y_true`, `truth` or `confusion_matrix` is needed.",
-    SingleLabelOptions,
     {"y_true": [0, 0, 1, 1, 2, 2, 2], "y_pred": [0, 1, 1, 1, 0, 2, 2]},
-    {role.name: column_field(role.shape) for role in ROLES}
-    | {name: column_field(shape) for name, shape in ({MATRIX: _MATRIX_SHAPE} | _TABLES).items()},
+    _columns(SINGLE_LABELS, ROLE_NAMED)
+    | {name: column_field(shape) for name, shape in ({MATRIX: _MATRIX_SHAPE} | _TABLES).items()}
+    | _options(SINGLE_LABELS),
 )
-MultilabelRequest = _request(
+MultilabelRequest = _object(
     "MultilabelRequest",
     "Columns of equal length, a set of labels a row, and options.",
-    MultilabelOptions,
     {"y_true": [["a", "c"], ["b"]], "y_pred": [["a"], ["b", "c"]]},
-    {
-        role.name: column_field(role.with_sets or role.shape, role is Y_TRUE)
-        for role in ROLES
-        if role not in LABEL_SETS.refused_roles
-    },
+    _columns(LABEL_SETS, ROLE_NAMED, needed=[Y_TRUE.name]) | _options(LABEL_SETS),
 )
+CompareRequest = _comparison("", SINGLE_LABELS, ["cat", "cat", "dog"], ["cat", "dog", "dog"])
+MultilabelCompareRequest = _comparison("Multilabel", LABEL_SETS, [["a"], ["b"], []], [["a"], ["a"], []])

@@ -1,6 +1,9 @@
 import classmetrics.ApiClient;
+import classmetrics.api.CompareApi;
 import classmetrics.api.EvaluateApi;
+import classmetrics.model.CompareRequest;
 import classmetrics.model.EvaluateRequest;
+import classmetrics.model.MultilabelCompareRequest;
 import classmetrics.model.MultilabelRequest;
 import com.fasterxml.jackson.core.type.TypeReference;
 import java.io.File;
@@ -29,6 +32,19 @@ public class Replay {
                 ._file(new File("table.csv")).build()));
         reports.add(api.evaluateJoin(EvaluateApi.APIEvaluateJoinRequest.newBuilder()
                 .truth(new File("truth.csv")).predictions(new File("predictions.parquet"))
+                .idColumn(List.of("doc", "word")).build()));
+        var ranker = new CompareApi(client);
+        for (var request : json.readValue(new File("ranked.json"), CompareRequest[].class)) {
+            reports.add(ranker.compare(request));
+        }
+        for (var request : json.readValue(new File("ranked_sets.json"), MultilabelCompareRequest[].class)) {
+            reports.add(ranker.compareMultilabel(request));
+        }
+        reports.add(ranker.compareUpload(CompareApi.APICompareUploadRequest.newBuilder()
+                .predictions(List.of(new File("wide.csv")))
+                .modelColumns(List.of("old", "new")).metric("overall.accuracy").build()));
+        reports.add(ranker.compareJoin(CompareApi.APICompareJoinRequest.newBuilder()
+                .truth(new File("truth.csv")).predictions(List.of(new File("old.csv"), new File("new.csv")))
                 .idColumn(List.of("doc", "word")).build()));
         for (var report : reports) {
             System.out.println(json.writeValueAsString(report));

@@ -15,6 +15,10 @@ await client.POST("/v1/evaluate", { body: { ...body, zero_division: "warn" } });
 await client.POST("/v1/evaluate/multilabel", { body: { y_true: ["a"], y_pred: ["a"] } });
 // @ts-expect-error: a level is a number
 await client.POST("/v1/evaluate/table", { body: [], params: { query: { confidence_level: "high" } } });
+// @ts-expect-error: a metric is for compare
+await client.POST("/v1/evaluate/table", { body: [], params: { query: { metric: "macro.f1" } } });
+// @ts-expect-error: a model has a name
+await client.POST("/v1/compare", { body: { y_true: [1], models: [{ y_pred: [1] }] } });
 
 const { data } = await client.POST("/v1/evaluate", { body });
 // @ts-expect-error: there may be an error in its place

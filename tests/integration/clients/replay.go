@@ -39,4 +39,16 @@ func main() {
 	show(api.EvaluateUpload(ctx).File(must(os.Open("table.csv"))).Execute())
 	join := api.EvaluateJoin(ctx).IdColumn([]string{"doc", "word"})
 	show(join.Truth(must(os.Open("truth.csv"))).Predictions(must(os.Open("predictions.parquet"))).Execute())
+
+	ranker := client.NewAPIClient(config).CompareAPI
+	for _, request := range read[[]client.CompareRequest]("ranked.json") {
+		show(ranker.Compare(ctx).CompareRequest(request).Execute())
+	}
+	for _, request := range read[[]client.MultilabelCompareRequest]("ranked_sets.json") {
+		show(ranker.CompareMultilabel(ctx).MultilabelCompareRequest(request).Execute())
+	}
+	wide := ranker.CompareUpload(ctx).Predictions([]*os.File{must(os.Open("wide.csv"))})
+	show(wide.ModelColumns([]string{"old", "new"}).Metric("overall.accuracy").Execute())
+	rivals := ranker.CompareJoin(ctx).Predictions([]*os.File{must(os.Open("old.csv")), must(os.Open("new.csv"))})
+	show(rivals.Truth(must(os.Open("truth.csv"))).IdColumn([]string{"doc", "word"}).Execute())
 }

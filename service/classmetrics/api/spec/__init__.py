@@ -9,10 +9,11 @@ _DESCRIPTION = """\
 Send true labels and predictions; get per-class and averaged classification metrics. Nothing is stored.
 
 A JSON object holds columns and options. A table or an upload takes its options in the query string.
-Each kind of body has an operation of its own here, so that generated clients are typed, but every route takes them all.
+Each operation here names one kind of body, so that generated clients are typed, but every route takes them all.
 Any body may have `Content-Encoding: gzip`. Later versions may add members to a reply."""
 _TAGS = {
     "evaluate": "Labels and predictions in, a report out.",
+    "compare": "The predictions of several models in, a ranking out.",
     "service": "Probes, and the service's own metrics.",
 }
 _API_KEY = {"type": "http", "scheme": "bearer", "description": "Needed only if the service sets API keys."}

@@ -4,21 +4,34 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
+from classmetrics.api.routes import SCORING_ROUTES, ScoringRoute
 from classmetrics.api.spec import examples
 from classmetrics.api.spec.portable import Json, make_portable, reference, referred, within
+from classmetrics.leaderboard import Leaderboard
 from classmetrics.report import Report
 from classmetrics.schemas.problem import Problem
-from classmetrics.schemas.request import EvaluateRequest, MultilabelRequest
+from classmetrics.schemas.request import CompareRequest, EvaluateRequest, MultilabelCompareRequest, MultilabelRequest
 from classmetrics.schemas.roles import ROLE_NAMED
 from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS
 
-# By whether the route is for label sets.
-REQUESTS = {SINGLE_LABELS: "EvaluateRequest", LABEL_SETS: "MultilabelRequest"}
-REPORTS = {SINGLE_LABELS: "Report", LABEL_SETS: "MultilabelReport"}
+_REQUESTS = {
+    "evaluate": {SINGLE_LABELS: EvaluateRequest, LABEL_SETS: MultilabelRequest},
+    "compare": {SINGLE_LABELS: CompareRequest, LABEL_SETS: MultilabelCompareRequest},
+}
+_REPORTS = {SINGLE_LABELS: "Report", LABEL_SETS: "MultilabelReport"}
 _COUNTS = {SINGLE_LABELS: "Counts", LABEL_SETS: "MultilabelCounts"}
-_SENT = {*REQUESTS.values(), *_COUNTS.values()}
+
+
+def request_of(route: ScoringRoute) -> str:
+    """The name of the schema of its JSON object."""
+    return str(_REQUESTS[route.verb][route.task].__name__)
+
+
+def reply_of(route: ScoringRoute) -> str:
+    return Leaderboard.__name__ if route.verb == "compare" else _REPORTS[route.task]
 
 
 class _Untitled(GenerateJsonSchema):
@@ -27,42 +40,54 @@ class _Untitled(GenerateJsonSchema):
 
 
 def build_schemas() -> Json:
+    requests = _definitions(*(model for models in _REQUESTS.values() for model in models.values()))
+    schemas = dict(sorted((requests | _definitions(Report, Leaderboard, Problem)).items()))
+    sent = {*requests, *_COUNTS.values()}
+    _split_reports(schemas)
+    make_portable(schemas, closed=requests, sent=sent)
+    _take_examples_from_replies(schemas, sent)
+    return schemas
+
+
+def _definitions(*models: type[BaseModel]) -> Json:
+    """Of these models, and of those inside them."""
     _, definitions = models_json_schema(
-        [(model, "validation") for model in (EvaluateRequest, MultilabelRequest, Report, Problem)],
+        [(model, "validation") for model in models],
         ref_template="#/components/schemas/{model}",
         schema_generator=_Untitled,
     )
-    schemas: Json = definitions["$defs"]
-    _split_reports(schemas)
-    make_portable(schemas, closed=REQUESTS.values(), sent=_SENT)
-    _take_examples_from_replies(schemas)
-    return schemas
+    return dict(definitions["$defs"])
 
 
 def _split_reports(schemas: Json) -> None:
     """Gives each route's `counts` the columns of its own request, so that typed clients can post them back."""
-    for names in (_COUNTS, REPORTS):
+    for names in (_COUNTS, _REPORTS):
         schemas[names[LABEL_SETS]] = deepcopy(schemas[names[SINGLE_LABELS]]) | {"title": names[LABEL_SETS]}
-    for task, request in REQUESTS.items():
-        counts, columns = schemas[_COUNTS[task]], schemas[request]["properties"]
+    for task, request in _REQUESTS["evaluate"].items():
+        counts, columns = schemas[_COUNTS[task]], schemas[request.__name__]["properties"]
         counts["properties"] = {
             name: deepcopy(columns.get(name, own))
             for name, own in counts["properties"].items()
             if name in columns or name not in ROLE_NAMED
         }
-    schemas[REPORTS[LABEL_SETS]]["properties"]["counts"] |= reference(_COUNTS[LABEL_SETS])
+    schemas[_REPORTS[LABEL_SETS]]["properties"]["counts"] |= reference(_COUNTS[LABEL_SETS])
 
 
-def _take_examples_from_replies(schemas: Json) -> None:
+def _take_examples_from_replies(schemas: Json, sent: set[str]) -> None:
     """Each plain member shows the first value that it has in a real reply. An object shows through its members."""
     replies = [("Problem", problem) for problems in examples.problems().values() for problem in problems.values()]
-    replies += [(name, report) for task, name in REPORTS.items() for report in examples.reports(task)]
+    replies += [
+        (reply_of(route), reply)
+        for route in SCORING_ROUTES
+        if route.body == "object"
+        for reply in examples.replies(route)
+    ]
     values: dict[tuple[str, str], Any] = {}  # by name and description, since schemas inherit members
     for name, reply in replies:
         for key, field, value in _plain_members("", reply, reference(name), schemas):
             if value != []:
                 values.setdefault((key, field["description"]), value)
-    for name in schemas.keys() - _SENT - {"Options"}:  # their examples are for sending
+    for name in schemas.keys() - sent - {"Options"}:  # their examples are for sending
         for schema in within(schemas[name]):
             schema.pop("examples", None)
         for key, field in schemas[name]["properties"].items():

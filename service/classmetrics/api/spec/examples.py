@@ -23,6 +23,7 @@ from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, Task
 
 REQUEST_ID = "7f3c"
 _BOUNDARY = "example"
+_PLAIN_ROUTE = ScoringRoute(SINGLE_LABELS, "object")
 _LINES = (JSON_LINES, "application/jsonl")
 
 _PETS = {
@@ -95,15 +96,27 @@ OBJECTS: dict[Task, dict[str, Json]] = {
         "A tally": _TAGS | {"count": [40, 2, 5], "include": ["counts"]},
     },
 }
+_OLD, _NEW = {"name": "old", "y_pred": ["cat"] * 6}, {"name": "new", "y_pred": _PETS["y_pred"]}
+_PET_MODELS = {"y_true": _PETS["y_true"], "models": [_OLD, _NEW]}
+_TAG_MODELS = [_OLD | {"y_pred": [["cat"]] * 3}, _NEW | {"y_pred": _TAGS["y_pred"]}]
+COMPARISONS: dict[Task, dict[str, Json]] = {
+    SINGLE_LABELS: {
+        "Two models": _PET_MODELS,
+        "A metric and clusters": _PET_MODELS | {"metric": "overall.accuracy", "cluster": [1, 2, 3, 1, 2, 3]},
+    },
+    LABEL_SETS: {"Two models": {"y_true": _TAGS["y_true"], "models": _TAG_MODELS}},
+}
 
 
 def bodies(route: ScoringRoute) -> dict[str, dict[str, Any]]:
     """For each media type: examples by their summary. Tables and uploads hold the rows of the first JSON object."""
-    objects = OBJECTS[route.task]
+    objects = (COMPARISONS if route.verb == "compare" else OBJECTS)[route.task]
     if route.body == "object":
         return {JSON: objects}
     columns = next(iter(objects.values()))
-    records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    if route.verb == "compare":
+        return {MULTIPART: {"A file a model": _model_parts(columns, has_truth_apart=route.body == "join")}}
+    records = _records(columns)
     if route.body == "table":
         lines = "".join(json.dumps(record) + "\n" for record in records)
         # Some generators send JSON wherever it is allowed, and others the first type, so those must be the same.
@@ -111,8 +124,23 @@ def bodies(route: ScoringRoute) -> dict[str, dict[str, Any]]:
         return {name: {"A table": table} for name, table in (tables | dict.fromkeys(_LINES, lines)).items()}
     if route.body == "upload":
         return {MULTIPART: {"One table": {"file": _text(records, ",")}}}
-    truth, predictions = ([{"id": str(row), "label": cell} for row, cell in enumerate(own)] for own in columns.values())
-    return {MULTIPART: {"Two tables": {"truth": _text(truth, ","), "predictions": _text(predictions, ",")}}}
+    truth, predictions = map(_with_ids, columns.values())
+    return {MULTIPART: {"Two tables": {"truth": truth, "predictions": predictions}}}
+
+
+def _model_parts(comparison: Json, has_truth_apart: bool) -> Json:
+    truth, predictions = comparison["y_true"], [model["y_pred"] for model in comparison["models"]]
+    if has_truth_apart:
+        return {"truth": _with_ids(truth), "predictions": list(map(_with_ids, predictions))}
+    return {"predictions": [_text(_records({"y_true": truth, "y_pred": own}), ",") for own in predictions]}
+
+
+def _records(columns: Json) -> list[Json]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _with_ids(cells: list[Any]) -> str:
+    return _text([{"id": str(row), "label": cell} for row, cell in enumerate(cells)], ",")
 
 
 def _text(records: list[Json], delimiter: str) -> str:
@@ -123,19 +151,20 @@ def _text(records: list[Json], delimiter: str) -> str:
 def first_reply(route: ScoringRoute, format: Format) -> str:
     """The reply to the route's first example."""
     media_type, named = next(iter(bodies(route).items()))
-    return _answer(next(iter(named.values())), media_type, route.task, format)
+    return _answer(next(iter(named.values())), media_type, route, format)
 
 
-def reports(task: Task) -> list[Json]:
-    return [json.loads(_answer(body, JSON, task)) for body in OBJECTS[task].values()]
+def replies(route: ScoringRoute) -> list[Json]:
+    """To its examples in JSON."""
+    return [json.loads(_answer(body, JSON, route)) for body in bodies(route)[JSON].values()]
 
 
-def _answer(body: Any, media_type: str = JSON, task: Task = SINGLE_LABELS, format: Format = "json") -> str:
+def _answer(body: Any, media_type: str, route: ScoringRoute = _PLAIN_ROUTE, format: Format = "json") -> str:
     if media_type == MULTIPART:
         head = f'--{_BOUNDARY}\r\nContent-Disposition: form-data; name="{{}}"\r\n\r\n'
         body = "".join(f"{head.format(name)}{text}\r\n" for name, text in body.items()) + f"--{_BOUNDARY}--\r\n"
     content = body if isinstance(body, str) else json.dumps(body)
-    job = jobs.Job(Encoding(media_type, boundary=_BOUNDARY), Options(), task, format)
+    job = jobs.Job(Encoding(media_type, boundary=_BOUNDARY), Options(), route.task, format, route.verb)
     return jobs.run(job, content.encode(), Limits()).content.decode()
 
 

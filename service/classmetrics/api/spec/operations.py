@@ -1,20 +1,20 @@
 """The spec's operations, with their parameters, bodies and replies.
 
-Generators make one call of an operation, from its first body and its first reply. So each kind of body has an
-operation of its own, and the typed choice comes first.
+Generators make one call of an operation, from its first body and its first reply. So each operation has one kind
+of body, and the typed choice comes first.
 """
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from classmetrics.api.routes import SCORING_ROUTES, BodyKind, ScoringRoute
 from classmetrics.api.spec import examples
-from classmetrics.api.spec.components import REPORTS, REQUESTS
+from classmetrics.api.spec.components import reply_of, request_of
 from classmetrics.api.spec.portable import Json, reference
 from classmetrics.errors import CODES
 from classmetrics.formats.kinds import BINARY, JSON, MULTIPART
-from classmetrics.schemas.formats import FORMATS
+from classmetrics.schemas.formats import FORMATS, LEADERBOARD_FORMATS, Format
 from classmetrics.schemas.options import Options, takes_list
 from classmetrics.schemas.problem import MEDIA_TYPE
 
@@ -29,14 +29,10 @@ _PARTS = {
     "predictions": "A table of predictions, matched with `truth` by `id_column`.",
     "file": "A table of true labels and predictions.",
 }
+_MODEL_PARTS = "A table for each model, which is called by its file name without the extension."
 _PART_FORMAT = "A part's content type, else its file name, says its format."
-# What ends an operation's summary, and what describes its body.
-_BODY_WORDS: dict[BodyKind, tuple[str, str]] = {
-    "object": ("", "Columns and options."),
-    "table": (", from a table", "A table, such as JSON records, CSV or Parquet."),
-    "upload": (", from a file", f"A table as a file. {_PART_FORMAT}"),
-    "join": (", from a file of truth and one of predictions", f"Two tables as files. {_PART_FORMAT}"),
-}
+# Told in words, and not declared: Java's client would need it in every call.
+_BASELINE_PART = "A third part, `baseline`, may hold another model's predictions for the same rows."
 _HEADERS = {
     "X-Request-ID": {
         "description": "Names the request in the logs: the caller's own, or a new one.",
@@ -45,6 +41,45 @@ _HEADERS = {
     }
 }
 _RETRY_AFTER = {"description": "Seconds to wait before trying again.", "schema": {"type": "integer"}, "example": 1}
+
+
+class _Words(NamedTuple):
+    action: str  # starts a summary
+    description: str
+    reply: str
+    bodies: dict[BodyKind, tuple[str, str]]  # what ends the summary, and what describes the body
+
+
+_WORDS = {
+    "evaluate": _Words(
+        "Score",
+        "Gives the per-class table, its averages, and findings on what those hide. A failed gate is still a 200.",
+        "report",
+        {
+            "object": ("", "Columns and options."),
+            "table": (", from a table", "A table, such as JSON records, CSV or Parquet."),
+            "upload": (", from a file", f"A table as a file. {_PART_FORMAT}"),
+            "join": (
+                ", from a file of truth and one of predictions",
+                f"Two tables as files. {_PART_FORMAT} {_BASELINE_PART}",
+            ),
+        },
+    ),
+    "compare": _Words(
+        "Rank models with",
+        "Ranks models on the same rows, and says which differences are real. `confidence_level` is 0.95 by default. "
+        "`missing_truth` cannot be `estimate`, nor `format` be `prometheus`.",
+        "leaderboard",
+        {
+            "object": ("", "The truth, the models and options."),
+            "upload": (
+                ", from files",
+                f"Files that hold the truth too: one a model, or one for all with `model_columns`. {_PART_FORMAT}",
+            ),
+            "join": (", from files with the truth apart", f"A file of truth, and one a model. {_PART_FORMAT}"),
+        },
+    ),
+}
 
 
 def build_paths() -> Json:
@@ -74,18 +109,18 @@ def _probe(name: str, summary: str, success: Json, *statuses: int) -> Json:
 
 
 def _scoring(route: ScoringRoute) -> Json:
-    source, body = _BODY_WORDS[route.body]
+    words = _WORDS[route.verb]
+    source, body = words.bodies[route.body]
     operation = {
         "operationId": route.steps[0] + "".join(map(str.title, route.steps[1:])),
-        "tags": ["evaluate"],
-        "summary": f"Score {route.task.holds}{source}",
-        "description": "Gives the per-class table, its averages, and findings on what those hide. "
-        "A failed gate is still a 200.",
+        "tags": [route.verb],
+        "summary": f"{words.action} {route.task.holds}{source}",
+        "description": words.description,
         "security": [{}, {"apiKey": []}],
         "requestBody": {"description": body, "required": True, "content": _bodies(route)},
         "responses": {
             "200": {
-                "description": "The report: JSON, unless `format` or the Accept header asks for another.",
+                "description": f"The {words.reply}: JSON, unless `format` or the Accept header asks for another.",
                 "headers": _HEADERS,
                 "content": _replies(route),
             },
@@ -94,33 +129,44 @@ def _scoring(route: ScoringRoute) -> Json:
     }
     if route.body == "object":
         return operation
-    parameters = [
-        reference(name, "parameters") for name in Options.model_fields if name not in route.task.foreign_options
-    ]
+    parameters = [reference(name, "parameters") for name in Options.model_fields if name not in route.foreign_options]
     # Without the extension, a Java call has every one of them as a positional argument.
     return operation | {"parameters": parameters, "x-group-parameters": True}
 
 
 def _bodies(route: ScoringRoute) -> Json:
     named = examples.bodies(route)
-    schemas: Json = {JSON: reference(REQUESTS[route.task]) if route.body == "object" else _RECORDS}
+    schemas: Json = {JSON: reference(request_of(route)) if route.body == "object" else _RECORDS}
     for tables in named.get(MULTIPART, {}).values():
-        parts = {name: _BYTES | {"description": _PARTS[name], "examples": [table]} for name, table in tables.items()}
+        parts = {name: _part(name, table) for name, table in tables.items()}
         # Java's client cannot leave a part out, which is why one file and two are operations of their own.
         schemas[MULTIPART] = {"type": "object", "properties": parts, "required": list(parts)}
     bodies = {media_type: _content(schemas.get(media_type, _TEXT), own) for media_type, own in named.items()}
     return bodies | {media_type: {"schema": _BYTES} for media_type in BINARY if route.body == "table"}
 
 
+def _part(name: str, example: str | list[str]) -> Json:
+    if isinstance(example, list):
+        return {"type": "array", "items": _BYTES, "description": _MODEL_PARTS, "examples": [example]}
+    return _BYTES | {"description": _PARTS[name], "examples": [example]}
+
+
 def _replies(route: ScoringRoute) -> Json:
-    report = json.loads(examples.first_reply(route, "json"))
-    replies = {JSON: {"schema": reference(REPORTS[route.task]), "example": report}}
-    for name, format in FORMATS.items():
-        media_type = format.media_type.partition(";")[0]  # Prometheus's is plain text with a version
+    replies: Json = {}
+    for name in LEADERBOARD_FORMATS if route.verb == "compare" else FORMATS:
+        media_type = FORMATS[name].media_type.partition(";")[0]  # Prometheus's is plain text with a version
         if media_type not in replies:
-            example = {} if name == "html" else {"example": examples.first_reply(route, name)}  # a page is too long
-            replies[media_type] = {"schema": _TEXT} | example
+            schema = reference(reply_of(route)) if name == "json" else _TEXT
+            replies[media_type] = {"schema": schema} | _reply_example(route, name)
     return replies
+
+
+def _reply_example(route: ScoringRoute, format: Format) -> Json:
+    """A page is too long to show. A leaderboard is long too, and alike on all routes, so only one has it."""
+    if format == "html" or (route.verb == "compare" and (format != "json" or route.steps != [route.verb])):
+        return {}
+    reply = examples.first_reply(route, format)
+    return {"example": json.loads(reply) if format == "json" else reply}
 
 
 def _content(schema: Json, named: dict[str, Any]) -> Json:
