@@ -166,6 +166,8 @@ def test_equal_values_share_a_rank_and_an_undefined_one_could_be_anywhere():
     places = [(model.name, model.rank, model.rank_low, model.rank_high) for model in board.ranking]
     assert places == [("a", 1, 1, 3), ("same", 1, 1, 3), ("c", 3, 3, 4), ("none", 4, 1, 4)]
     assert (board["none"].value, board["none"].delta_interval, board["a"].delta_interval) == (None, None, None)
+    assert not board["none"].tied_with_best
+    assert 'from "same". The other is clearly worse. "none" has no value.' in board.summary
 
 
 def test_a_row_that_one_model_lacks_is_dropped_for_all():

@@ -189,7 +189,7 @@ def test_the_recipes_give_scikit_learns_numbers(service, tmp_path):
 
 def test_the_python_reference_has_every_public_name():
     page = (ROOT / "docs/python-reference.md").read_text()
-    kinds = classmetrics.Report, classmetrics.Accumulator, classmetrics.Client, classmetrics.AsyncClient
+    kinds = [getattr(classmetrics, name) for name in ("Report", "Leaderboard", "Accumulator", "Client", "AsyncClient")]
     methods = {name for kind in kinds for name in vars(kind) if not name.startswith(("_", "model_"))} - {"send"}
     assert [name for name in (*classmetrics.__all__, *methods) if not re.search(rf"[`.]{name}[`(]", page)] == []
 

@@ -6,9 +6,10 @@ from typing import Literal, get_args, get_origin
 
 import pytest
 
-from classmetrics import Accumulator, AsyncClient, Client, evaluate, evaluate_files
-from classmetrics.keywords import EvaluateKeywords, FileKeywords
-from classmetrics.schemas.options import JOIN_OPTIONS, Options
+from classmetrics import Accumulator, AsyncClient, Client, compare, compare_files, evaluate, evaluate_files
+from classmetrics.keywords import CompareKeywords, EvaluateKeywords, FileKeywords
+from classmetrics.schemas.options import COMPARE_ONLY, EVALUATE_ONLY, JOIN_OPTIONS, Options
+from classmetrics.schemas.request import ROW_COLUMNS
 from classmetrics.schemas.roles import COLUMN_NAMES
 from tests.helpers import refused
 
@@ -69,14 +70,19 @@ def keywords(function):
 
 
 def test_the_keywords_are_the_options_and_the_columns():
-    options = {*Options.model_fields, "multilabel"}
-    assert keywords(evaluate_files) == options | {"paths", "truth", "input_format", "sql", "truth_sql"}
+    every, of_files = {*Options.model_fields, "multilabel"}, {"paths", "truth", "input_format", "sql", "truth_sql"}
+    options = every - COMPARE_ONLY
+    assert keywords(evaluate_files) == options | of_files | {"baseline"}
+    assert keywords(compare_files) == every - EVALUATE_ONLY | of_files
+    assert keywords(compare) == keywords(Accumulator) - EVALUATE_ONLY | {*COMPARE_ONLY, *ROW_COLUMNS, "models"}
     assert keywords(Accumulator) == options - {"header", "charset", "sheet", "records_path", *JOIN_OPTIONS}
     assert keywords(Accumulator.update) == set(COLUMN_NAMES)
     assert keywords(evaluate) == keywords(Accumulator) | set(COLUMN_NAMES)
     for client in (Client, AsyncClient):
         assert keywords(client.evaluate) == keywords(evaluate)
         assert keywords(client.evaluate_files) == keywords(evaluate_files)
+        assert keywords(client.compare) == keywords(compare)
+        assert keywords(client.compare_files) == keywords(compare_files)
 
 
 def choices(annotation):
@@ -85,6 +91,6 @@ def choices(annotation):
 
 
 def test_the_keywords_have_the_options_choices():
-    typed = EvaluateKeywords.__annotations__ | FileKeywords.__annotations__
+    typed = EvaluateKeywords.__annotations__ | FileKeywords.__annotations__ | CompareKeywords.__annotations__
     for name in Options.model_fields.keys() - {"format"}:
         assert choices(typed[name]) == choices(Options.model_fields[name].annotation), name

@@ -23,7 +23,7 @@ from classmetrics.cli import evaluate as command_module
 from classmetrics.cli import main
 from classmetrics.cli.flags import read_flags
 from classmetrics.schemas.formats import FORMATS
-from classmetrics.schemas.options import Options, from_values
+from classmetrics.schemas.options import COMPARE_ONLY, Options, from_values
 from tests.helpers import assert_close, parquet
 from tests.serving import EXAMPLES, wait_until
 
@@ -306,7 +306,7 @@ def test_prometheus_takes_a_period_with_no_truth_beside_another_output():
     assert 'classmetrics_rows{scope="all"} 0' in Path("r.prom").read_text()
 
 
-@pytest.mark.parametrize("name", Options.model_fields)
+@pytest.mark.parametrize("name", [name for name in Options.model_fields if name not in COMPARE_ONLY])
 def test_every_option_is_a_flag_and_a_key_of_the_config_file(name):
     (example,) = Options.model_fields[name].examples
     items = list(map("=".join, example.items())) if isinstance(example, dict) else example

@@ -49,5 +49,6 @@ def option_flags(left_out: Set[str]) -> list[click.Option]:
 
 
 def read_flags(flags: Mapping[str, Any]) -> Options:
-    texts = {name: ["true"] * flags[name] if name in _SWITCHES else flags[name] for name in flags}
+    names = [name for name in Options.model_fields if name in flags]
+    texts = {name: ["true"] * flags[name] if name in _SWITCHES else flags[name] for name in names}
     return with_times(from_text((name, text) for name, own in texts.items() for text in own))

@@ -155,7 +155,7 @@ class Standing(Averages):
     rank_high: int = required("The worst.")
     delta: float | None = required("Its value minus the first model's.")
     delta_interval: Interval | None = required("Paired, and as strict as the ranks need. Null for the first model.")
-    tied_with_best: bool = required("Whether it cannot be told from the first model: `delta_interval` holds 0.")
+    tied_with_best: bool = required("Whether it has a value, and cannot be told from the first model.")
     rows_unanswered: Number = required("Rows that it has no answer for, counted as misses.")
     per_class: list[ClassMetrics] = required("One row a class.")
 

@@ -60,7 +60,7 @@ def rank(models: Sequence[Iterable[MeasuredRun]], rows: Sample, criterion: Crite
             rank_high=len(means) - int(beats[model].sum()),
             delta=float(values[model] - values[best]),
             delta_interval=(float(low[model, best].clip(*limits)), float(high[model, best].clip(*limits))),
-            is_tied_with_best=not beats[best, model],
+            is_tied_with_best=not (beats[best, model] or np.isnan(values[model])),
         )
         for model in order.tolist()
     ]

@@ -116,11 +116,11 @@ def mean_results(runs: Sequence[Results], z: float) -> Results:
 def mean_estimate(estimates: Sequence[Estimate], z: float) -> Estimate:
     """The rows' part of the interval is the mean of the runs' own, which is no less than that of their mean."""
     first, values = estimates[0], np.array([estimate.value for estimate in estimates])
-    value = values[0] if (values == values[0]).all() else values.mean(axis=0)  # so that supports stay whole
-    bounds = np.mean([estimate.certain for estimate in estimates], axis=0)
-    mean = Estimate(value, (bounds[0], bounds[1]) if any(estimate.bounds for estimate in estimates) else None)
+    value = values[0] if (values == values[0]).all() else (values / len(values)).sum(axis=0)  # supports stay whole
     if not first.interval:
-        return mean
+        return Estimate(value)
+    bounds = np.mean([estimate.certain for estimate in estimates], axis=0)
     of_rows = np.array([estimate.interval for estimate in estimates]).mean(axis=0) - value
     below, above = np.hypot(of_rows, margin_of_runs(values.var(axis=0), len(values), z))
-    return mean._replace(interval=((value - below).clip(*first.range), (value + above).clip(*first.range)))
+    interval = (value - below).clip(*first.range), (value + above).clip(*first.range)
+    return Estimate(value, (bounds[0], bounds[1]) if any(estimate.bounds for estimate in estimates) else None, interval)

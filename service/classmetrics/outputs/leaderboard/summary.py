@@ -10,7 +10,9 @@ from classmetrics.schemas.formats import Document
 def summary_of(board: Document) -> str:
     if board["ranking"][0]["value"] is None:
         return f"No model has a value of {_metric(board)} on these rows, so none can be ranked."
-    return f"{_who_wins(board)} {_where_it_loses(board)}".strip()
+    lacking = [model["name"] for model in board["ranking"] if model["value"] is None]
+    no_value = f"{quote_some(lacking)} {'has' if len(lacking) == 1 else 'have'} no value." if lacking else ""
+    return " ".join(filter(None, (_who_wins(board), no_value, _where_it_loses(board))))
 
 
 def _metric(board: Document) -> str:
@@ -20,11 +22,13 @@ def _metric(board: Document) -> str:
 
 
 def _who_wins(board: Document) -> str:
-    first, *others = board["ranking"]
+    first, *others = (model for model in board["ranking"] if model["value"] is not None)
     rows = f"{board['rows']:,} {'row' if board['rows'] == 1 else 'rows'}"
     rows += " that could be scored" * bool(board["rows_dropped"])
     value = f"{first['value']:z.3f}" + f", the mean of {first['runs']} runs" * (first["runs"] > 1)
-    among = f"of {len(others) + 1} models by {_metric(board)} on {rows}"
+    among = f"of {len(board['ranking'])} models by {_metric(board)} on {rows}"
+    if not others:
+        return f"{quote(first['name'])} comes first {among} ({value})."
     if not (tied := [model for model in others if model["tied_with_best"]]):
         second = others[0]
         lead = f"It is clearly ahead of the next, {quote(second['name'])} ({second['value']:z.3f})."
