@@ -41,7 +41,7 @@ def test_in_one_table(options, roles):
 def test_a_baseline_is_not_in_the_truths_file(tmp_path, options, roles):
     for name in ("new.csv", "old.csv"):
         (tmp_path / name).write_text(TABLE)
-    with refused("invalid_request", f"would be both {roles},", "Put both models' columns in that table"):
+    with refused("invalid_request", f"would be both {roles},", "give that file as baseline"):
         evaluate_files(tmp_path / "new.csv", truth=tmp_path / "old.csv", **options)
 
 

@@ -166,7 +166,7 @@ def _compared_with_itself(name: str, one: Role, other: Role) -> ClassmetricsErro
     else:
         advice = (
             "A baseline is read from the table of predictions, never from the truth's. "
-            "Put both models' columns in that table, under different names."
+            "If it is in another file, give that file as baseline (--baseline)."
         )
     return invalid(
         f"The column {quote(name)} would be both {one.listed_in or one.name} and {other.listed_in or other.name}, "

@@ -120,7 +120,7 @@ class _Side(Estimator):
         return np.asarray(imagined + self._unshared_variance(z) + other._unshared_variance(z))
 
     def _unshared_variance(self, z: float | Floats) -> Floats:
-        """The runs' margin joins that of the rows as Banerjee's (1961) does, which holds however few they are."""
+        """The runs' margin joins that of the rows as Banerjee's (1960) does, which holds however few they are."""
         return np.asarray(self._marks.shortfall + (margin_of_runs(self._variance_of_runs, self._runs, z) / z) ** 2)
 
 
