@@ -42,6 +42,14 @@ def constant(value: NDArray[Any], *shape: int) -> NDArray[Any]:
     return np.ndarray(shape, value.dtype, value, strides=(0,) * len(shape))
 
 
+@lru_cache(maxsize=4)
+def row_numbers(start: int, stop: int) -> Ints:
+    """Read-only, so that the tables of many models can share them. Fresh memory costs more than filling it."""
+    numbers = np.arange(start, stop)
+    numbers.flags.writeable = False
+    return numbers
+
+
 def matches(ordered: Ints, wanted: Ints) -> tuple[Ints, Ints]:
     """A join: each pair of a position in `wanted`, and one in the sorted array that holds the same value."""
     starts = ordered.searchsorted(wanted)

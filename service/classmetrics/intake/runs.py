@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 from msgspec import structs
 
 from classmetrics.columns.choice import listed_names
 from classmetrics.columns.suggestions import likely_models
 from classmetrics.columns.table import Table
 from classmetrics.columns.wanted import Wanted
+from classmetrics.core.arrays import row_numbers
 from classmetrics.errors import ClassmetricsError, invalid, naming, quote, quote_some
 from classmetrics.formats.json import decoding
 from classmetrics.formats.json.objects import JsonObject
@@ -133,7 +133,7 @@ def numbered(tables: Iterable[Table]) -> Iterator[Table]:
 
     def with_numbers(batch: Batch[Key]) -> Batch[Key]:
         nonlocal rows
-        numbers = np.arange(rows, rows := rows + batch.rows)
+        numbers = row_numbers(rows, rows := rows + batch.rows)
         return replace(batch, columns=batch.columns | {ROW: numbers}) if batch.rows else batch
 
     for table in tables:

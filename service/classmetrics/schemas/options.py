@@ -323,8 +323,7 @@ class Options(TableOptions, CompareOptions, MultilabelOptions, SingleLabelOption
         return listed
 
     def without(self, names: Set[str]) -> "Options":
-        kept = {name: value for name, value in self.given().items() if name not in names}
-        return Options.model_construct(set(kept), **kept)
+        return NO_OPTIONS.model_copy(update={name: value for name, value in self.given().items() if name not in names})
 
     def includes(self, part: Include) -> bool:
         return part in (self.include or ())

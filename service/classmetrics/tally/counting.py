@@ -8,7 +8,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from classmetrics.columns.table import Table
-from classmetrics.core.arrays import Bools, Floats, Ints
+from classmetrics.core.arrays import Bools, Floats, Ints, row_numbers
 from classmetrics.core.mass import Mass
 from classmetrics.errors import ClassmetricsError, Fix, invalid
 from classmetrics.formats.raw import Batch
@@ -17,6 +17,7 @@ from classmetrics.request.plan import Plan
 from classmetrics.schemas.roles import (
     COUNT,
     ROLES,
+    ROW,
     SCORES_OF,
     SQUARED_WEIGHT,
     TIMESTAMP,
@@ -95,9 +96,8 @@ class _BatchCounter:
         mass, kept = self._mass(batch, size)
         tags, scores = ({}, {}) if plan.has_only_labels else (self._tags(batch), self._scores(batch))
         coded, set_sizes = self._coded(batch)
-        rows = Rows(
-            {key: column.codes for key, column in coded.items()}, set_sizes, scores, tags, mass, np.arange(size)
-        )
+        numbers = row_numbers(0, size) if ROW in batch else np.arange(size)
+        rows = Rows({key: column.codes for key, column in coded.items()}, set_sizes, scores, tags, mass, numbers)
         if clock:
             times, ends = self._in_column(TIMESTAMP, clock.read_spans, batch[TIMESTAMP], kept)
             within = clock.within_period(times)

@@ -41,7 +41,7 @@ class _Model(NamedTuple):
 @np.errstate(invalid="ignore")  # an undefined value is NaN, and no fault
 def rank(models: Sequence[Iterable[MeasuredRun]], rows: Sample, criterion: Criterion, level: float) -> list[Place]:
     """Best first. Each run is let go once its influence has been added to its model's."""
-    influences = np.zeros((len(models), len(rows.groups.index)))
+    influences = np.empty((len(models), len(rows.groups.index)))
     means = [_mean(runs, influence, z_score(level)) for runs, influence in zip(models, influences, strict=True)]
     values = np.array([model.estimate.value for model in means])
     merits = fill(criterion.sign * values, -np.inf)
@@ -68,10 +68,12 @@ def rank(models: Sequence[Iterable[MeasuredRun]], rows: Sample, criterion: Crite
 
 def _mean(runs: Iterable[MeasuredRun], influence: Floats, z: float) -> _Model:
     """It fills `influence` with the mean of the runs'."""
-    kept = []
+    kept: list[tuple[Results, Estimate, Marks]] = []
     for run in runs:
-        influence += run.influence
+        influence[:] = influence + run.influence if kept else run.influence
         kept.append((run.results, run.estimate, run.marks))
+    if len(kept) == 1:
+        return _Model(*kept[0], runs=1, variance_of_runs=0)
     influence /= len(kept)
     results, estimates, marks = zip(*kept, strict=True)
     mean = Marks(*(np.mean(of_runs, axis=0) for of_runs in zip(*marks, strict=True)))

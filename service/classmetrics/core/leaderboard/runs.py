@@ -94,8 +94,6 @@ def margin_of_runs(variance: Floats, runs: Ints | int, z: float | Floats) -> Flo
 def mean_results(runs: Sequence[Results], z: float) -> Results:
     """Of the classes and the metrics that all of them have. Intervals allow for the rows and for the runs."""
     first = runs[0]
-    if len(runs) == 1:
-        return first
     places = [{str(label): place for place, label in enumerate(run.names(slice(None)))} for run in runs]
     common = [label for label in places[0] if all(label in other for other in places)]
     classes = [np.array([of_run[label] for label in common], np.intp) for of_run in places]
