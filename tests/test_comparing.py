@@ -86,7 +86,6 @@ def test_one_score_a_row_is_paired_row_by_row():
 
 def test_each_model_has_its_own_report():
     truth, models = three_models()
-    models["c"][:40] = 7  # a class that the others lack
     board = compare(truth, models)
     assert [(model.name, model.rank_low, model.rank_high) for model in board.ranking][2] == ("c", 3, 3)
     assert [model.tied_with_best for model in board.ranking] == [True, True, False]
@@ -97,6 +96,16 @@ def test_each_model_has_its_own_report():
         )
         parts = ("per_class", "macro", "micro", "weighted", "overall")
         assert_close([model[part] for part in parts], [report[part] for part in parts])
+
+
+def test_a_stray_answer_is_one_miss_and_no_further_class():
+    truth = ["cat", "dog"] * 100
+    models = {"poor": ["dog"] * 80 + truth[80:], "good": ["unsure", *truth[1:]]}
+    board = compare(truth, models)
+    assert board.ranking[0].name == "good"
+    assert board["good"].value == evaluate(truth, models["good"], labels=["cat", "dog"]).macro.f1
+    assert board["good"].micro.f1 == 0.995
+    assert [(found.code, found.labels) for found in board.findings] == [("never_true", ["unsure"])]
 
 
 def test_many_classes_are_paired_as_few_are():

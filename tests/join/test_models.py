@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from classmetrics import AsyncClient, Client, compare, compare_files, evaluate, evaluate_files
+from classmetrics import AsyncClient, ClassmetricsError, Client, compare, compare_files, evaluate, evaluate_files
 from classmetrics.cli.program import main
 from tests.helpers import assert_close, finding, refused, without
 
@@ -142,6 +142,34 @@ def test_the_files_of_a_folder_are_runs_but_parts_are_one():
         board = compare_files(paths)
         assert [(model.name, model.runs) for model in board.ranking] == [("c.csv", 1), ("a", 2), ("b", 1)]
         assert board["a"].value == pytest.approx((board["b"].value + board["c.csv"].value) / 2)
+
+
+def test_files_of_one_name_are_not_averaged():
+    paths = [save(f"{model}/seed{seed}.csv", model, "id", "y_true") for model in ("old", "new") for seed in (1, 2)]
+    assert {model.name for model in compare_files(paths).ranking} == {path.removesuffix(".csv") for path in paths}
+
+
+def test_a_folder_may_hold_its_truth_and_its_last_report():
+    for model in ("old", "new"):
+        save(f"all/{model}.csv", model, "id")
+    flags = ["compare", "all", "--truth", save("all/t.csv", "", "id", "y_true"), "-o", "all/ranks.html"]
+    assert [CliRunner().invoke(main, flags).exit_code for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize(("start", "others"), [("guess_", ["user"]), ("", [])])
+def test_each_file_may_name_its_predictions_after_its_model(start, others):
+    for model in ("old", "new"):
+        ROWS.select("id", "y_true", pl.col(model).alias(start + model), *others).write_csv(f"{model}.csv")
+    with pytest.raises(ClassmetricsError) as caught:
+        compare_files(["old.csv", "new.csv"], y_pred_column=f"{start}old")
+    board = compare_files(["old.csv", "new.csv"], **caught.value.fixes[0].options)
+    assert_close(board.to_dict()["ranking"], ranking(), 1e-9)
+
+
+def test_a_baseline_that_numbers_the_classes_otherwise_is_pointed_out():
+    report = evaluate([0, 1] * 20, [0, 1] * 20, y_baseline=[1, 2] * 20, on_doubt="warn").to_dict()
+    assert finding(report, "baseline_never_true")["labels"] == [2]
+    assert not finding(evaluate([0, 1] * 20, [0, 1] * 20, y_baseline=[0] * 39 + [2]).to_dict(), "baseline_never_true")
 
 
 def test_folds_are_not_models():

@@ -29,7 +29,10 @@ class ContestPayload(Payload):
         return cls(task, *packed(_request(contest)), contest.options, contest.findings, rows_dropped=dropped)
 
     def completed(self, board: Document) -> Document:
-        findings = list(map(finding_data, self.findings))
+        findings = [
+            *map(finding_data, self.findings),
+            *(one for one in board["findings"] if one["code"] == "never_true"),
+        ]
         board = board | {"rows_dropped": self.rows_dropped, "findings": findings, "options": self.options}
         return board | {"summary": summary_of(board)}
 

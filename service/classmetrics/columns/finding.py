@@ -1,5 +1,6 @@
 """Finds the wanted columns among a table's names. It refuses nothing: `choice.py` does that."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,13 +44,14 @@ def _among(names: Sequence[str], wanted: Wanted, ids: Sequence[str]) -> Candidat
     free = {position: name for position, name in enumerate(names) if position not in taken}
     places |= _by_usual_names(free, places, wanted)
     lacking = _lacking(places, wanted)
-    if wanted.side in lacking and wanted.side in _open_roles(places, wanted):
+    role = wanted.side or (Y_PRED if wanted.has_rivals and Y_TRUE in places else None)
+    if role in lacking and role in _open_roles(places, wanted):
         left = [
             place for place, name in free.items() if not (name in ids or is_index(name) or column_key(name) == USAGE)
         ]
         # "class_id" may be a label, but "id" alone is what an export leaves when it loses its other column.
         if len(left) == 1 and column_key(names[left[0]]) != "id":
-            places[wanted.side] = left
+            places[role] = left
             lacking = _lacking(places, wanted)
     return Candidates(names, places, lacking)
 
@@ -61,6 +63,10 @@ def _as_asked(names: Sequence[str], wanted: Wanted, reserved: set[int]) -> Place
     for position, name in enumerate(names):
         positions.setdefault(column_key(name), []).append(position)
     places = {key: found for key, name in wanted.names.items() if (found := positions.get(column_key(name)))}
+    if Y_PRED not in places and "*" in (asked := column_key(wanted.names.get(Y_PRED, ""))):  # as files differ in it
+        pattern = re.compile(re.escape(asked).replace(r"\*", ".*", 1), re.DOTALL)
+        matching = {place for place, name in enumerate(names) if pattern.fullmatch(column_key(name))}
+        places |= {Y_PRED: found} if (found := sorted(matching - reserved - _taken(places))) else {}
     # "Sample Weight" is no guess, but our own name as a spreadsheet would spell it.
     unasked = {
         plain_name(name): key

@@ -62,6 +62,9 @@ class Outcomes:
             self.exists = self.exists | self.shown
         self.shows_all = np.count_nonzero(self.shown) == len(self.label)
         self.weights = self.by_state(self.mass.weight)
+        # A stray prediction would add a class to one model's mean alone, and so could decide a ranking.
+        has_rivals = evidence.is_paired and evidence.listed is None
+        self.averaged = self.shown & (self.weights[FN] + self.weights[TP] > 0) if has_rivals else self.shown
         self.models = [Model(self, position) for position in range(len(evidence.predictions))]
 
     @cached_property

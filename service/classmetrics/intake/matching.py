@@ -65,7 +65,10 @@ def match_all(entrants: Sequence[Entrant], truth: Source | None) -> Iterator[tup
 def _hold(entrant: Entrant, true: OpenSide | None, first: Pair | None, ids: HeldIds, values_before: int) -> _Held:
     options = entrant.request.options
     files = OpenSide(entrant.source, Y_PRED if true else None, entrant.request)
-    pair = choose_pair(true.side, files.side) if true else _with_own_truth(files.side, first)
+    try:
+        pair = choose_pair(true.side, files.side) if true else _with_own_truth(files.side, first)
+    except ClassmetricsError as refusal:
+        raise (_for_all_files(refusal, first) if first else refusal) from None
     findings = judge(pair, options.on_doubt) if true else []
     for option in () if pair.ids[0] else ("repeated_truth", "unmatched_truth"):
         if getattr(options, option):
@@ -75,6 +78,21 @@ def _hold(entrant: Entrant, true: OpenSide | None, first: Pair | None, ids: Held
     if not side.rows:
         raise ClassmetricsError("no_rows", "There are no rows in the predictions. At least one is needed.")
     return _Held(entrant.called, _as_first(pair, first) if first else pair, side, findings)
+
+
+def _for_all_files(refusal: ClassmetricsError, first: Pair) -> ClassmetricsError:
+    """To name a later file's column of predictions would lose that of the first."""
+    names = [str(fix.options[Y_PRED.option]) for fix in refusal.fixes if fix.options.get(Y_PRED.option)]
+    known = first.predictions.names.get(Y_PRED)
+    if not (names and known) or known in names:
+        return refusal
+    start, end = _common_start(known, names[0]), _common_start(known[::-1], names[0][::-1])[::-1]
+    pattern = f"{start}*" if start else f"*{end}" if end else None  # with none, a file's one other column is taken
+    return refusal.with_fixes([Fix("If each file has its own name for its predictions", {Y_PRED.option: pattern})])
+
+
+def _common_start(one: str, other: str) -> str:
+    return next(one[:size] for size in range(len(one), -1, -1) if other.startswith(one[:size]))
 
 
 def _hold_truth(true: OpenSide, choice: Choice, ids: HeldIds, values_before: int) -> HeldSide:
@@ -89,7 +107,7 @@ def _as_first(pair: Pair, first: Pair) -> Pair:
     """The truth is read by the columns that were chosen beside the first model."""
     if pair.ids[0] != first.ids[0]:
         ours, theirs = (quote_some(one.ids[0]) or "position" for one in (pair, first))
-        raise invalid(f"Its rows would match by {ours}, but the first model's by {theirs}. Name one with id_column.")
+        raise invalid(f"Its rows would match by {ours}, but the first model's by {theirs}. Give all the same ids.")
     is_read = pair.predictions.columns.__contains__
     columns = {key: name for key, name in first.truth.columns.items() if key.role is not WITNESS or is_read(key)}
     return Pair(replace(first.truth, columns=columns), pair.predictions)

@@ -112,13 +112,15 @@ class _Join:
         for key, column in self.truth_columns.items() if self.options.repeated_truth != "last" else ():
             if (pair := first_difference(column, earlier, column, later)) is not None:
                 first, second = as_list(cells_at(column, np.array([earlier[pair], later[pair]])))
-                corrections = Fix("If later rows correct earlier ones", {"repeated_truth": "last"})
+                fixes = [IN_ORDER] if matched.is_in_step else []
+                if not self.wanted.has_rivals:  # else they are two models' files, and neither corrects the other
+                    fixes.append(Fix("If later rows correct earlier ones", {"repeated_truth": "last"}))
                 raise ClassmetricsError(
                     "ambiguous_labels",
                     f"There are two different truths for {matched.id_at(matched.truth_ids, earlier[pair])}: the column "
                     f"{quote(truth.names[key])} holds {quote(first)} in {truth.place(earlier[pair])}, and "
                     f"{quote(second)} in {truth.place(later[pair])}.",
-                    fixes=[IN_ORDER, corrections] if matched.is_in_step else [corrections],
+                    fixes=fixes,
                 )
 
     def refuse_disagreement(self) -> None:

@@ -11,7 +11,7 @@ from classmetrics.outputs.figures import figure_text, group_text, label_text
 from classmetrics.outputs.tables import GateEntry, columns_used, gate_entries, group_entries, parts_read
 from classmetrics.schemas.formats import Document
 
-Block = sheets.Sheet | Iterator[str] | list[str]  # a table, or lines
+TextBlock = sheets.Sheet | Iterator[str] | list[str]  # a table, or lines
 WIDTH = 100
 _SIZES = ("rows", "clusters", "rows_dropped", "rows_unanswered")
 _CONVENTIONS = (
@@ -31,7 +31,7 @@ def render(report: Document) -> bytes:
     return write(_blocks(report))
 
 
-def write(blocks: Iterable[Block]) -> bytes:
+def write(blocks: Iterable[TextBlock]) -> bytes:
     paragraphs = (list(_table(block) if isinstance(block, sheets.Sheet) else block) for block in blocks)
     return ("\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n").encode()
 
@@ -40,7 +40,7 @@ def wrapped(prose: str) -> list[str]:
     return textwrap.wrap(printable(prose), WIDTH, break_on_hyphens=False)
 
 
-def _blocks(report: Document) -> Iterator[Block]:
+def _blocks(report: Document) -> Iterator[TextBlock]:
     yield wrapped(report.get("summary", ""))
     yield heading(report)
     yield _gates(report)

@@ -43,7 +43,8 @@ def rivals_of(named: Named, is_one_table: bool, limits: Limits) -> Iterator[Riva
     if is_one_table or named.paths is None:
         runs = [("", [] if named.paths is None else files_at(named.paths))]
     else:
-        runs = runs_at(named.paths)
+        truths = [] if named.truth is None or named.truth_sql is not None else files_at(named.truth)
+        runs = runs_at(named.paths, {realpath(file.path) for file in truths if file.path != STDIN})
     limits.check_models(len({name for name, _ in runs}), len(runs))
     with _sources(named, [files for _, files in runs]) as (sources, truth):
         yield Rivals([(name, source) for (name, _), source in zip(runs, sources, strict=True)], truth)

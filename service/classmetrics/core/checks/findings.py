@@ -18,6 +18,7 @@ SMALL_SUPPORT = 10
 
 Hits = Iterator[tuple[int, list[Label], str]]  # of a rule: the group, its labels (worst first), the message
 Thresholded = Sequence[OperatingPoint | None] | None  # each shown class's best threshold
+_STRAY_SHARE = 0.2
 
 
 class Found(NamedTuple):
@@ -247,10 +248,23 @@ def class_regressed(facts: Facts) -> Hits:
         yield group, labels, message
 
 
+def baseline_never_true(facts: Facts) -> Hits:
+    """The report shows no class of the baseline's alone, so its other names for the classes would pass for mistakes."""
+    outcomes, labels = facts.outcomes, facts.outcomes.evidence.labels
+    (ours, theirs), group_of = outcomes.models, outcomes.slots.index
+    share = theirs.counts[FP] / outcomes.total[group_of]
+    is_stray = (share >= _STRAY_SHARE) & (outcomes.label < len(labels)) & ~ours.counts[FN:].any(axis=0)
+    for group, slot in dict(zip(group_of[is_stray].tolist(), is_stray.nonzero()[0].tolist(), strict=True)).items():
+        label = labels[outcomes.label[slot]]
+        message = f"The baseline answers {quote(label)}, which is never true, in {share[slot]:.1%} of the rows."
+        yield group, [label], f"{message} Does it name the classes otherwise?"
+
+
 # What most reports lack, and some rules need.
 When = Literal["always", "baseline", "scores", "undefined ratios", "intervals", "rows dropped", "one label", "sets"]
 RULES: dict[Callable[[Facts], Hits], When] = {
     class_regressed: "baseline",
+    baseline_never_true: "baseline",
     target_not_met: "scores",
     never_predicted: "undefined ratios",
     never_true: "undefined ratios",

@@ -52,7 +52,7 @@ class Ratio(Formula):
         is_large = conventions.confidence_level and max(len(outcomes.cells.index), len(shown)) > _STACKED_UP_TO
         for some in [(formula,) for formula in formulas] if is_large else [formulas]:
             table = table_of(some, conventions.beta)
-            macro = ClassMean(ClassRatios(model, table, zero_division), shown, zero_division)
+            macro = ClassMean(ClassRatios(model, table, zero_division), outcomes.averaged, zero_division)
             if not is_large:
                 model.memo[Ratio] = some, macro
             yield from _by_class(some, macro, zero_division)
@@ -115,9 +115,9 @@ class Ranked(Formula):
 
     @classmethod
     def measure(cls, formulas: tuple[Self, ...], model: Model) -> Iterator[Measured]:
-        shown = model.outcomes.shown
+        members = model.outcomes.averaged
         for formula in formulas:
-            yield from _by_class((formula,), ClassMean(RankedClasses(model, formula.of), shown, np.nan), np.nan)
+            yield from _by_class((formula,), ClassMean(RankedClasses(model, formula.of), members, np.nan), np.nan)
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,7 @@ _ANY = (0, math.inf)
 
 
 def _f1_of_averages(model: Model) -> Statistic:
-    return HarmonicMean(mean_of(model, (PRECISION, RECALL), model.outcomes.shown))
+    return HarmonicMean(mean_of(model, (PRECISION, RECALL), model.outcomes.averaged))
 
 
 def _accuracy(model: Model) -> Statistic:

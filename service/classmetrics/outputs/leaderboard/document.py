@@ -1,11 +1,13 @@
 """Turns the models' places into the reply's plain data."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from classmetrics.core.checks.findings import Found
 from classmetrics.core.leaderboard.ranks import Place
+from classmetrics.core.results import MOST_LABELS
+from classmetrics.errors import quote, quote_some
 from classmetrics.outputs.document import finding_data, metrics_data
 from classmetrics.outputs.leaderboard.summary import summary_of
 from classmetrics.schemas.formats import Document
@@ -13,11 +15,12 @@ from classmetrics.schemas.formats import Document
 
 def to_document(names: Sequence[str], places: Sequence[Place], findings: list[Found], options: Document) -> Document:
     rows = min(places, key=lambda place: place.model).results.rows
+    ranking = [_standing(names[place.model], place) for place in places]
     document = {
         "metric": options["metric"],
         **{name: int(rows.value(name)[0]) for name in ("rows", "rows_dropped", "clusters") if name in rows},
-        "ranking": [_standing(names[place.model], place) for place in places],
-        "findings": list(map(finding_data, findings)),
+        "ranking": ranking,
+        "findings": list(map(finding_data, [*findings, *_never_true(ranking, "labels" in options)])),
         "options": options,
     }
     return {"summary": summary_of(document), **document}
@@ -38,6 +41,23 @@ def _standing(name: str, place: Place) -> Document:
         "rows_unanswered": place.results.rows.value("rows_unanswered").item(),
         **metrics_data(place.results),
     }
+
+
+def _never_true(ranking: list[Document], has_labels: bool) -> Iterator[Found]:
+    """It may be a model that names the classes otherwise."""
+    strays = [
+        (model, row) for model in ranking for row in model["per_class"] if row["predicted"] and not row["support"]
+    ]
+    if strays:
+        strays.sort(key=lambda stray: -stray[1]["predicted"])
+        (model, row), labels = strays[0], list(dict.fromkeys(row["label"] for _, row in strays))
+        share = row["predicted"] / (row["predicted"] + row["tn"])
+        message = (
+            f"Predicted but never true: {quote_some(labels)}. {quote(model['name'])} answers {quote(row['label'])} in "
+            f"{share:.1%} of the rows. Such an answer is a miss."
+        )
+        message += "" if has_labels else " The macro averages of all models are over the true classes."
+        yield Found("never_true", message, labels[:MOST_LABELS])
 
 
 def _number(value: Any) -> float | None:
