@@ -66,6 +66,7 @@ class _CommonKeywords(TypedDict, total=False):
     label_format: Literal["sets", "indicator"] | None
     label_separator: str | None
     # Tables and data frames
+    id_column: str | Iterable[str] | None
     y_true_column: str | None
     y_pred_column: str | None
     y_score_column: str | None
@@ -79,6 +80,9 @@ class _CommonKeywords(TypedDict, total=False):
 
 class OptionKeywords(_CommonKeywords, total=False):
     include: Include | Iterable[Include] | None
+    max_mistakes: int | None
+    show_columns: str | Iterable[str] | None
+    slice_by: str | Iterable[str] | None
     gates: str | Iterable[str] | None
     gate_on: Literal["all", "latest"] | None
     series: Literal["main", "all"] | None
@@ -86,6 +90,7 @@ class OptionKeywords(_CommonKeywords, total=False):
     target_precision: float | None
     target_recall: float | None
     target_fpr: float | None
+    target_accuracy: float | None
     cost_fp: float | None
     cost_fn: float | None
     group_by: str | Iterable[str] | None
@@ -118,7 +123,6 @@ class _ReadingKeywords(TypedDict, total=False):
     charset: str | None
     sheet: str | None
     records_path: str | None
-    id_column: str | Iterable[str] | None
     truth_id_column: str | Iterable[str] | None
     truth_header: bool | None
     truth_charset: str | None

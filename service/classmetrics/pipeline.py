@@ -23,7 +23,7 @@ from classmetrics.doubts.trials import with_tried_fixes
 from classmetrics.doubts.value import Counted, Scored
 from classmetrics.errors import ClassmetricsError, Fix, invalid
 from classmetrics.intake.named import table_of_columns
-from classmetrics.outputs.document import to_document
+from classmetrics.outputs.document import to_document, with_inspection
 from classmetrics.request.plan import Plan, make_plan, with_truth_column
 from classmetrics.request.size import check_size
 from classmetrics.request.value import Request
@@ -38,6 +38,7 @@ from classmetrics.tally.counting import count_table
 from classmetrics.tally.counts import counts_of
 from classmetrics.tally.findings import input_findings
 from classmetrics.tally.flattening import flattened
+from classmetrics.tally.inspection import inspect
 from classmetrics.tally.labelling import label
 from classmetrics.tally.missing import to_evidence
 from classmetrics.tally.plain import plain_evidence
@@ -62,6 +63,7 @@ class Prepared(Struct, frozen=True):
     options: dict[str, Any]
     counts: dict[str, Any] | None
     rows_read: int
+    inspection: Document = {}  # the parts that need the rows themselves
 
 
 _PLAIN_PLAN = make_plan(
@@ -147,10 +149,14 @@ def prepare(tally: Tally, plan: Plan, of_columns: Sequence[Found] = ()) -> Read:
     if evidence.scores:
         doubts += judge(Scored(resolved, evidence), plan.on_doubt)
     findings = [*input_findings(resolved), *of_columns, *doubts]
+    inspection: Document = {}
+    if resolved.rows.spared:
+        inspection, of_slices = inspect(resolved, scored)
+        findings += of_slices
     findings = findings and list(one_of_each(findings))
     counts = counts_of(resolved) if plan.options.includes("counts") else None
     options, rows = applied_options(resolved), resolved.origin.rows
-    prepared = Prepared(plan, evidence, traffic, resolved.classes.find, findings, options, counts, rows)
+    prepared = Prepared(plan, evidence, traffic, resolved.classes.find, findings, options, counts, rows, inspection)
     return Read(resolved, scored, prepared)
 
 
@@ -179,4 +185,5 @@ def report(prepared: Prepared) -> Document:
     )
     assessed = assess(whole, groups, prepared.traffic, questions)
     whole.models.clear()  # they point back at it, so its arrays would wait for the garbage collector
-    return to_document(assessed, prepared.findings, prepared.counts, prepared.options)
+    document = to_document(assessed, prepared.findings, prepared.counts, prepared.options)
+    return with_inspection(document, prepared.inspection) if prepared.inspection else document

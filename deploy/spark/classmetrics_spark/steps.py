@@ -48,6 +48,8 @@ def evaluate(
 ) -> Document:
     """The report for a path or a table. With `truth`, the true labels are in a second one."""
     request = _request(options)
+    if request.options.rows_to_spare:
+        raise invalid("mistakes and slices need the rows in one place. Find them in a sample, with the command line.")
     with connect(url, api_key) as client:
         executors.prepare(spark.sparkContext)
         rows = load(spark, source, input_format)

@@ -7,8 +7,7 @@ import numpy as np
 
 from classmetrics.client.payloads import SPENT, Payload, packed
 from classmetrics.comparing import Contest
-from classmetrics.core.arrays import Bools, Ints, Label
-from classmetrics.core.evidence import Evidence, LabelSets
+from classmetrics.core.arrays import Label
 from classmetrics.errors import invalid
 from classmetrics.outputs.document import finding_data
 from classmetrics.outputs.leaderboard.summary import summary_of
@@ -44,7 +43,7 @@ def _request(contest: Contest) -> dict[str, Any]:
     request = {name: value for name, value in contest.options.items() if name not in spent}
     request |= {"na_values": [], "on_doubt": "warn", "missing_prediction": "wrong"}
     request |= {"label_format": "sets"} if evidence.multilabel else {}
-    request["y_true"] = _labels(evidence.truth, evidence, np.ones(len(mass.rows), bool))
+    request["y_true"] = evidence.named(evidence.truth, np.ones(len(mass.rows), bool))
     if (mass.rows != 1).any():
         request[COUNT.name] = mass.rows.astype(np.int64).tolist()
     if mass.weighted:
@@ -60,7 +59,7 @@ def _request(contest: Contest) -> dict[str, Any]:
 
 def _model(name: str, run: Aligned, score_labels: list[Label]) -> dict[str, Any]:
     evidence, resolved = run.evidence, run.resolved
-    model = {"name": name, "y_pred": _labels(evidence.predictions[0], evidence, evidence.answered[0])}
+    model = {"name": name, "y_pred": evidence.named(evidence.predictions[0], evidence.answered[0])}
     for role, scores in resolved.rows.scores.items():
         scored = at(resolved.classes.labels, np.array(resolved.binding.classes, int))
         if role is Y_SCORE and score_labels and set(scored) != set(score_labels):
@@ -68,12 +67,3 @@ def _model(name: str, run: Aligned, score_labels: list[Label]) -> dict[str, Any]
         columns = list(map(scored.index, score_labels)) if role is Y_SCORE and score_labels else 0
         model[role.name] = scores[run.rows][:, columns].tolist()
     return model
-
-
-def _labels(column: Ints | LabelSets, evidence: Evidence, is_there: Bools) -> list[Any]:
-    if not isinstance(column, LabelSets):
-        return at([*evidence.labels, None], column)
-    sets: list[Any] = [[] if has_set else None for has_set in is_there.tolist()]
-    for row, label in zip(column.row.tolist(), column.label.tolist(), strict=True):
-        sets[row].append(evidence.labels[label])
-    return sets

@@ -1,7 +1,7 @@
 """What a client sends. Input is read here and reduced first, so a billion rows travel as their tally."""
 
 import gzip
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import msgspec
@@ -9,7 +9,7 @@ import msgspec
 from classmetrics import pipeline
 from classmetrics.core.checks.findings import Found
 from classmetrics.doubts.checks import FINDINGS
-from classmetrics.outputs.document import finding_data
+from classmetrics.outputs.document import finding_data, with_inspection
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.options import TableOptions
 from classmetrics.schemas.roles import COUNT, SQUARED_WEIGHT, TIMESTAMP
@@ -21,6 +21,7 @@ from classmetrics.tally.resolve import Resolved
 _GZIP_FROM = 1 << 16
 # Counts hold what these options made of the rows.
 SPENT = frozenset({*TableOptions.model_fields, "label_map", "answer_pattern", "flatten", "matrix_truth"})
+_OF_ROWS = frozenset({"max_mistakes", "show_columns", "slice_by"})  # they are answered here, so no row is sent
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Payload:
     options: dict[str, Any]
     findings: list[Found]
     report: Document | None = None  # if there is nothing to ask
+    inspection: Document = field(default_factory=dict)
     verb: ClassVar[str] = "evaluate"
 
     @classmethod
@@ -41,12 +43,15 @@ class Payload:
             # A period with no truth. Asked for JSON, a service would refuse it, and there is nothing to measure.
             return cls(resolved.plan.task, b"", False, {}, [], pipeline.report(prepared))
         content, gzipped = packed(_smallest_request(resolved, prepared))
-        return cls(resolved.plan.task, content, gzipped, prepared.options, prepared.findings)
+        return cls(
+            resolved.plan.task, content, gzipped, prepared.options, prepared.findings, inspection=prepared.inspection
+        )
 
     def completed(self, report: Document) -> Document:
         known = {*FINDINGS, *(found.code for found in self.findings)}  # doubts are judged here, on what was read
         of_service = [finding for finding in report["findings"] if finding["code"] not in known]
-        return report | {"options": self.options, "findings": [*map(finding_data, self.findings), *of_service]}
+        report = report | {"options": self.options, "findings": [*map(finding_data, self.findings), *of_service]}
+        return with_inspection(report, self.inspection) if self.inspection else report
 
 
 def packed(request: dict[str, Any]) -> tuple[bytes, bool]:
@@ -59,9 +64,9 @@ def _smallest_request(resolved: Resolved, prepared: pipeline.Prepared) -> dict[s
     """The smallest request that has the same report, for a service to finish."""
     # The columns and labels have been read, so the service must not guess at them again.
     options: dict[str, Any] = {"label_format": "sets"} if resolved.plan.task.has_sets else {}
-    options |= {name: value for name, value in prepared.options.items() if name not in SPENT}
+    options |= {name: value for name, value in prepared.options.items() if name not in SPENT | _OF_ROWS | {"include"}}
     options |= resolved_options(resolved) | {"na_values": [], "on_doubt": "warn"}
-    if include := included_parts(resolved.plan, prepared.evidence):
+    if include := included_parts(resolved.plan, prepared.evidence) - {"mistakes"}:
         options["include"] = sorted(include)
     counts = counts_of(resolved, marks_unknown=True)
     if TIMESTAMP.name in counts and not resolved.plan.options.includes("counts"):

@@ -51,7 +51,7 @@ class Choice:
 
     @property
     def unused(self) -> list[str]:
-        used = set(self.columns.values())
+        used = {name for key, name in self.columns.items() if key.role.holds != "raw"}
         return [name for name in self.sample.names if name not in used]
 
     def selection(self) -> Selection:

@@ -46,8 +46,11 @@ def _among(names: Sequence[str], wanted: Wanted, ids: Sequence[str]) -> Candidat
     lacking = _lacking(places, wanted)
     role = wanted.side or (Y_PRED if wanted.has_rivals and Y_TRUE in places else None)
     if role in lacking and role in _open_roles(places, wanted):
+        asked = {place for candidates in places.values() for place in candidates}
         left = [
-            place for place, name in free.items() if not (name in ids or is_index(name) or column_key(name) == USAGE)
+            place
+            for place, name in free.items()
+            if not (place in asked or name in ids or is_index(name) or column_key(name) == USAGE)
         ]
         # "class_id" may be a label, but "id" alone is what an export leaves when it loses its other column.
         if len(left) == 1 and column_key(names[left[0]]) != "id":
@@ -129,7 +132,8 @@ def _lacking(places: Places, wanted: Wanted) -> dict[Key, str]:
 
 
 def _taken(places: Places) -> set[int]:
-    return {place for candidates in places.values() for place in candidates}
+    """A column that is only shown or searched can have another role too."""
+    return {place for key, candidates in places.items() if key.role.holds != "raw" for place in candidates}
 
 
 def _has(places: Places, role: Role) -> bool:

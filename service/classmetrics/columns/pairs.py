@@ -12,7 +12,7 @@ from classmetrics.columns.keys import likely_keys
 from classmetrics.columns.names import USAGE, is_id_name, is_index, without_index
 from classmetrics.columns.profiles import Profile
 from classmetrics.columns.suggestions import MOST_FIXES, fix_to_use, free_columns, likely_labels
-from classmetrics.columns.wanted import Wanted, is_shared
+from classmetrics.columns.wanted import Wanted, is_shared, shown_ids
 from classmetrics.errors import ClassmetricsError, Fix, invalid, naming, quote, quote_some
 from classmetrics.formats.raw import TableSample, column_key
 from classmetrics.schemas.roles import CLUSTER, TIMESTAMP, Y_PRED, Y_TRUE, Member, Role
@@ -120,6 +120,7 @@ def choose_side(side: JoinSide, ids: Sequence[str], witnesses: Sequence[str]) ->
         raise ClassmetricsError("column_not_found", cause, listed_names(side.sample)[:1000])
     choice = choose(side.sample, side.wanted, side.no_labels(ids))
     columns = dict(choice.columns) | {Member(ID, str(number)): name for number, name in enumerate(names)}
+    columns |= shown_ids(names) if side.wanted.options.includes("mistakes") else {}
     columns |= {Member(WITNESS, name): spelled for name in witnesses if (spelled := side.name_like(name))}
     if side.wanted.side is Y_TRUE and (usage := side.name_like(USAGE)) and usage != columns.get(Y_TRUE):
         columns[LEADERBOARD] = usage

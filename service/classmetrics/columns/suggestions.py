@@ -9,7 +9,7 @@ from typing import Any
 from classmetrics.columns.finding import Candidates, find_columns
 from classmetrics.columns.names import HINTS, is_index, without_index, words_of
 from classmetrics.columns.profiles import Profile, kinship
-from classmetrics.columns.wanted import Wanted
+from classmetrics.columns.wanted import Wanted, as_names
 from classmetrics.errors import Fix, quote
 from classmetrics.formats.raw import TableSample
 from classmetrics.schemas.options import Options
@@ -160,7 +160,7 @@ def _by_name(lacking: Mapping[Key, str], free: list[Profile], options: Options) 
             dated = [one.name for one in free if any(re.match(r"\d{4}[-/]\d\d", str(value)) for value in one.values)]
             near = dated or list(filter(_TIME.search, names))
         if near and (option := key.role.listed_in):
-            listed: Any = naming.get(option) or getattr(options, option)
+            listed: Any = naming.get(option) or as_names(getattr(options, option))
             naming |= {} if near[0] in listed else {option: [near[0] if other == name else other for other in listed]}
         elif near and key not in HINTS and key is key.role and not options.pattern(key.role):
             naming[f"{key.name}_column"] = near[0]

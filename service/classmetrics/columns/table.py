@@ -21,6 +21,7 @@ class Implied:
 
 
 NOTHING_IMPLIED = Implied()
+JOINED = " (joined to its truth)"  # after the name of such a table's file
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,18 @@ from classmetrics.errors import invalid
 from classmetrics.formats.raw import Reading, column_key, plain_name
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
-from classmetrics.schemas.roles import MODEL_LABELS, MODEL_SCORES, TABLE_ROLES, Y_PRED, Y_SCORE, Y_TRUE, Key, Role
+from classmetrics.schemas.roles import (
+    MODEL_LABELS,
+    MODEL_SCORES,
+    SHOWN_ID,
+    TABLE_ROLES,
+    Y_PRED,
+    Y_SCORE,
+    Y_TRUE,
+    Key,
+    Member,
+    Role,
+)
 from classmetrics.schemas.tasks import Task
 
 _NAMED_IN_A_HEADER = (Y_TRUE, Y_PRED, Y_SCORE, MODEL_LABELS, MODEL_SCORES)
@@ -24,6 +35,10 @@ def is_shared(key: Key) -> bool:
 
 def as_names(option: str | Sequence[str] | None) -> list[str]:
     return [name for name in ([option] if isinstance(option, str) else option or ()) if name]
+
+
+def shown_ids(names: Sequence[str]) -> dict[Key, str]:
+    return {Member(SHOWN_ID, str(number)): name for number, name in enumerate(names)}
 
 
 @dataclass(frozen=True)
@@ -45,7 +60,10 @@ class Wanted:
         given = {role: options.column(role) for role in TABLE_ROLES}
         # A name that the caller gave to one column is not also found as another, unless that one is needed.
         members: dict[Key, str] = {key: key.name for key in options.members if self.takes(key)}
-        claimed = {column_key(name) for name in (*given.values(), *members.values()) if name}
+        if options.includes("mistakes") and not self.is_matched:
+            members |= shown_ids(as_names(options.id_column))
+        counted = (name for key, name in members.items() if key.role.holds != "raw")
+        claimed = {column_key(name) for name in (*given.values(), *counted) if name}
 
         def is_looked_for(role: Role) -> bool:
             if role.holds == "times":

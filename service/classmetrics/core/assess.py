@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmetrics.core.checks.findings import Found, find
+from classmetrics.core.checks.findings import Found, find, with_confidence
 from classmetrics.core.checks.gates import Gate
 from classmetrics.core.checks.group_findings import across_groups
 from classmetrics.core.checks.judge import Judgement
@@ -13,6 +13,7 @@ from classmetrics.core.checks.panel import Doubts, Panel, judge_all
 from classmetrics.core.checks.truth_findings import drift, of_estimates
 from classmetrics.core.evidence import Conventions, GroupId
 from classmetrics.core.measure import measure
+from classmetrics.core.metrics.acceptance import Acceptance, auto_accept
 from classmetrics.core.metrics.calibration import Reliability, reliability
 from classmetrics.core.metrics.confusions import Mistakes, Weakness, confusion_matrices, weakest_class
 from classmetrics.core.metrics.gaps import GroupGaps, find_gaps
@@ -60,6 +61,7 @@ class Assessed(NamedTuple):
     across_groups: list[Found]
     gaps: GroupGaps | None = None
     shifts: Mapping[int, Shift] = {}  # by group
+    acceptance: Acceptance | None = None
 
 
 @np.errstate(invalid="ignore")  # a ratio that is 0/0 is NaN, and no fault
@@ -91,9 +93,32 @@ def assess(whole: Outcomes, groups: Outcomes | None, traffic: Traffic | None, qu
             parts, gaps, shifts if has_reference else None, questions, whole.conventions.confidence_level
         )
     weakness = weakest_class(parts[0].results, parts[0].mistakes)
+    acceptance = None
+    if whole.conventions.target_accuracy:
+        parts[0], acceptance = _with_acceptance(parts[0], whole)
     if not groups:
-        return Assessed(parts[0], weakness, None, [], [])
-    return Assessed(parts[0], weakness, parts[1], groups.evidence.group_ids, found, gaps, shifts)
+        return Assessed(parts[0], weakness, None, [], [], acceptance=acceptance)
+    return Assessed(parts[0], weakness, parts[1], groups.evidence.group_ids, found, gaps, shifts, acceptance)
+
+
+def _with_acceptance(part: Assessment, whole: Outcomes) -> tuple[Assessment, Acceptance | None]:
+    """Where only some rows have truth, they stand for the others as they do in the estimate."""
+    conventions, estimation = whole.conventions, part.estimation
+    outcomes = estimation.outcomes if estimation and estimation.is_sample[0] else whole
+    assert conventions.target_accuracy
+    if acceptance := auto_accept(
+        outcomes.evidence.scores[0], conventions.target_accuracy, conventions.confidence_level
+    ):
+        return part, acceptance
+    surely = with_confidence(conventions.confidence_level)
+    found = Found(
+        "target_not_met", f"From no confidence are answers {100 * conventions.target_accuracy:.10g}% right{surely}."
+    )
+    findings = [found, *part.findings[0]]
+    for same in [other for other in findings[1:] if other.code == found.code]:  # a code stands once
+        findings.remove(same)
+        findings[0] = same._replace(message=f"{found.message} {same.message}")
+    return part._replace(findings=[findings]), None
 
 
 def _assessment(outcomes: Outcomes, parts: Set[str]) -> Assessment:

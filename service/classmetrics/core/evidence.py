@@ -82,6 +82,20 @@ class Scores:
         matches[self.truth.row, self.column_of(self.truth.label)] = True
         return matches[:, :-1]
 
+    @cached_property
+    def confidence(self) -> Floats:
+        """With one label a row: its prediction's probability, or else its score. NaN where it has none."""
+        assert isinstance(self.prediction, np.ndarray)
+        values = self.probabilities
+        if not self.classes:
+            return np.where(self.prediction < self.class_count, values[:, 0], np.nan)
+        if len(self.classes) == 1:
+            rest = 1 - values[:, 0] if self.are_probabilities else np.nan
+            of_other = np.where(self.prediction == self.other_class, rest, np.nan)
+            return np.where(self.prediction == self.classes[0], values[:, 0], of_other)
+        column = self.column_of(self.prediction)
+        return np.where(column >= 0, np.take_along_axis(values, column[:, None], axis=1)[:, 0], np.nan)
+
     def column_of(self, labels: Ints) -> Ints:
         """Which score column belongs to each label; -1 if none does."""
         columns = np.full(self.class_count + 1, -1)
@@ -111,6 +125,7 @@ class Conventions(NamedTuple):
     target_recall: float | None = None
     target_fpr: float | None = None
     costs: tuple[float, float] | None = None  # of a false positive, and of a false negative
+    target_accuracy: float | None = None
 
 
 class Evidence(NamedTuple):
@@ -138,6 +153,15 @@ class Evidence(NamedTuple):
     @property
     def multilabel(self) -> bool:
         return isinstance(self.truth, LabelSets)
+
+    def named(self, column: Ints | LabelSets, is_there: Bools) -> list[Any]:
+        """Each row's label or list of them, and None for no answer."""
+        if not isinstance(column, LabelSets):
+            return list(map([*self.labels, None].__getitem__, column.tolist()))
+        sets: list[Any] = [[] if has_set else None for has_set in is_there.tolist()]
+        for row, label in zip(column.distinct.row.tolist(), column.distinct.label.tolist(), strict=True):
+            sets[row].append(self.labels[label])
+        return sets
 
     def as_one_group(self) -> "Evidence":
         return self._pooled(Segments.one(self.groups.count), []) if self.group_ids else self

@@ -93,6 +93,23 @@ def merged_places(keys: Sequence[Ints]) -> Ints:
     return np.asarray((np.bincount(index, minlength=size) > 0).cumsum() - 1)[index]
 
 
+def first_of_each(index: Ints, size: int, most: int) -> Ints:
+    """The positions, in order, of the first rows that have each number below `size`."""
+    head = index[: max(_EARLY_ROWS // 4, most)]
+    is_lacking = np.bincount(head, minlength=size) < most  # as a rule, few are by then
+    later = len(head) + is_lacking.take(index[len(head) :]).nonzero()[0] if is_lacking.any() else head[:0]
+    rows = np.concatenate([np.arange(len(head)), later])
+    return np.asarray(rows[turns(index[rows], size) < most])
+
+
+def turns(index: Ints, size: int) -> Ints:
+    """For each row: how many earlier ones have its number."""
+    order = index.astype(np.min_scalar_type(size)).argsort(kind="stable")  # small types sort in linear time
+    counts, turn = np.bincount(index, minlength=size), np.empty(len(index), np.intp)
+    turn[order] = np.arange(len(index)) - (counts.cumsum() - counts).repeat(counts)
+    return turn
+
+
 def by_row(values: Floats, cells: Sequence[Ints], rows: Sequence[Ints], size: int) -> Floats:
     """Each row's value, from those of the cells that `merge_keys` made of the rows. Both have two keys below `size`."""
     of_cells, of_rows = (_joined(first, second, size) for first, second in (cells, rows))

@@ -28,8 +28,9 @@ from classmetrics.sources.source import OpenFile, Source
 
 def refuse_join_options(options: Options) -> None:
     for name in JOIN_OPTIONS:
-        if getattr(options, name) is not None:
-            cause = f"{name} cannot apply. It is for truth in a table of its own."
+        if getattr(options, name) is not None and not (name == "id_column" and options.includes("mistakes")):
+            also = ", and for mistakes" if name == "id_column" else ""
+            cause = f"{name} cannot apply. It is for truth in a table of its own{also}."
             raise invalid(cause, Fix("If this table holds the truth too", {name: None}))
 
 

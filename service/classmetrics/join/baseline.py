@@ -10,8 +10,9 @@ from classmetrics.errors import invalid, naming
 from classmetrics.join.matching import Matched
 from classmetrics.join.sides import HeldSide, HeldTable
 from classmetrics.join.tables import refuse_disagreement
-from classmetrics.join.whole_columns import WholeColumn, cells_at, filler, stacked
+from classmetrics.join.whole_columns import WholeColumn, filler, stacked
 from classmetrics.schemas.roles import Y_BASELINE, Y_BASELINE_SCORE, Y_PRED, Y_SCORE, Key, Member, keys_of
+from classmetrics.values.codes import cells_at
 
 
 def with_baseline(matched: Matched, baseline: Matched) -> Matched:

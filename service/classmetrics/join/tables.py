@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from classmetrics.columns.pairs import IN_ORDER, MAY_MEAN_COMPARE
-from classmetrics.columns.table import Table
+from classmetrics.columns.table import JOINED, Table
 from classmetrics.columns.wanted import is_shared
 from classmetrics.core.arrays import Bools, Ints
 from classmetrics.core.checks.findings import Found
@@ -17,10 +17,21 @@ from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.formats.raw import Batch, Skipped
 from classmetrics.join.matching import Matched, id_cells, spelled_id
 from classmetrics.join.sides import HeldSide, HeldTable
-from classmetrics.join.whole_columns import WholeColumn, cells_at, filler, first_difference, stacked
+from classmetrics.join.whole_columns import WholeColumn, filler, first_difference, stacked
 from classmetrics.schemas.options import WITHOUT_TRUTH
-from classmetrics.schemas.roles import CLUSTER, GROUP, MODEL_SCORES, ROW, TIMESTAMP, UNMATCHED, Y_SCORE, Y_TRUE, Key
-from classmetrics.values.codes import BadCell, Column, as_list
+from classmetrics.schemas.roles import (
+    CLUSTER,
+    GROUP,
+    MODEL_SCORES,
+    PLACE,
+    ROW,
+    TIMESTAMP,
+    UNMATCHED,
+    Y_SCORE,
+    Y_TRUE,
+    Key,
+)
+from classmetrics.values.codes import BadCell, Column, as_list, cells_at
 from classmetrics.values.times import Clock
 
 _BATCH_ROWS = 1 << 18
@@ -66,6 +77,7 @@ class _Join:
         names = {Y_TRUE: "", **self.predictions.names} | {key: self.truth.names[key] for key in self.from_truth}
         groups = {key: names.pop(key) for key in self.wanted.names if key.role is GROUP}  # in the order asked for
         names |= {ROW: ""} if self.has_rivals else {}
+        names |= {PLACE: ""} if self.options.includes("mistakes") else {}
         return names | groups | ({CLUSTER: self._id_name} if self.ids_are_clusters else {})
 
     @property
@@ -109,7 +121,8 @@ class _Join:
         matched, truth, earlier = self.matched, self.truth, self.matched.superseded
         earlier = earlier[~matched.is_of_other_periods(matched.truth_ids.codes[earlier])]
         later = matched.last_truth.take(matched.truth_ids.codes[earlier])
-        for key, column in self.truth_columns.items() if self.options.repeated_truth != "last" else ():
+        counted = {key: column for key, column in self.truth_columns.items() if key.role.holds != "raw"}
+        for key, column in counted.items() if self.options.repeated_truth != "last" else ():
             if (pair := first_difference(column, earlier, column, later)) is not None:
                 first, second = as_list(cells_at(column, np.array([earlier[pair], later[pair]])))
                 fixes = [IN_ORDER] if matched.is_in_step else []
@@ -126,7 +139,7 @@ class _Join:
     def refuse_disagreement(self) -> None:
         """Times may differ, since truth comes later. The prediction's is the one that counts."""
         in_both = (key for key in self.truth.names if key not in self.from_truth and key is not TIMESTAMP)
-        for key in (key for key in in_both if key is Y_TRUE or is_shared(key)):
+        for key in (key for key in in_both if key is Y_TRUE or (is_shared(key) and key.role.holds != "raw")):
             start = 0
             for piece in self.predictions.pieces(key):
                 rows = np.arange(start, start + len(piece))
@@ -178,7 +191,7 @@ class _Join:
                 name
                 for key, name in self.predictions.names.items()
                 if key not in self.truth.names
-                and (key.role in (Y_SCORE, MODEL_SCORES) or (is_shared(key) and key.role is not GROUP))
+                and (key.role in (Y_SCORE, MODEL_SCORES) or (is_shared(key) and not key.role.is_family))
             ]
             drop = Fix("To leave such truths out", {"unmatched_truth": "drop"})
             if needed:
@@ -221,7 +234,7 @@ class _Join:
                 batches=self._batches(held, start),
                 is_json=held.table.is_json,
                 separators={**held.table.separators, **of_truth},
-                source=f"{held.table.source} (joined to its truth)",
+                source=held.table.source + JOINED,
             )
             start += held.rows
         separators = {key: separator for key, separator in self.truth_separators.items() if key in self.truth.names}
@@ -231,6 +244,7 @@ class _Join:
         )
 
     def _batches(self, held: HeldTable, start: int) -> Iterator[Batch[Key]]:
+        first_row = start
         while held.batches:  # each is let go, to make room for the tally of its scores
             batch = held.batches.pop(0)
             if not batch.rows:
@@ -251,6 +265,8 @@ class _Join:
                 columns[CLUSTER] = id_cells(self.matched.prediction_ids, rows)
             if self.has_rivals:
                 columns[ROW] = self.matched.prediction_ids.codes[rows]
+            if PLACE in self.names:
+                columns[PLACE] = rows - first_row
             skipped = Counter(batch.skipped) + Counter({kind: int(flags.sum()) for kind, flags in left_out.items()})
             yield replace(batch, columns=columns, skipped=skipped)
 

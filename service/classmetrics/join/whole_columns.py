@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from classmetrics.core.arrays import Ints
 from classmetrics.schemas.roles import Key
 from classmetrics.schemas.tasks import Task
-from classmetrics.values.codes import UNFIT_CELLS, Column, as_list, is_absent, plain_text
+from classmetrics.values.codes import UNFIT_CELLS, Column, as_list, cells_at, is_absent, plain_text
 from classmetrics.values.spellings import label_key, spelled_value
 
 WholeColumn: TypeAlias = pa.Array | list[Any]
@@ -43,10 +43,6 @@ def _in_arrow(array: np.ndarray[Any, Any]) -> pa.Array:
     if array.ndim == 1:
         return pa.array(array)
     return pa.FixedSizeListArray.from_arrays(_in_arrow(array.reshape(-1, *array.shape[2:])), array.shape[1])
-
-
-def cells_at(column: WholeColumn, rows: Ints) -> Any:
-    return [column[row] for row in rows.tolist()] if isinstance(column, list) else column.take(rows)
 
 
 def first_difference(left: WholeColumn, left_rows: Ints, right: WholeColumn, right_rows: Ints) -> int | None:

@@ -21,7 +21,7 @@ from classmetrics.core.monitoring.drift import Shift
 from classmetrics.core.monitoring.estimation import Estimation
 from classmetrics.core.results import Results, Scope, Scopes
 from classmetrics.outputs.latest import History, histories, stopped_groups
-from classmetrics.outputs.summary import summary_of
+from classmetrics.outputs.summary import summary_of, weakest_slice
 from classmetrics.schemas.formats import Document
 
 _NOTES = {
@@ -78,10 +78,19 @@ def to_document(
         document["findings"] += map(finding_data, stopped_groups(every))
         if assessed.whole.judgements:
             _decide(document, assessed, every if options.get("gate_on") == "latest" else None, has_intervals)
+    if "target_accuracy" in options:
+        document["auto_accept"] = assessed.acceptance and assessed.acceptance._asdict()
     if counts:
         document["counts"] = counts
     document["options"] = options
     return {"summary": summary_of(document, assessed.weakness), **document}
+
+
+def with_inspection(report: Document, parts: Document) -> Document:
+    """Mistakes and slices come from the rows themselves, which a client does not send."""
+    summary = " ".join(filter(None, (report["summary"], weakest_slice(parts.get("slices", [])))))
+    rest = {name: part for name, part in report.items() if name != "options"}
+    return rest | {"summary": summary} | parts | {"options": report["options"]}
 
 
 def _decide(document: Document, assessed: Assessed, latest: list[History] | None, has_intervals: bool) -> None:

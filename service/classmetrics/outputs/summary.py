@@ -50,6 +50,23 @@ def _weakest(per_class: list[Document], weakness: Weakness) -> str:
     return f"{label}: it {' and '.join(parts)}"
 
 
+def weakest_slice(slices: list[Document]) -> str | None:
+    if not slices:
+        return None
+    first, where = slices[0], " and ".join(map(condition_phrase, slices[0]["conditions"]))
+    return (
+        f"It is clearly worse where {where}: right in {_percent(first['accuracy'])} of those {first['rows']:,} rows, "
+        f"against {_percent(first['rest_accuracy'])} elsewhere."
+    )
+
+
+def condition_phrase(condition: Document) -> str:
+    column = quote(condition["column"])
+    if "value" not in condition:
+        return f"{column} is from {condition['low']} to {condition['high']}"
+    return f"{column} is {'missing' if condition['value'] is None else quote(condition['value'])}"
+
+
 def _verdict(report: Document) -> str | None:
     if not (verdict := report.get("verdict")):
         return None

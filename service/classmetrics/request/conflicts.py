@@ -109,6 +109,8 @@ def _check_options(roles: Set[Role], table: Table, task: Task) -> None:
         (_NEED_TIME, options.uses_time, "use with window, since or until"),
         ({"looks"}, options.gates and options.confidence_level, "gates with confidence_level"),
         ({"gate_on"}, options.gates and options.window, "gates with window"),
+        ({"max_mistakes", "show_columns"}, options.includes("mistakes"), "use with mistakes in include"),
+        ({"target_accuracy"}, not roles.isdisjoint((Y_SCORE, Y_CONFIDENCE)), "use with y_score or y_confidence"),
         ({"reference_until"}, options.window, "use with window"),
         (
             {"min_group_rows"},
@@ -121,8 +123,9 @@ def _check_options(roles: Set[Role], table: Table, task: Task) -> None:
     for name in sorted(given & _PARTS.keys()):
         if table.applied.keys().isdisjoint((name, f"truth_{name}")):
             raise invalid(f"{name} cannot apply. It is for {_PARTS[name]}.", _without(name))
-    if options.group_by and len(distinct := list(dict.fromkeys(options.group_by))) < len(options.group_by):
-        raise invalid("group_by names a column twice.", Fix("To name each once", {"group_by": distinct}))
+    for name in sorted(given & {"group_by", "slice_by", "show_columns"}):
+        if len(distinct := list(dict.fromkeys(listed := getattr(options, name) or ()))) < len(listed):
+            raise invalid(f"{name} names a column twice.", Fix("To name each once", {name: distinct}))
     if options.label_format == "indicator" and not options.labels:
         raise invalid("The label_format indicator needs labels, to name each position.")
     for name in ("unknown_prediction", "answer_pattern") if roles.isdisjoint(LABEL_ROLES[1:]) else ():
@@ -201,6 +204,9 @@ def _check_output(roles: Set[Role], table: Table, task: Task, format: Format) ->
         if part not in FORMATS[format].shows:
             cause = f"The {format} format cannot show {part}."
             raise invalid(cause, Fix("To see every part", {"format": "json"}), without_part(part))
+    if options.slice_by and "mistakes" not in FORMATS[format].shows:
+        cause = f"The {format} format cannot show slices."
+        raise invalid(cause, Fix("To see every part", {"format": "json"}), _without("slice_by"))
     if options.includes("gaps") and GROUP not in roles:
         raise invalid(
             "Gaps lie between groups, and there are none. Set group_by, or send group_values.", without_part("gaps")

@@ -27,7 +27,8 @@ def dropping(names: Iterable[str], options: Options) -> dict[str, Any]:
 
 
 def not_including(part: str, options: Options) -> dict[str, Any]:
-    return {"include": [other for other in options.include or () if other != part] or None}
+    needless = dropping(("max_mistakes", "show_columns") if part == "mistakes" else (), options)
+    return {"include": [other for other in options.include or () if other != part] or None} | needless
 
 
 def leaving_out(description: str, role: Role, request: Asked) -> list[Fix]:

@@ -60,6 +60,7 @@ class Plan(Struct, frozen=True):
             options.target_recall,
             options.target_fpr,
             (options.cost_fp, options.cost_fn) if options.cost_fp and options.cost_fn else None,
+            options.target_accuracy,
         )
 
     def score_columns(self, role: Role) -> list[Key]:

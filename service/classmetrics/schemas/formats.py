@@ -21,10 +21,10 @@ class OutputFormat:
 FORMATS = {
     format.name: format
     for format in (
-        OutputFormat("json", "application/json", ".json", ("counts", "confusion_matrix", "curves", "gaps")),
-        OutputFormat("text", "text/plain", ".txt", ("confusion_matrix", "gaps")),
-        OutputFormat("html", "text/html", ".html", ("confusion_matrix", "curves", "gaps")),
-        OutputFormat("markdown", "text/markdown", ".md", ("gaps",)),
+        OutputFormat("json", "application/json", ".json", ("counts", "confusion_matrix", "curves", "gaps", "mistakes")),
+        OutputFormat("text", "text/plain", ".txt", ("confusion_matrix", "gaps", "mistakes")),
+        OutputFormat("html", "text/html", ".html", ("confusion_matrix", "curves", "gaps", "mistakes")),
+        OutputFormat("markdown", "text/markdown", ".md", ("gaps", "mistakes")),
         OutputFormat("prometheus", "text/plain; version=0.0.4", ".prom", ("gaps",)),
         OutputFormat("csv", "text/csv", ".csv", ("gaps",)),
         OutputFormat("jsonl", "application/x-ndjson", ".jsonl", ("gaps",)),

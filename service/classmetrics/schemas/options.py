@@ -1,6 +1,7 @@
 """Each option, declared once: JSON, the query string, the spec and the command line all read these models."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
@@ -11,10 +12,12 @@ from classmetrics.core.metrics.registry import SCORE_METRICS
 from classmetrics.errors import ClassmetricsError, Fix, invalid, nearest, quote
 from classmetrics.schemas.fields import LabelField, Spelling, optional
 from classmetrics.schemas.formats import Format
-from classmetrics.schemas.roles import GROUP, MODEL_LABELS, MODEL_SCORES, TABLE_ROLES, Member, Role
+from classmetrics.schemas.roles import GROUP, MODEL_LABELS, MODEL_SCORES, SHOWN, SLICE, TABLE_ROLES, Member, Role
 from classmetrics.schemas.unknown import NEEDLESS, POINTERS
 
+MISTAKES = 20
 MOST_GROUP_COLUMNS = 16
+MOST_SLICE_COLUMNS = 30
 WITHOUT_TRUTH = (
     Fix("To leave such rows out", {"missing_truth": "drop"}),
     Fix("To estimate the metrics of all rows too", {"missing_truth": "estimate"}),
@@ -23,7 +26,7 @@ OBJECTIVES = ("target_precision", "target_recall", "target_fpr", "cost_fp")  # w
 NEED_SCORES = frozenset({"pos_label", "threshold", "score_labels", "top_k", "score_type", "cost_fn", *OBJECTIVES})
 _OF_SCORES = tuple(f".{name}" for name in SCORE_METRICS)  # how the path of such a metric ends
 _LABEL = "{label}"
-Include = Literal["counts", "confusion_matrix", "curves", "gaps"]
+Include = Literal["counts", "confusion_matrix", "curves", "gaps", "mistakes"]
 
 
 def _spell_zero_division(value: object) -> object:
@@ -88,8 +91,24 @@ class CommonOptions(SomeOptions):
         "warn",
     )
     include: list[Include] | None = optional(
-        "Extra parts: the tally, the dense confusion matrix, curves of the scores, and gaps between groups.",
+        "Extra parts: the tally, the confusion matrix, curves of the scores, gaps between groups, and wrong rows.",
         ["counts"],
+        fail_fast=True,
+    )
+    max_mistakes: int | None = optional("How many rows `mistakes` lists. 20 by default.", 50, ge=1, le=2**53)
+    show_columns: list[str] | None = optional(
+        "Columns to show with each of `mistakes`. In a JSON object, keys of `group_values`.",
+        ["text"],
+        min_length=1,
+        max_length=100,
+        fail_fast=True,
+    )
+    slice_by: list[str] | None = optional(
+        "Columns to search, alone and in pairs, for rows on which the model is clearly worse. Adds `slices`. "
+        "In a JSON object, keys of `group_values`.",
+        ["region", "age"],
+        min_length=1,
+        max_length=MOST_SLICE_COLUMNS,
         fail_fast=True,
     )
     format: Format | None = optional("The reply's format. By default the Accept header decides, else JSON.", "json")
@@ -193,6 +212,9 @@ class SingleLabelOptions(SomeOptions):
     pos_label: LabelField | None = optional(
         "The class that one score a row is for. It has a default only for 0/1, -1/1 and booleans.", "dog"
     )
+    target_accuracy: float | None = optional(
+        "Adds `auto_accept`: from which confidence the answers are this accurate.", 0.99, gt=0, le=1
+    )
     top_k: int | None = optional("Adds `top_k_accuracy`, from one list of scores a row.", 2, ge=1, le=10**9)
     ordinal: bool | None = optional(
         "The classes are in order, as ratings are. Adds `quadratic_kappa` and `mean_absolute_error`. Numbers stand at "
@@ -241,8 +263,8 @@ def _table_fields() -> Iterator[tuple[str, Any]]:
         description = f"Reads `{role.name}` from a column `<prefix><label>` for each class."
         yield f"{role.name}_prefix", (str | None, optional(description, "p_", min_length=1))
     matched_by = (
-        "With truth in a table of its own: the column that rows match by, or the columns of a key. An empty name "
-        "matches them by position."
+        "The column, or the columns of a key, that rows of several tables match by, and that `mistakes` names. "
+        "An empty name matches them by position."
     )
     yield "id_column", (str | list[str] | None, optional(matched_by, "id"))
     for_truth = "`{}`, for the truth's table alone."
@@ -316,11 +338,18 @@ class Options(TableOptions, CompareOptions, MultilabelOptions, SingleLabelOption
     @property
     def members(self) -> list[Member]:
         """The columns that options list by name."""
-        listed = [Member(GROUP, name) for name in self.group_by or ()]
+        listed = [Member(role, name) for role in (GROUP, SLICE, SHOWN) for name in self.__dict__[role.option] or ()]
         if self.model_columns:
             has_scores = not NEED_SCORES.isdisjoint(self.given()) or str(self.metric).endswith(_OF_SCORES)
             listed += [Member(MODEL_SCORES if has_scores else MODEL_LABELS, name) for name in self.model_columns]
         return listed
+
+    @property
+    def rows_to_spare(self) -> int:
+        """How many rows of each truth and prediction must stay apart in the tally."""
+        if self.slice_by:
+            return sys.maxsize
+        return (self.max_mistakes or MISTAKES) if "mistakes" in (self.include or ()) else 0
 
     def without(self, names: Set[str]) -> "Options":
         return NO_OPTIONS.model_copy(update={name: value for name, value in self.given().items() if name not in names})
@@ -345,7 +374,8 @@ COMPARE_ONLY = frozenset(CompareOptions.model_fields)
 EVALUATE_ONLY = frozenset(
     {
         *("include", "gates", "gate_on", "series", "looks", "matrix_truth", "flatten"),
-        *("target_precision", "target_recall", "target_fpr", "cost_fp", "cost_fn"),
+        *("target_precision", "target_recall", "target_fpr", "target_accuracy", "cost_fp", "cost_fn"),
+        *("max_mistakes", "show_columns", "slice_by"),
         *("group_by", "min_group_rows", "window", "timezone", "since", "until", "reference_until"),
         *(name for name in OPTION_NAMES if name.startswith(("timestamp_", "y_baseline_"))),
     }

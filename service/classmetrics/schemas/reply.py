@@ -77,6 +77,7 @@ class ClassDelta(ScoreMetrics, Ratios):
 
     label: LabelField = required("The class.")
     accuracy: float | None = _metric("per_class", "accuracy")
+    prevalence: float | None = _metric("per_class", "prevalence")
     precision_ceiling: float | None = _metric("per_class", "precision_ceiling")
 
 
@@ -352,6 +353,48 @@ class Curves(Part):
     reliability: ReliabilityCurve | None = required("Null if the scores are not probabilities.")
 
 
+class Mistake(Part):
+    """A row that the model gets wrong."""
+
+    row: int | None = required("Its number among the rows of its table, from 1. Null if it is only in the truth's.")
+    file: str | None = optional("With several files: the one that it is in.")
+    id: str | None = optional_or_null("With `id_column`, or in a join: its id. A key's parts are joined by tabs.")
+    y_true: LabelField | list[LabelField] = required("The truth.")
+    y_pred: LabelField | list[LabelField] | None = required("What was predicted; null for no answer.")
+    y_baseline: LabelField | list[LabelField] | None = optional_or_null("With a baseline: what that predicted.")
+    confidence: float | None = optional_or_null(
+        "With scores: the prediction's probability, or else its score. For label sets, that of the surest wrong call."
+    )
+    columns: dict[str, str | None] | None = optional("With `show_columns`: its cells, as text.")
+
+
+class Condition(Part):
+    """What the rows of a slice have in one column: a value, or a number in a range."""
+
+    column: str = required("The column.")
+    value: LabelField | None = optional_or_null("The value; null for a missing one.")
+    low: Number | None = optional("The least number that these rows have.")
+    high: Number | None = optional("The largest.")
+
+
+class Slice(Part):
+    """Rows on which the model is clearly worse than on the rest, allowing for all the slices that were tried."""
+
+    conditions: list[Condition] = required("One or two, in the order of `slice_by`.")
+    rows: int = required("How many meet them.")
+    accuracy: float = required("The share of those that are wholly right.")
+    rest_accuracy: float = required("That of all other rows.")
+    weakest_class: LabelField | None = required("The class with the lowest F1 in it.")
+
+
+class AutoAccept(Part):
+    """The answers that can be taken unseen. With `confidence_level`, they meet the target on new rows too."""
+
+    threshold: float = required("Accept an answer whose confidence is at least this.")
+    accuracy: float = required("Of those answers, in these rows.")
+    coverage: float = required("Their share of all rows.")
+
+
 class Section(Metrics):
     """What the whole and each group have in common."""
 
@@ -387,3 +430,6 @@ class Whole(Section):
         "One or two plain sentences: how good the model is, where it is weakest, and why the verdict is what it is."
     )
     gaps: Gaps | None = optional("With `include=gaps`.")
+    auto_accept: AutoAccept | None = optional_or_null("With `target_accuracy`. Null if no threshold meets it.")
+    slices: list[Slice] | None = optional("With `slice_by`: up to 10, clearest first.")
+    mistakes: list[Mistake] | None = optional("With `include=mistakes`: wrong rows, the most telling first.")

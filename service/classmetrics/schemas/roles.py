@@ -23,8 +23,8 @@ class Shape(NamedTuple):
 class Role:
     name: str
     # Labels pass through the label rules together. Categories are typed alike, but each column by itself.
-    # Ids only tell rows apart, and can have millions of values.
-    holds: Literal["labels", "categories", "ids", "scores", "mass", "times"]
+    # Ids only tell rows apart, and can have millions of values. Raw cells are kept as they came, and not counted.
+    holds: Literal["labels", "categories", "ids", "scores", "mass", "times", "raw"]
     shape: Shape
     with_sets: Shape | None = None  # for label sets, if it differs
     is_found_unasked: bool = True  # in a table, under its own name
@@ -147,8 +147,9 @@ GROUP = Role(
     "group_values",
     "categories",
     Shape(
-        dict[str, _LABELS],
-        "Columns, by name, whose values split the rows into groups. Null is a group of its own.",
+        dict[str, list[LabelField | float | None]],
+        "Columns, by name, whose values split the rows into groups. Null is a group of its own. Those that `slice_by` "
+        "or `show_columns` names make no groups, unless `group_by` names them too.",
         {"region": ["EU", "EU", "US"]},
     ),
     listed_in="group_by",
@@ -178,6 +179,11 @@ TIMESTAMP = Role(
 MODEL_LABELS = Role("model_labels", "labels", Y_PRED.shape, listed_in="model_columns")
 MODEL_SCORES = Role("model_scores", "scores", Y_SCORE.shape, listed_in="model_columns")
 ROW = Role("row", "ids", CLUSTER.shape)  # a number that one row has in the tables of all models
+# Those that only mistakes and slices read.
+SLICE = Role("slice_values", "raw", GROUP.shape, listed_in="slice_by")
+SHOWN = Role("shown_values", "raw", GROUP.shape, listed_in="show_columns")
+SHOWN_ID = Role("shown_id", "raw", GROUP.shape, listed_in="id_column")  # its members are numbered
+PLACE = Role("place", "raw", CLUSTER.shape)  # the row of its file, from 0, where a step has added or left out rows
 
 ROLES = (
     Y_TRUE,
@@ -205,7 +211,7 @@ LABEL_COLUMNS = tuple(role.name for role in LABEL_ROLES)
 
 
 def _role_named(name: str) -> Role:
-    return ROLE_NAMED[name]
+    return next(role for role in (*ROLES, SLICE, SHOWN, SHOWN_ID, PLACE) if role.name == name)
 
 
 # Roles are told apart by identity, so a job or a tally must find the same ones when it is unpickled.

@@ -30,7 +30,8 @@ from classmetrics.schemas.roles import (
     keys_of,
     score_keys,
 )
-from classmetrics.tally.rows import Rows
+from classmetrics.tally.raw_cells import RawPiece
+from classmetrics.tally.rows import MOST_SPARED, Rows
 from classmetrics.tally.value import Origin, Tally, in_order, row_in
 from classmetrics.values.codes import BadCell, Coded, Column, as_list, code, flatten, holds_lists, refuse, row_of
 from classmetrics.values.ids import read_ids
@@ -61,7 +62,8 @@ class _BatchCounter:
     def __init__(self, table: Table, plan: Plan) -> None:
         self._table, self._plan = table, plan
         self._first_row = self._values = 0
-        self._is_rich = table.is_json or plan.task.has_sets
+        self._spared = plan.options.rows_to_spare if plan.options.__pydantic_fields_set__ else 0
+        self._is_rich = table.is_json or plan.task.has_sets or self._spared > MOST_SPARED
         self._score_roles: list[Role] = []
         self._numbers: dict[Key, Numbers] = {}
         self._origin = Origin(has_text=bool(table.separators))
@@ -98,6 +100,9 @@ class _BatchCounter:
         coded, set_sizes = self._coded(batch)
         numbers = row_numbers(0, size) if ROW in batch else np.arange(size)
         rows = Rows({key: column.codes for key, column in coded.items()}, set_sizes, scores, tags, mass, numbers)
+        if self._spared:
+            raw = {key: column for key, column in batch.items() if key.role.holds == "raw"}
+            rows = replace(rows, spared=self._spared, raw=(RawPiece(0, rows.number, raw),) if raw else ())
         if clock:
             times, ends = self._in_column(TIMESTAMP, clock.read_spans, batch[TIMESTAMP], kept)
             within = clock.within_period(times)
@@ -116,7 +121,7 @@ class _BatchCounter:
         # Merging first is faster: codes are then looked up once for each cell, not for each row.
         if rows and size >= _MIN_ROWS_TO_MERGE:
             are_in_clusters = plan.options.flatten and rows.tags and not rows.scores  # an image's pixels fill few cells
-            rows = rows.merged_by_score() if are_in_clusters else rows.merged()
+            rows = rows.merged_by_score() if are_in_clusters and not self._spared else rows.merged()
         tally = self._with_vocabularies(origin, rows, coded, batch) if rows else Tally(origin)
         self._first_row += size
         return tally

@@ -13,9 +13,9 @@ from classmetrics.core.arrays import Ints
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.formats.raw import Batch
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.roles import CLUSTER, COUNT, UNMATCHED, Key
+from classmetrics.schemas.roles import CLUSTER, COUNT, PLACE, SHOWN, UNMATCHED, Key
 from classmetrics.tally.value import row_in
-from classmetrics.values.codes import BadCell, Coded, Column, as_list, code, flatten, holds_lists, is_absent
+from classmetrics.values.codes import BadCell, Column, as_list, cells_at, code, flatten, holds_lists, is_absent
 from classmetrics.values.lists import lists_in_text
 
 _BATCH_ROWS = 1 << 20
@@ -28,6 +28,7 @@ def flattened(table: Table, limits: Limits) -> Table:
         return table
     has_clusters = CLUSTER not in table.names and table.options.column(CLUSTER) is None
     names = table.names | ({CLUSTER: ""} if has_clusters else {})
+    names |= {PLACE: ""} if table.options.includes("mistakes") else {}
     return replace(table, names=names, batches=_Flattener(table, has_clusters, limits).batches())
 
 
@@ -44,6 +45,8 @@ class _Flattener:
             if not batch.rows:
                 continue
             columns, outer = self._items(batch.columns, batch.rows)
+            if self._table.options.includes("mistakes"):
+                columns.setdefault(PLACE, outer + self._first_row)
             for start in range(0, len(outer), _BATCH_ROWS):
                 some = slice(start, start + _BATCH_ROWS)
                 clusters = {CLUSTER: outer[some] + first_cluster + self._first_row} if self._adds_clusters else {}
@@ -64,7 +67,7 @@ class _Flattener:
         return columns, outer
 
     def _parsed(self, key: Key, column: Column) -> Column:
-        if key not in self._table.separators or key.role.holds in ("ids", "times"):
+        if key not in self._table.separators or key.role.holds in ("ids", "times", "raw"):
             return column
         try:
             return lists_in_text(column, lambda items: self._limits.check_values(items, is_rich=True))
@@ -74,7 +77,9 @@ class _Flattener:
     def _one_level(self, columns: _Columns, outer: Ints) -> tuple[_Columns, Ints]:
         lists: dict[Key, tuple[Ints, Column]] = {}
         for key, column in columns.items():
-            if holds_lists(column) or (key.role.holds in ("labels", "scores") and not _is_blank(column)):
+            if (holds_lists(column) and key.role is not SHOWN) or (
+                key.role.holds in ("labels", "scores") and not _is_blank(column)
+            ):
                 try:
                     lists[key] = flatten(column)
                 except BadCell as cell:
@@ -127,9 +132,6 @@ def _padded(lengths: Ints, items: Column, sizes: Ints, is_text: bool) -> Column:
 def _repeated(column: Column, sizes: Ints) -> Column:
     """Text stays coded, so that a long one is not copied for each item."""
     rows = np.arange(len(column)).repeat(sizes)
-    if isinstance(column, Coded):
-        return Coded(column.values, column.codes[rows])
-    if isinstance(column, pa.Array):
-        is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-        return (column.dictionary_encode() if is_text else column).take(rows)
-    return column[rows] if isinstance(column, np.ndarray) else list(map(column.__getitem__, rows.tolist()))
+    is_text = isinstance(column, pa.StringArray | pa.LargeStringArray)
+    repeated: Column = cells_at(column.dictionary_encode() if is_text else column, rows)  # type: ignore[union-attr]
+    return repeated

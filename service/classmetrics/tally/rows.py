@@ -6,11 +6,15 @@ from itertools import accumulate
 import numpy as np
 import pyarrow as pa
 from msgspec import Struct
+from msgspec.structs import replace
 
 from classmetrics.core.arrays import Bools, Floats, Ints
-from classmetrics.core.mass import Mass, merge
+from classmetrics.core.mass import Mass, first_of_each, merge, pack
 from classmetrics.schemas.roles import Key, Role
+from classmetrics.tally.raw_cells import RawPiece, with_only
 from classmetrics.values.ids import code_ids
+
+MOST_SPARED = 10_000  # past this, all rows are held
 
 
 class Rows(Struct, frozen=True):
@@ -22,6 +26,8 @@ class Rows(Struct, frozen=True):
     tags: Mapping[Role, tuple[pa.Array, ...]]  # id columns such as the cluster, with an array for each batch
     mass: Mass
     number: Ints  # the first input row that each cell stands for, counting from 0
+    spared: int = 0  # so many of the first rows with each truth and prediction stay cells of their own
+    raw: tuple[RawPiece, ...] = ()  # it has at least the rows in `number`
 
     def __len__(self) -> int:
         return len(self.number)
@@ -29,7 +35,7 @@ class Rows(Struct, frozen=True):
     @property
     def can_merge(self) -> bool:
         """Scores, ids and label sets seldom repeat, so their rows stay as they are."""
-        return not (self.scores or self.tags or self.set_sizes)
+        return not (self.scores or self.tags or self.set_sizes or self.spared > MOST_SPARED)
 
     def take(self, rows: Ints | Bools, mass: Mass | None = None) -> "Rows":
         """The chosen rows. With label sets or id columns, `rows` must be a mask, not positions."""
@@ -46,6 +52,8 @@ class Rows(Struct, frozen=True):
             {role: filtered(pieces) for role, pieces in self.tags.items()},
             mass or self.mass.take(rows),
             self.number[rows],
+            self.spared,
+            self.raw,
         )
 
     def holding(self, key: Key, is_wanted: Sequence[bool]) -> Bools:
@@ -56,7 +64,21 @@ class Rows(Struct, frozen=True):
         return found
 
     def merged(self) -> "Rows":
-        return self.take(*merge(list(self.ids.values()), self.mass)) if self.can_merge else self
+        if not self.can_merge:
+            return self
+        return self._merged_but_first() if self.spared else self.take(*merge(list(self.ids.values()), self.mass))
+
+    def _merged_but_first(self) -> "Rows":
+        """Which rows are wrong is known only once the label rules have run, so some of every kind are spared."""
+        labels = [ids for key, ids in self.ids.items() if key.role.holds == "labels"]
+        index, size = pack(list(self.ids.values()))
+        spared = first_of_each(*((index, size) if len(labels) == len(self.ids) else pack(labels)), self.spared)
+        index = index.astype(np.int64, copy=any(index is ids for ids in self.ids.values()))
+        index[spared] = size + np.arange(len(spared))
+        first, mass = merge([index], self.mass)
+        order = first.argsort()  # so that the next merge spares the same rows
+        rows = self.take(first[order], mass.take(order))
+        return replace(rows, raw=with_only(self.raw, rows.number))
 
     def merged_by_score(self) -> "Rows":
         """Merges rows that also agree in their scores and id columns. Cells keep the order of their first rows."""

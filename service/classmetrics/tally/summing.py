@@ -35,8 +35,9 @@ def add_up(tallies: Iterable[Tally], plan: Plan) -> Tally:
 
 
 def _roundable_rows(tally: Tally, plan: Plan) -> int:
-    """How many rows could merge once their scores are rounded. Rows with ids never merge."""
-    return len(tally.rows) if rounds_scores(plan) and tally.rows and not tally.rows.tags else 0
+    """How many rows could merge once their scores are rounded. Rows with ids, or that may be named, never do."""
+    rows = tally.rows
+    return len(rows) if rounds_scores(plan) and rows and not (rows.tags or rows.spared) else 0
 
 
 def _sum(parts: list[Tally], plan: Plan) -> Tally:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from classmetrics.core.mass import Mass
 from classmetrics.formats.raw import Skipped
 from classmetrics.schemas.roles import Key
+from classmetrics.tally.raw_cells import shifted
 from classmetrics.tally.rows import Rows
 from classmetrics.values.vocabulary import Vocabulary, unite
 
@@ -87,7 +88,8 @@ class Tally(Struct, frozen=True):
             return Tally(origin)
         first, vocabularies, start = filled[0]
         if len(filled) == 1:
-            return Tally(origin, replace(first, number=first.number + start) if start else first, vocabularies)
+            moved = replace(first, number=first.number + start, raw=shifted(first.raw, start)) if start else first
+            return Tally(origin, moved, vocabularies)
         all_rows = [rows for rows, _, _ in filled]
         united, ids = {}, {}
         for key in vocabularies:
@@ -100,5 +102,7 @@ class Tally(Struct, frozen=True):
             {role: tuple(piece for rows in all_rows for piece in rows.tags[role]) for role in first.tags},
             Mass.join([rows.mass for rows in all_rows]),
             np.concatenate([rows.number + start for rows, _, start in filled]),
+            first.spared,
+            tuple(piece for rows, _, start in filled for piece in shifted(rows.raw, start)),
         )
         return Tally(origin, joined.merged(), united)

@@ -172,6 +172,14 @@ def as_list(column: Column) -> list[Any]:
     return column if isinstance(column, list) else list(column.tolist())
 
 
+def cells_at(column: Column, rows: Ints) -> Any:
+    if isinstance(column, Coded):
+        return Coded(column.values, column.codes[rows])
+    if isinstance(column, list):
+        return list(map(column.__getitem__, rows.tolist()))
+    return column[rows] if isinstance(column, np.ndarray) else column.take(rows)
+
+
 def row_of(item: int, lengths: Ints) -> int:
     """The row that holds the item at this position of a flattened column."""
     return int(np.cumsum(np.maximum(lengths, 0)).searchsorted(item, "right"))

@@ -229,11 +229,18 @@ def target_not_met(facts: Facts) -> Hits:
     for group, labels, _ in facts.flagged(flags, -facts.support):
         if conventions.costs:
             aim = "costs less than never predicting the class"
+        elif conventions.target_recall:
+            aim = f"reaches a recall of {conventions.target_recall:g}"
         elif conventions.target_fpr is None:
             aim = f"reaches a precision of {conventions.target_precision:g}"
         else:
             aim = f"finds a true row within a false-positive rate of {conventions.target_fpr:g}"
-        yield group, labels, f"No threshold {aim}, for {quote_some(labels)}."
+        surely = "" if conventions.costs else with_confidence(conventions.confidence_level)
+        yield group, labels, f"No threshold {aim}{surely}, for {quote_some(labels)}."
+
+
+def with_confidence(level: float | None) -> str:
+    return f" on new rows with {100 * level:.10g}% confidence" if level else ""
 
 
 def class_regressed(facts: Facts) -> Hits:

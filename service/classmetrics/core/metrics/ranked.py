@@ -12,7 +12,7 @@ from classmetrics.core.inference.influence import RankInfluence
 from classmetrics.core.lazy import cached_property
 from classmetrics.core.metrics.averages import ClassEstimator
 from classmetrics.core.metrics.ranking import Ranking, Side
-from classmetrics.core.metrics.threshold_limits import threshold_intervals
+from classmetrics.core.metrics.threshold_limits import draws_by_slot, threshold_intervals
 from classmetrics.core.metrics.thresholds import OperatingPoint, Traces, best_threshold, traces
 from classmetrics.core.outcomes import FP, TN, Model, once_a_model
 from classmetrics.core.sample import effective_size
@@ -145,14 +145,15 @@ def best_thresholds(model: Model) -> list[OperatingPoint | None] | None:
     if not (scores and scores.classes):
         return None
     columns = {label: column for column, label in enumerate(scores.classes, 1)}
-    found = {}
+    level, found = conventions.confidence_level, {}
+    draws = draws_by_slot(model, level) if level else None
     for slot, ranking in rankings(model).items():
         label, own = outcomes.label[slot], conventions
         if conventions.costs and label == scores.other_class:  # its false positives are the other's false negatives
             own = conventions._replace(costs=conventions.costs[::-1])
-        if best := best_threshold(ranking, own, scores.mass.unit):
+        if best := best_threshold(ranking, own, scores.mass.unit, draws[slot] if draws else None):
             found[slot] = best._replace(score_column=columns[label]) if outcomes.evidence.multilabel else best
-    if conventions.confidence_level and found:
+    if level and found:
         limits = threshold_intervals(model, list(found), np.array([best.counts for best in found.values()]).T)
         for place, (slot, best) in enumerate(found.items()):
             intervals = {name: (low[place].item(), high[place].item()) for name, (low, high) in limits.items()}

@@ -97,6 +97,12 @@ METRICS = (
         "(TP + TN) / total: this class against the rest.",
         Ratio({"tp": 1, "tn": 1}, {"fp": 1, "fn": 1}, scopes=("per_class",)),
     ),
+    Metric(
+        "prevalence",
+        "Prevalence",
+        "(TP + FN) / total: this class's share of the truth.",
+        Ratio({"tp": 1, "fn": 1}, {"fp": 1, "tn": 1}, scopes=("per_class",)),
+    ),
     _count("support", "Support", "Rows that truly are this class.", "tp", "fn"),
     _count("predicted", "Predicted", "Rows predicted as this class.", "tp", "fp"),
     _count("tp", "TP", "True positives.", "tp"),

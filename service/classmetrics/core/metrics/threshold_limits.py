@@ -6,10 +6,15 @@ from classmetrics.core.arrays import Floats, Range, divide
 from classmetrics.core.inference.distributions import student, z_score
 from classmetrics.core.inference.intervals import wilson
 from classmetrics.core.metrics.ratios import ClassRatios, RatioTable
+from classmetrics.core.metrics.targets import Draws
 from classmetrics.core.outcomes import FN, FP, TN, TP, Model
 
 _SELECTION = 0.3  # added to z on the flattering side. docs/coverage.md shows that it is enough
 _SIDES = RatioTable.of(({"tp": 1}, {"fn": 1}), ({"tn": 1}, {"fp": 1}))
+
+
+def draws_by_slot(model: Model, level: float) -> list[Draws]:
+    return [Draws(level, *weights) for weights in ClassRatios(model, _SIDES).unit_weight.T.tolist()]
 
 
 def threshold_intervals(model: Model, slots: list[int], counts: Floats) -> dict[str, Range]:

@@ -7,6 +7,7 @@ import numpy as np
 from classmetrics.core.arrays import ROUNDING, Floats, Ints
 from classmetrics.core.evidence import Conventions
 from classmetrics.core.metrics.ranking import Ranking
+from classmetrics.core.metrics.targets import Draws, lowest_at_precision, meets_fpr, meets_recall
 
 CURVE_POINTS = 200
 
@@ -33,12 +34,14 @@ class Traces(NamedTuple):
     precision_recall: Trace | None = None
 
 
-def best_threshold(ranking: Ranking, conventions: Conventions, unit: float) -> OperatingPoint | None:
-    """`unit` is that of the weights."""
+def best_threshold(
+    ranking: Ranking, conventions: Conventions, unit: float, draws: Draws | None
+) -> OperatingPoint | None:
+    """`unit` is that of the weights. With `draws`, a target must be met on new rows too."""
     positives, negatives = ranking.positives.total, ranking.negatives.total
     if not positives:
         return None
-    objective, best = _best(ranking, conventions)
+    objective, best = _best(ranking, conventions, draws)
     if not len(best):
         return None
     tp, fp = ranking.tp[best].item(), ranking.fp[best].item()
@@ -52,16 +55,16 @@ def best_threshold(ranking: Ranking, conventions: Conventions, unit: float) -> O
     return OperatingPoint(threshold, objective, values, (negatives - fp, positives - tp, fp, tp))
 
 
-def _best(ranking: Ranking, conventions: Conventions) -> tuple[str, Ints]:
+def _best(ranking: Ranking, conventions: Conventions, draws: Draws | None) -> tuple[str, Ints]:
     """The objective, and the position of its threshold if there is one. The lowest has the most recall."""
     tp, fp, positives = ranking.tp, ranking.fp, ranking.positives.total
     if conventions.target_precision is not None:
-        return "target_precision", (ranking.precision >= conventions.target_precision - ROUNDING).nonzero()[0][:1]
+        return "target_precision", lowest_at_precision(ranking, conventions.target_precision, draws)
     if conventions.target_recall is not None:
-        precision = np.where(tp / positives >= conventions.target_recall - ROUNDING, ranking.precision, -1)
-        return "target_recall", (precision >= precision.max() - ROUNDING).nonzero()[0][:1]
+        precision = np.where(meets_recall(ranking, conventions.target_recall, draws), ranking.precision, -1)
+        return "target_recall", (precision >= max(precision.max(), 0) - ROUNDING).nonzero()[0][:1]
     if conventions.target_fpr is not None:
-        return "target_fpr", (fp <= (conventions.target_fpr + ROUNDING) * ranking.negatives.total).nonzero()[0][:1]
+        return "target_fpr", meets_fpr(ranking, conventions.target_fpr, draws).nonzero()[0][:1]
     if costs := conventions.costs:
         saved = (tp - costs[0] / costs[1] * fp) / positives  # against never predicting the class
         return "cost", (saved >= max(saved.max(), 0) - ROUNDING).nonzero()[0][-1:]

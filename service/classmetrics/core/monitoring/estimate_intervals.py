@@ -4,6 +4,7 @@ import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Range, Segments, divide, fill
 from classmetrics.core.inference.distributions import student, z_score
+from classmetrics.core.inference.intervals import wilson
 from classmetrics.core.metrics.formulas import ClassCount, kinds_in
 from classmetrics.core.metrics.ratios import ClassRatios, RatioTable
 from classmetrics.core.metrics.registry import COUNT_METRICS, SCORE_METRICS, metrics_in
@@ -29,6 +30,23 @@ def with_count_intervals(results: Results, outcomes: Outcomes, level: float, mos
                 per_class[name] = Estimate(value, None, (low.clip(0), high.clip(max=most)), range=(0, most))
         models.append(scopes | {"per_class": Scope.of(per_class)})
     return results._replace(models=models)
+
+
+def with_prevalence_by_prediction(results: Results, outcomes: Outcomes, level: float) -> Results:
+    """The predictions of all rows are known, so a good judge leaves less doubt than its rows with truth alone would.
+
+    What remains is the doubt about the support, and the luck of the draw in the predictions' shares. The second is
+    that of independent rows, which all weigh the same.
+    """
+    model, per_class, z = outcomes.models[0], dict(results.model["per_class"]), z_score(level)
+    rows, support, prevalence = outcomes.rows[results.classes.index], per_class["support"], per_class["prevalence"]
+    predicted = divide(per_class["predicted"].value, rows)
+    if_predicted, if_not = fill(_TRUE_SHARES(model.counts)[:, outcomes.shown], 0)
+    of_draw = abs(if_predicted - if_not) * abs(np.array(wilson(predicted, rows, z)) - predicted).max(axis=0)
+    below, above = np.hypot(divide(np.array(support.interval) - support.value, rows), of_draw)
+    limits = (prevalence.value - below).clip(0, 1), (prevalence.value + above).clip(0, 1)
+    per_class["prevalence"] = prevalence._replace(interval=limits)
+    return results._replace(models=[results.model | {"per_class": Scope.of(per_class)}, *results.models[1:]])
 
 
 def with_rows_left_out(results: Results, left_out: Floats, total: Floats) -> Results:

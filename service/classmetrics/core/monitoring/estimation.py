@@ -26,6 +26,7 @@ from classmetrics.core.monitoring.estimate_intervals import (
     with_count_intervals,
     with_errors_of_parts,
     with_forecast_errors,
+    with_prevalence_by_prediction,
     with_rows_left_out,
 )
 from classmetrics.core.monitoring.strata import Strata, has_usual_truth
@@ -60,6 +61,7 @@ class Guards(NamedTuple):
 def estimate(traffic: Traffic, strata: Strata, conventions: Conventions, guards: Guards) -> list[Estimation]:
     """Of the whole and, if there are any, of the groups."""
     scored, count = traffic.scored, traffic.groups.count
+    is_plain = not (traffic.mass.weighted or scored.membership)
     wanted = traffic.groups.sum(np.array([traffic.mass.rows, traffic.mass.weight]))
     loan, is_passed_over = by_stratum(traffic, strata.stratum)
     if strata.go_by_weight:
@@ -82,17 +84,17 @@ def estimate(traffic: Traffic, strata: Strata, conventions: Conventions, guards:
     all_sums, all_wanted = (own.sum(axis=1, keepdims=True) for own in (sums, wanted))
     is_covered = covers(all_sums, all_wanted)
     is_covered &= _spares_every_prediction(traffic, is_passed_over & ~is_forecast[traffic.groups.index])
-    whole = _estimation(parts[0], all_wanted[1], is_covered, np.array([is_forecast.any()]))
+    whole = _estimation(parts[0], all_wanted[1], is_covered, np.array([is_forecast.any()]), is_plain)
     if not evidence.grouped:
         return [whole]
-    each = _estimation(parts[1], wanted[1], covers(sums, wanted) & (is_forecast | ~is_biased), is_forecast)
+    each = _estimation(parts[1], wanted[1], covers(sums, wanted) & (is_forecast | ~is_biased), is_forecast, is_plain)
     if not (forecaster and is_forecast.any()):
         return [whole, each]
     record = backtest(forecaster, each.results, targets, delay, conventions)
     each = replace(each, record=record)
     if level := conventions.confidence_level:
         shifted = _in_windows(traffic, forecast.under_label_shift(), is_forecast).evidence(scored, scored.group_ids)
-        other = _results(Outcomes(shifted.labels_only(), conventions), wanted[1] * is_forecast)
+        other = _results(Outcomes(shifted.labels_only(), conventions), wanted[1] * is_forecast, is_plain)
         each = replace(each, results=with_forecast_errors(each.results, other, record, is_forecast, level))
         whole = replace(whole, results=with_errors_of_parts(whole.results, each.results, is_forecast & each.is_made))
     return [whole, each]
@@ -117,19 +119,22 @@ def _has_enough_truth(traffic: Traffic, sample: Loan, wanted: Floats) -> Bools:
     return np.asarray(is_usual & covers(traffic.scored.groups.sum(sample.sums[:2]), wanted))
 
 
-def _results(outcomes: Outcomes, wanted: Floats) -> Results:
+def _results(outcomes: Outcomes, wanted: Floats, has_plain_rows: bool) -> Results:
     """`wanted` is the weight that each group's rows should stand for."""
     results = measure(outcomes)
     if not (level := outcomes.conventions.confidence_level):
         return results
     weight, left_out = outcomes.mass.unit * np.array([wanted, wanted - outcomes.total])
     results = with_count_intervals(results, outcomes, level, weight.max())
+    results = with_prevalence_by_prediction(results, outcomes, level) if has_plain_rows else results
     return with_rows_left_out(results, np.where(left_out > ROUNDING * weight, left_out, 0), weight)
 
 
-def _estimation(outcomes: Outcomes, wanted: Floats, is_made: Bools, is_forecast: Bools) -> Estimation:
+def _estimation(
+    outcomes: Outcomes, wanted: Floats, is_made: Bools, is_forecast: Bools, has_plain_rows: bool
+) -> Estimation:
     """A forecast borrows the truth alone, so it knows nothing of the scores' ranking or of the baseline."""
-    results, thresholds = _results(outcomes, wanted), best_thresholds(outcomes.models[0])
+    results, thresholds = _results(outcomes, wanted, has_plain_rows), best_thresholds(outcomes.models[0])
     is_sample = is_made & ~is_forecast
 
     def masked(is_of_model: bool) -> Callable[[str, str, Estimate], Estimate]:

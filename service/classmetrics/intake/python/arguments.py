@@ -25,7 +25,9 @@ from classmetrics.schemas.roles import COLUMN_NAMES, GROUP, MATRIX, ROLE_NAMED, 
 from classmetrics.tally.plain import MOST_ROWS
 from classmetrics.values.codes import as_list
 
-_ONE_WILL_DO = frozenset({"gates", "group_by", "include", "na_values"})  # in place of a list of one
+_ONE_WILL_DO = frozenset(
+    {"gates", "group_by", "include", "na_values", "show_columns", "slice_by"}
+)  # in place of a list of one
 
 
 def read_options(options: Mapping[str, Any]) -> Options:

@@ -25,7 +25,9 @@ _NamedColumns = list[tuple[str, Any]]  # not a dict: a name may repeat, which ma
 
 def find_in_frame(frame: Any, beside: Mapping[Key, Any], options: Options, task: Task) -> tuple[dict[Key, Any], Choice]:
     """The columns that are used, and how they were chosen. `beside` holds columns passed as separate arguments."""
-    if names := sorted(options.model_fields_set & _FILE_OPTIONS):
+    if names := sorted(
+        options.model_fields_set & _FILE_OPTIONS - ({"id_column"} if options.includes("mistakes") else set())
+    ):
         raise invalid(f"{names[0]} cannot apply. It is for files.", Fix("To do without", dict.fromkeys(names)))
     wanted, replaced = Wanted(_with_column_options(beside, options), task), {column_key(key.name) for key in beside}
     columns = [(name, data) for name, data in _columns_of(frame) if column_key(name) not in replaced]
@@ -56,7 +58,8 @@ def _with_column_options(beside: Mapping[Key, Any], options: Options) -> Options
                 option = f"{key.name}_column"
                 raise invalid(f"Set {key.name} or {option}, not both.", Fix(f"To keep {key.name}", {option: None}))
             names[f"{key.name}_column"] = key.name
-    if groups := [key.name for key in keys_of(GROUP, beside)]:
+    raw = {key.name for key in options.members if key.role is not GROUP}
+    if groups := [key.name for key in keys_of(GROUP, beside) if key.name not in raw]:
         names["group_by"] = list(dict.fromkeys([*(options.group_by or ()), *groups]))
     return options.model_copy(update=names) if names else options
 

@@ -35,6 +35,8 @@ def read_implied(given: Mapping[Key, Any], options: Options, task: Task) -> tupl
         return columns, *_implied_by_last_axis(columns, options)
     named = _indicator_options(given, options) if has_sets else {}
     for key, column in columns.items():
+        if key.role.holds == "raw":
+            continue
         if (width := row_width(column)) is None or (has_sets and (key.role.holds == "labels" or key.role.has_prefix)):
             continue
         if width == 1 and not (key.role.has_prefix and options.score_labels):

@@ -1,0 +1,1 @@
+"""Which rows to look at: the telling mistakes, and the weak slices."""
