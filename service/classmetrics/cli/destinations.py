@@ -39,15 +39,15 @@ def formats_of(outputs: Sequence[Path], format: Format | None, is_typed: bool) -
     return formats
 
 
-def check_writable(outputs: Collection[Path], inputs: Sequence[Source | None]) -> None:
+def check_writable(outputs: Collection[Path], inputs: Sequence[Source | None], flag: str = "--output") -> None:
     """Said now, not after the work."""
     for path in (path for path in outputs if path != STDOUT):
         if any(cast(LocalSource, source).includes(path) for source in inputs if source):
-            raise invalid(f"--output would overwrite {path}, which is being scored.")
+            raise invalid(f"{flag} would overwrite {path}, which is being scored.")
         if not path.parent.is_dir():
-            raise invalid(f"--output names the folder {path.parent}, which does not exist.")
+            raise invalid(f"{flag} names the folder {path.parent}, which does not exist.")
         if not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise invalid(f"--output names {path}, which may not be written.")
+            raise invalid(f"{flag} names {path}, which may not be written.")
 
 
 def fullest(formats: Collection[Format], options: Options) -> Format:

@@ -17,12 +17,13 @@ from classmetrics import pipeline
 from classmetrics.cli.destinations import STDOUT, check_writable, fullest, write
 from classmetrics.cli.failure import reported
 from classmetrics.cli.flags import option_flags, read_flags
+from classmetrics.cli.mistakes import as_asked, with_every_mistake, write_mistakes
 from classmetrics.cli.program import Finished
 from classmetrics.cli.reading import ReadingCommand, input_flags, outputs_of
 from classmetrics.errors import invalid, printable
 from classmetrics.intake.pairs import tables_to_score
 from classmetrics.request.value import Request
-from classmetrics.schemas.formats import Document
+from classmetrics.schemas.formats import FORMATS, Document
 from classmetrics.schemas.options import COMPARE_ONLY
 from classmetrics.schemas.tasks import task_for
 from classmetrics.settings import local_limits
@@ -35,6 +36,11 @@ _QUIET_SECONDS = 0.5
 @click.command(cls=ReadingCommand)
 @input_flags
 @click.option("--baseline", metavar="FILE", multiple=True, help="Compare with the model in this file, row by row.")
+@click.option(
+    "--mistakes",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    help="Also write every wrong row to this file, as CSV. All rows are then held in memory.",
+)
 @click.option(
     "--push-gateway",
     metavar="URL",
@@ -55,6 +61,7 @@ def evaluate(
     url: str | None,
     api_key: str | None,
     baseline: tuple[str, ...],
+    mistakes: Path | None,
     push_gateway: str | None,
     push_otlp: bool,
     job: str | None,
@@ -71,6 +78,7 @@ def evaluate(
       classmetrics evaluate predictions.csv
       classmetrics evaluate submission.csv --truth solution.csv
       classmetrics evaluate new.csv --baseline old.csv --confidence-level 0.95
+      classmetrics evaluate test.csv --mistakes wrong.csv --show-column text --slice-by region
       classmetrics evaluate 'logs/*.parquet' --y-true-column label --y-pred-column guess
       classmetrics evaluate test.csv --confidence-level 0.95 --gate 'macro.f1 >= 0.8'
       classmetrics evaluate log.csv --group-by region --window 1d --output report.html
@@ -82,14 +90,24 @@ def evaluate(
         outputs = outputs_of(output, options)
         pushes = list(_pushes(push_gateway, push_otlp, job))
         formats = [*outputs.values(), *(["prometheus"] if pushes else [])]
-        request = Request(options, task_for(multilabel), local_limits(), outputs=(fullest(formats, options), *formats))
+        formats.insert(0, fullest(formats, options))
+        if mistakes and mistakes.resolve() in map(Path.resolve, outputs):
+            raise invalid("--mistakes and --output name the same file.")
+        if mistakes and "mistakes" not in FORMATS[formats[0]].shows:
+            formats.insert(0, "json")
+        wanted = with_every_mistake(options) if mistakes else options
+        request = Request(wanted, task_for(multilabel), local_limits(), outputs=tuple(formats))
 
         def read() -> pipeline.Read:
             with sides_of(Named(paths or None, truth or None, input_format, sql, truth_sql), baseline) as sides:
                 check_writable(outputs, sides)
+                check_writable([mistakes] if mistakes else [], sides, "--mistakes")
                 return _read(partial(tables_to_score, sides), request)
 
         report = report_of(read)
+        if mistakes:
+            write_mistakes(report, mistakes, options)
+            report = as_asked(report, options)
         write(report, outputs)
         if "verdict" in report and STDOUT not in outputs:
             click.echo(printable(f"verdict {report['verdict']}. {report.get('summary', '')}"), err=True)

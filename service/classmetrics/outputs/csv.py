@@ -21,7 +21,7 @@ def write(names: Sequence[str], rows: Iterable[FlatRow]) -> bytes:
     guarded = lru_cache(maxsize=None)(_guarded)  # the same few texts recur in every row
     with io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(names)
+        writer.writerow(map(_guarded, names))
         writer.writerows([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
         file.flush()
         return content.getvalue()

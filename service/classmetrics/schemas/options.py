@@ -15,7 +15,7 @@ from classmetrics.schemas.formats import Format
 from classmetrics.schemas.roles import GROUP, MODEL_LABELS, MODEL_SCORES, SHOWN, SLICE, TABLE_ROLES, Member, Role
 from classmetrics.schemas.unknown import NEEDLESS, POINTERS
 
-MISTAKES = 20
+MISTAKES, EVERY_MISTAKE = 20, 2**53
 MOST_GROUP_COLUMNS = 16
 MOST_SLICE_COLUMNS = 30
 WITHOUT_TRUTH = (
@@ -95,7 +95,7 @@ class CommonOptions(SomeOptions):
         ["counts"],
         fail_fast=True,
     )
-    max_mistakes: int | None = optional("How many rows `mistakes` lists. 20 by default.", 50, ge=1, le=2**53)
+    max_mistakes: int | None = optional("How many rows `mistakes` lists. 20 by default.", 50, ge=1, le=EVERY_MISTAKE)
     show_columns: list[str] | None = optional(
         "Columns to show with each of `mistakes`. In a JSON object, keys of `group_values`.",
         ["text"],
