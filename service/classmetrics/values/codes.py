@@ -177,7 +177,12 @@ def cells_at(column: Column, rows: Ints) -> Any:
         return Coded(column.values, column.codes[rows])
     if isinstance(column, list):
         return list(map(column.__getitem__, rows.tolist()))
-    return column[rows] if isinstance(column, np.ndarray) else column.take(rows)
+    if isinstance(column, np.ndarray):
+        return column[rows]
+    try:
+        return column.take(rows)
+    except pa.ArrowNotImplementedError:  # views of text, which Polars uses at any depth
+        return [column[row].as_py() for row in rows.tolist()]
 
 
 def row_of(item: int, lengths: Ints) -> int:
