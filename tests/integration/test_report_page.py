@@ -205,3 +205,16 @@ def test_a_notebook_and_the_report_do_not_restyle_each_other(page, saved):
     expect(precision).to_be_visible()
     expect(precision).to_have_text("1.000")
     expect(page.locator("h1")).to_have_css("font-size", "32px")
+
+
+def test_long_cells_of_mistakes_fit_a_phone_and_open_and_filter(page, saved):
+    cells = {"reply": [f"{LONG * 10} middle{row} {'x' * 200}" for row in range(40)]}
+    options = {"include": ["mistakes"], "max_mistakes": 40, "show_columns": ["reply"]}
+    page.set_viewport_size(PHONE)
+    page.goto(saved(classmetrics.evaluate(["a"] * 40, ["b"] * 40, group_values=cells, **options)))
+    page.fill("#mistakes [type=search]", "middle17")
+    row = page.locator("#mistakes tbody tr:visible")
+    expect(row).to_have_count(1)
+    row.locator("summary").click()
+    expect(row.locator("details bdi")).to_be_visible()
+    assert page.locator("#mistakes .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")

@@ -284,7 +284,7 @@ def test_estimates_are_marked_and_stand_apart_from_what_was_measured():
     columns = {"y_true": [1, 0, 1, 0, None], "y_pred": [1, 1, 0, 0, 0], "count": [40, 10, 5, 45, 450]}
     report = page(**columns, missing_truth="estimate", gates=["estimated.per_class[1].recall >= 0.4"])
     assert report.one(id="classes").rows()[1][:3] == ["1", "0.800", "0.889"]
-    assert report.one(id="estimates").rows()[1] == ["1", "≈0.800", "≈0.444", "≈0.571", "≈90"]
+    assert report.one(id="estimates").rows()[1] == ["1", "≈0.164", "≈0.800", "≈0.444", "≈0.571", "≈90"]
     assert report.one(id="verdict").rows()[0][2:] == ["≈0.444", "Estimated, not measured."]
     assert all(tile.text.startswith("≈") for tile in report.one(id="estimated-headline").all("strong"))
     for part in ("headline", "classes", "averages", "overall"):
@@ -361,8 +361,8 @@ def test_ordered_classes_lead_with_their_own_metrics():
 
 
 def test_thresholds_name_their_objective_and_read_as_rules():
-    scores = page(**SCORED, target_recall=1, confidence_level=0.9).one(id="scores")
-    assert scores.one("h3").text == "Thresholds with the most precision at a recall of 1"
+    scores = page(**SCORED, count=[50] * 4, target_recall=0.9, confidence_level=0.9).one(id="scores")
+    assert scores.one("h3").text == "Thresholds with the most precision at a recall of 0.9"
     assert [row[:2] for row in scores.rows()] == [["1", "score ≥ 0.4"], ["0", "score ≤ 0.697"]]
     assert re.fullmatch(r"0\.667 0\.\d{3} to [01]\.\d{3}", scores.rows()[0][2])
 

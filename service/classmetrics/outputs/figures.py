@@ -2,11 +2,12 @@
 
 from rich.cells import cell_len, set_cell_size
 
-from classmetrics.errors import short_time
+from classmetrics.errors import printable, short_time
 from classmetrics.outputs.tables import Figure, spelled
 from classmetrics.schemas.formats import Document
 
 _WIDEST_LABEL = 60
+_EXCERPT_START, _EXCERPT_END = 160, 80  # characters
 
 
 def figure_text(figure: Figure | None) -> str:
@@ -32,6 +33,12 @@ def label_text(value: object) -> str:
         return text
     half = _WIDEST_LABEL // 2
     return f"{set_cell_size(text, half).rstrip()}...{set_cell_size(text[::-1], half - 3).rstrip()[::-1]}"
+
+
+def excerpt(text: str) -> str:
+    """A cell on one line. A long one keeps its end too, since that is where a reply gives its answer."""
+    cut = f"{text[:_EXCERPT_START]} [... {len(text) - _EXCERPT_START - _EXCERPT_END:,} characters cut ...] "
+    return printable(min(text, cut + text[-_EXCERPT_END:], key=len))
 
 
 def group_text(group: Document) -> str:

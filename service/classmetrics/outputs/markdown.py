@@ -34,6 +34,7 @@ def _blocks(report: Document) -> Iterator[str | Sheet]:
     yield _gates(report)
     if report["rows"]:
         yield from (_metrics(report, None), sheets.overall_sheet(report), sheets.threshold_sheet(report))
+    yield sheets.accept_sheet(report)
     if "delta" in report:
         yield _metrics(report, "delta")._replace(title=f"Against the baseline: {sheets.comparison_line(report)}")
     if report.get("estimated") and report["rows_dropped"]:
@@ -44,7 +45,7 @@ def _blocks(report: Document) -> Iterator[str | Sheet]:
     yield sheets.group_sheet(report, groups)
     for sheet in sheets.monitoring_sheets(report):  # the newest windows matter most
         yield sheet._replace(rows=sheet.rows[::-1]) if len(sheet.rows) > _MOST_ROWS else sheet
-    yield sheets.gap_sheet(report)
+    yield from (sheets.gap_sheet(report), sheets.slice_sheet(report), sheets.mistake_sheet(report))
     yield from about_the_input(report)
 
 
@@ -82,7 +83,7 @@ def _table(sheet: Sheet) -> Iterator[str]:
     if not rows:
         return
     if len(rows) > _MOST_ROWS and [] not in rows:  # a table with averages has been cut already
-        rows, note = rows[:_MOST_ROWS], f"{_MOST_ROWS} of {len(rows):,} rows are shown."
+        rows, note = rows[:_MOST_ROWS], f"{_MOST_ROWS} of {len(rows):,} rows are shown. {note}".strip()
     yield from (f"{prose(title)}:", "") if title else ()
     yield _row(header)
     yield "|" + "|".join("---" if position < left else "--:" for position in range(len(header))) + "|"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from classmetrics.core.metrics.registry import metrics_in
 from classmetrics.core.results import AVERAGES
 from classmetrics.schemas.formats import Document
+from classmetrics.schemas.reply import AutoAccept
 
 SIZES = ("rows", "rows_dropped", "rows_unanswered", "clusters")
 _NO_NUMBERS = frozenset({"label", "intervals", "undefined", "best_threshold", "objective", "score_column", "groups"})
@@ -14,7 +15,7 @@ _Undefined = dict[int | str, set[str]]  # names of ratios, by a class's position
 
 class Reported(NamedTuple):
     kind: str  # measured, estimated, baseline, delta, drift or gap
-    scope: str  # per_class, an average, overall, comparison or backtest. Sizes and drift have none
+    scope: str  # per_class, an average, overall, comparison, backtest or auto_accept. Sizes and drift have none
     label: Any  # None unless it is of a class
     metric: str
     value: float | None
@@ -26,7 +27,7 @@ def numbers_in(section: Document) -> Iterator[Reported]:
     """Of the whole or of a group."""
     yield from measured(section)
     yield from unmeasured(section)
-    yield from gaps(section)
+    yield from of_whole(section)
 
 
 def measured(section: Document) -> Iterator[Reported]:
@@ -47,7 +48,10 @@ def unmeasured(section: Document) -> Iterator[Reported]:
     yield from _part("drift", "", section.get("drift", {}))
 
 
-def gaps(report: Document) -> Iterator[Reported]:
+def of_whole(report: Document) -> Iterator[Reported]:
+    """What no group has. Slices and mistakes stay out, since they would tell of rows."""
+    if "auto_accept" in report:
+        yield from _part("measured", "auto_accept", report["auto_accept"] or dict.fromkeys(AutoAccept.model_fields))
     for row in report.get("gaps", {}).get("per_class", ()):
         yield from _part("gap", "per_class", row, row["label"])
 

@@ -8,6 +8,7 @@ from prometheus_client.utils import floatToGoString
 
 from classmetrics.errors import printable
 from classmetrics.outputs.series import Labels, series_of
+from classmetrics.outputs.summary import weakest_slice
 from classmetrics.schemas.formats import Document
 
 _ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", '"': r"\""})
@@ -25,7 +26,13 @@ def render(report: Document) -> bytes:
                     if name not in gauges:
                         gauges[name] = bytearray(_heading(name, help).encode())
                     gauges[name] += f"classmetrics_{name}{selector} {_go_float(value)}\n".encode()
-    return b"".join([f"# Summary: {printable(report.get('summary', ''))}\n".encode(), *gauges.values()])
+    return b"".join([f"# Summary: {_summary(report)}\n".encode(), *gauges.values()])
+
+
+def _summary(report: Document) -> str:
+    """Without its slice, whose values are cells of rows and do not belong in a monitoring system."""
+    of_slice = weakest_slice(report.get("slices", [])) or ""
+    return printable(report.get("summary", "").removesuffix(of_slice).rstrip())
 
 
 def _heading(name: str, help: str) -> str:

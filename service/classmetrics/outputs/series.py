@@ -25,7 +25,11 @@ _NOTES = {
     "baseline": "Of the baseline.",
     "delta": "The model minus the baseline.",
 }
-_PARTS: dict[str, type[schema.Part]] = {"comparison": schema.Comparison, "backtest": schema.Backtest}
+_PARTS: dict[str, type[schema.Part]] = {
+    "comparison": schema.Comparison,
+    "backtest": schema.Backtest,
+    "auto_accept": schema.AutoAccept,
+}
 # What is exported unless `series` is `all`, in the scopes that have many metrics.
 _MAIN = {
     **dict.fromkeys(AVERAGES, frozenset({"f1"})),
@@ -51,7 +55,7 @@ def _every_section(report: Document) -> _ByKey:
         gates = _gates(section.get("gates", ()), section.get("verdict"))
         figures = _figures(section, section, report)
         yield section.get("key", {}), chain(figures, gates, _findings(section), _truth_share([section]))
-    yield {}, _gauges(numbers.gaps(report), report, report)
+    yield {}, _gauges(numbers.of_whole(report), report, report)
 
 
 def _latest(report: Document) -> _ByKey:
@@ -77,8 +81,8 @@ def _latest(report: Document) -> _ByKey:
     is_split = bool(report["groups"][0]["key"])
     sizes = (number for number in numbers.measured(report) if number.kind == "measured" and not number.scope)
     of_period = [_gauges(sizes, report, report), _truth_share([report]), _findings(report)] if is_split else []
-    gaps = _gauges(numbers.gaps(report), report, report)
-    yield {}, chain(_sources(report), *of_period, gaps, _gates(of_all, worst_verdict(verdicts)))
+    of_whole = _gauges(numbers.of_whole(report), report, report)
+    yield {}, chain(_sources(report), *of_period, of_whole, _gates(of_all, worst_verdict(verdicts)))
 
 
 def _current(history: History, gates: list[Document], report: Document) -> Iterator[Series]:

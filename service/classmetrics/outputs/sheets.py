@@ -3,23 +3,26 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from classmetrics.outputs.figures import count_text, figure_text, group_text, label_text
+from classmetrics.outputs.figures import count_text, excerpt, figure_text, group_text, label_text
+from classmetrics.outputs.inspection import about_mistakes, about_slices, mistake_entries, slice_entries
 from classmetrics.outputs.tables import (
     MAIN_COLUMNS,
     GroupEntry,
     accuracy_name,
     average_entries,
     class_entries,
+    confusion_entries,
     drift_distances,
+    estimated_names,
     figure,
     gap_entries,
     group_entries,
     has_finding,
-    mistake_entries,
     overall_entries,
     positive_class,
     threshold_entries,
 )
+from classmetrics.outputs.targets import about_accepting, about_thresholds, accept_entry, accept_title
 from classmetrics.schemas.formats import Document
 
 
@@ -46,8 +49,8 @@ def metrics_sheet(report: Document, part: str | None = None) -> Sheet:
     model, positive, is_change = report[part] if part else report, positive_class(report), part == "delta"
     classes, averages = class_entries(model, is_change, positive), average_entries(model, is_change, positive)
     names = [name for name in (classes or averages)[0].names if name in MAIN_COLUMNS]
-    if part == "estimated":  # a forecast has no metrics of the scores
-        names = [name for name in names if any(own.value(name) is not None for own in classes)]
+    if part == "estimated":
+        names = estimated_names(classes)
     rows = [[name_cell(own.subject), *(figure_text(own[name]) for name in names)] for own in classes]
     below = [[own.subject, *(figure_text(own[name]) for name in names)] for own in averages]
     note = "* 0/0, shown as zero_division" * any(cell.startswith("*") for row in rows for cell in row[1:])
@@ -70,7 +73,17 @@ def threshold_sheet(report: Document, part: str | None = None) -> Sheet:
     objective, names, entries = threshold_entries(report | report[part] if part else report)
     rows = [[name_cell(own.subject), rule, *(figure_text(own[name]) for name in names)] for rule, own in entries]
     title = f"Thresholds with {objective}" + ", estimated for all rows" * bool(part)
-    return Sheet(["best_threshold", "rule", *names], rows, left=2, title=title)
+    note = "" if part else about_thresholds(report)
+    return Sheet(["best_threshold", "rule", *names], rows, left=2, title=title, note=note)
+
+
+def accept_sheet(report: Document) -> Sheet | str:
+    if "auto_accept" not in report:
+        return ""
+    if not (own := accept_entry(report)):
+        return f"{accept_title(report)}: none. {about_accepting(report)}"
+    rows = [[str(own.rule), figure_text(own.accuracy), figure_text(own.coverage)]]
+    return Sheet(["auto_accept", "accuracy", "coverage"], rows, 1, accept_title(report), about_accepting(report))
 
 
 def gap_sheet(report: Document) -> Sheet:
@@ -86,11 +99,41 @@ def gap_sheet(report: Document) -> Sheet:
     return Sheet(["gaps", "", "lowest", "highest", "gap"], rows, left=4)
 
 
-def mistake_sheet(report: Document) -> Sheet:
+def confusion_sheet(report: Document) -> Sheet:
     rows = [
-        [name_cell(true), name_cell(predicted), figure_text(size)] for true, predicted, size in mistake_entries(report)
+        [name_cell(true), name_cell(predicted), figure_text(size)]
+        for true, predicted, size in confusion_entries(report)
     ]
     return Sheet(["y_true", "y_pred", "count"], rows, left=2, title="top_confusions")
+
+
+def slice_sheet(report: Document) -> Sheet | str:
+    if "slices" not in report:
+        return ""
+    rows = [
+        [Name(own.where), name_cell(own.weakest_class), *map(figure_text, (own.rows, own.accuracy, own.rest_accuracy))]
+        for own in slice_entries(report)
+    ]
+    header = ["slices", "weakest_class", "rows", "accuracy", "rest_accuracy"]
+    return Sheet(header, rows, left=2, note=about_slices(report)) if rows else about_slices(report)
+
+
+def mistake_sheet(report: Document) -> Sheet | str:
+    """The shown columns come last."""
+    if "mistakes" not in report:
+        return ""
+    if not (entries := mistake_entries(report)):
+        return about_mistakes(report)
+    header = [*entries[0].facts, *["confidence"] * bool(entries[0].confidence), *map(name_cell, entries[0].shown)]
+    rows = [
+        [
+            *map(name_cell, facts.values()),
+            *([figure_text(confidence)] if confidence else []),
+            *(Name(excerpt(cell)) for cell in shown.values()),
+        ]
+        for facts, confidence, shown in entries
+    ]
+    return Sheet(header, rows, left=len(header), title="mistakes", note=about_mistakes(report))
 
 
 def matrix_sheet(report: Document) -> Sheet:

@@ -15,6 +15,7 @@ from classmetrics.schemas.roles import ROLE_NAMED
 
 MAIN_RATIOS = ("precision", "recall", "f1", "fbeta")
 MAIN_COLUMNS = (*MAIN_RATIOS, "support", "predicted", "roc_auc", "average_precision")
+NO_ANSWER = "(no answer)"
 _COUNTS = {
     "rows",
     "count",
@@ -110,6 +111,11 @@ def average_entries(model: Document, is_change: bool = False, positive: Any = No
         for scope in AVERAGES
         if scope in model
     ]
+
+
+def estimated_names(entries: list[Entry]) -> list[str]:
+    """Prevalence leads, as it is a judge's corrected pass rate. A forecast has no metrics of the scores."""
+    return [name for name in ("prevalence", *MAIN_COLUMNS) if any(own.value(name) is not None for own in entries)]
 
 
 def has_finding(report: Document, code: str) -> bool:
@@ -218,17 +224,17 @@ def gap_entries(report: Document) -> list[GapEntry]:
     ]
 
 
-class MistakeEntry(NamedTuple):
+class ConfusionEntry(NamedTuple):
     truth: Any
     prediction: Any
     size: Figure
 
 
-def mistake_entries(report: Document) -> list[MistakeEntry]:
+def confusion_entries(report: Document) -> list[ConfusionEntry]:
     return [
-        MistakeEntry(
+        ConfusionEntry(
             row["y_true"],
-            "(no answer)" if row["y_pred"] is None else row["y_pred"],
+            NO_ANSWER if row["y_pred"] is None else row["y_pred"],
             Figure(row["count"], is_count=True),
         )
         for row in report.get("top_confusions", ())

@@ -11,7 +11,7 @@ from classmetrics.outputs.figures import figure_text, group_text, label_text
 from classmetrics.outputs.tables import GateEntry, columns_used, gate_entries, group_entries, parts_read
 from classmetrics.schemas.formats import Document
 
-TextBlock = sheets.Sheet | Iterator[str] | list[str]  # a table, or lines
+TextBlock = sheets.Sheet | str | Iterator[str] | list[str]  # a table, prose, or lines
 WIDTH = 100
 _SIZES = ("rows", "clusters", "rows_dropped", "rows_unanswered")
 _CONVENTIONS = (
@@ -32,31 +32,39 @@ def render(report: Document) -> bytes:
 
 
 def write(blocks: Iterable[TextBlock]) -> bytes:
-    paragraphs = (list(_table(block) if isinstance(block, sheets.Sheet) else block) for block in blocks)
+    paragraphs = (list(_lines(block)) for block in blocks)
     return ("\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n").encode()
 
 
-def wrapped(prose: str) -> list[str]:
-    return textwrap.wrap(printable(prose), WIDTH, break_on_hyphens=False)
+def _lines(block: TextBlock) -> Iterable[str]:
+    if isinstance(block, sheets.Sheet):
+        return _table(block)
+    return wrapped(block) if isinstance(block, str) else block
+
+
+def wrapped(prose: str, first: str = "", later: str = "") -> list[str]:
+    """With an indent for the first line, and one for later ones."""
+    return textwrap.wrap(printable(prose), WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False)
 
 
 def _blocks(report: Document) -> Iterator[TextBlock]:
-    yield wrapped(report.get("summary", ""))
+    yield report.get("summary", "")
     yield heading(report)
     yield _gates(report)
     if report["rows"]:
         yield from (sheets.metrics_sheet(report), sheets.overall_sheet(report), sheets.threshold_sheet(report))
+    yield sheets.accept_sheet(report)
     if "delta" in report:
         yield from (sheets.metrics_sheet(report, "delta"), sheets.overall_sheet(report, "delta"))
         yield [f"comparison  {sheets.comparison_line(report)}"]
-    yield from (sheets.mistake_sheet(report), sheets.matrix_sheet(report))
+    yield from (sheets.confusion_sheet(report), sheets.matrix_sheet(report))
     if report.get("estimated") and report["rows_dropped"]:
         yield from (sheets.metrics_sheet(report, "estimated"), sheets.overall_sheet(report, "estimated"))
         yield sheets.threshold_sheet(report, "estimated")
     yield sheets.group_sheet(report, group_entries(report))
     yield from sheets.monitoring_sheets(report)
     yield sheets.gap_sheet(report)
-    yield findings(report)
+    yield from (sheets.slice_sheet(report), _mistakes(report), findings(report))
 
 
 def heading(report: Document) -> Iterator[str]:
@@ -86,25 +94,41 @@ def _gate(entry: GateEntry, where: str) -> Iterator[str]:
     yield from (f"  {'':<12}  {note}" for note in entry.notes)
 
 
+def _mistakes(report: Document) -> TextBlock:
+    """Shown cells that would make the table too wide stand below their rows."""
+    sheet, shown = sheets.mistake_sheet(report), len(report["options"].get("show_columns", ()))
+    if isinstance(sheet, str) or not shown or max(map(cell_len, _table(sheet))) <= WIDTH:
+        return sheet
+    header, *narrow = _aligned([row[:-shown] for row in (sheet.header, *sheet.rows)], sheet.left)
+    lines = [sheet.title, header]
+    for line, row in zip(narrow, sheet.rows, strict=True):
+        lines.append(line)
+        for name, cell in zip(sheet.header[-shown:], row[-shown:], strict=True):
+            lines += wrapped(f"{name}: {cell}", " " * 4, " " * 6)
+    return lines + wrapped(sheet.note)
+
+
 def findings(report: Document) -> Iterator[str]:
     if report["findings"]:
         yield "findings"
     for finding in report["findings"]:
-        text = f"{finding['code']}: {printable(finding['message'])}"
-        yield textwrap.fill(text, WIDTH, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+        yield from wrapped(f"{finding['code']}: {finding['message']}", "  ", "    ")
 
 
 def _table(sheet: sheets.Sheet) -> Iterator[str]:
-    """Columns line up by their width on screen."""
     header, rows, left, title, note = sheet
-    if not rows:
-        return
-    widths = [max(map(cell_len, column)) for column in zip(header, *filter(None, rows), strict=True)]
-    yield from filter(None, [title])
-    for row in (header, *rows):
+    if rows:
+        yield from filter(None, [title])
+        yield from _aligned([header, *rows], left)
+        yield from wrapped(note)
+
+
+def _aligned(rows: list[list[str]], left: int) -> Iterator[str]:
+    """Columns line up by their width on screen."""
+    widths = [max(map(cell_len, column)) for column in zip(*filter(None, rows), strict=True)]
+    for row in rows:
         padded = (
             cell + " " * (width - cell_len(cell)) if position < left else " " * (width - cell_len(cell)) + cell
             for position, (cell, width) in enumerate(zip(row, widths, strict=False))
         )
         yield "  ".join(padded).rstrip()
-    yield from filter(None, [note])

@@ -17,12 +17,12 @@ from classmetrics.outputs.html.grid import (
 from classmetrics.outputs.html.groups import group_cell, group_heading
 from classmetrics.outputs.html.sections import BY_F1, with_undefined_explained
 from classmetrics.outputs.tables import (
-    MAIN_COLUMNS,
     Entry,
     accuracy_name,
     average_entries,
     class_entries,
     estimate_of,
+    estimated_names,
     figure,
     positive_class,
 )
@@ -53,10 +53,8 @@ def _by_average(entries: list[Entry]) -> Grid:
 
 
 def _estimated_metrics(entries: list[Entry]) -> list[str]:
-    """A forecast has no metrics of the scores, and the predictions are known."""
-    return [
-        name for name in MAIN_COLUMNS if name != "predicted" and any(own.value(name) is not None for own in entries)
-    ]
+    """The predictions are known."""
+    return [name for name in estimated_names(entries) if name != "predicted"]
 
 
 def _columns(subject: str, metrics: list[str]) -> list[Heading]:

@@ -23,12 +23,13 @@ class Cell:
     bar: Span | None = None
     whisker: Span | None = None
     tone: str = ""
+    whole: str = ""  # of a text that was cut
 
 
 @dataclass(frozen=True)
 class Heading:
     title: str
-    kind: Literal["name", "number", "bar", "change", "prose", "rule", "verdict", "model"] = "number"
+    kind: Literal["name", "number", "bar", "change", "prose", "rule", "verdict", "model", "text"] = "number"
     meaning: str = ""
     extra: bool = False  # shown on request
 
@@ -66,7 +67,7 @@ def change(figure: Figure | None, extent: float) -> Cell:
 
 
 def metric_kind(metric: str) -> Literal["bar", "number"]:
-    return "bar" if metric in MAIN_RATIOS else "number"
+    return "bar" if metric in (*MAIN_RATIOS, "prevalence") else "number"
 
 
 def metric_cells(entry: Entry, metrics: list[str]) -> list[Cell]:
@@ -99,10 +100,14 @@ class WorstFirst(Generic[_Item]):
         items = sorted(items, key=lambda item: inf if (score := self.score(item)) is None else score)
         most = self.most or MOST_ROWS
         rows, is_whole = list(map(cells, items[:most])), len(items) <= most
-        note = f"All {len(items):,} {self.noun}."
-        if not is_whole:
-            note = f"Only {most:,} of {len(items):,} {self.noun}. The JSON report has them all."
-        return Grid(columns, rows, note, is_whole, f"{self.order} first.")
+        return Grid(columns, rows, cut_note(most, len(items), self.noun), is_whole, f"{self.order} first.")
+
+
+def cut_note(most: int, total: int, noun: str) -> str:
+    """A long table needs one even if it is whole, since its filter stands beside it."""
+    if total > most:
+        return f"Only {most:,} of {total:,} {noun}. The JSON report has them all."
+    return f"All {total:,} {noun}." if total > FEW else ""
 
 
 def _drawn(figure: Figure | None, position: Callable[[float], float]) -> Cell:

@@ -8,7 +8,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from classmetrics.outputs.figures import count_text
-from classmetrics.outputs.html import curves, estimates, groups, headline, heatmap, sections, timeline, verdict, words
+from classmetrics.outputs.html import (
+    curves,
+    estimates,
+    groups,
+    headline,
+    heatmap,
+    inspection,
+    sections,
+    timeline,
+    verdict,
+    words,
+)
 from classmetrics.outputs.tables import columns_used, estimate_of, parts_read, positive_class
 from classmetrics.schemas.formats import Document
 
@@ -73,6 +84,9 @@ def render(report: Document) -> bytes:
         overall=sections.overall(report),
         changes=sections.changes(report),
         thresholds=sections.thresholds(report),
+        auto_accept=sections.auto_accept(report),
+        slices=inspection.slices(report),
+        mistakes=inspection.mistakes(report),
         confusions=sections.confusions(report),
         heatmap=heatmap.heatmap(report),
         curves=list(curves.charts(report)),

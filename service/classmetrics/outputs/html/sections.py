@@ -11,6 +11,7 @@ from classmetrics.outputs.html.grid import (
     Grid,
     Heading,
     WorstFirst,
+    bar,
     change,
     extent_of,
     metric_cells,
@@ -23,11 +24,12 @@ from classmetrics.outputs.tables import (
     Entry,
     average_entries,
     class_entries,
-    mistake_entries,
+    confusion_entries,
     overall_entries,
     positive_class,
     threshold_entries,
 )
+from classmetrics.outputs.targets import about_accepting, about_thresholds, accept_entry, accept_title
 from classmetrics.schemas.formats import Document
 
 BY_F1 = WorstFirst[Entry]("classes", "Lowest F1", lambda entry: entry.value("f1"))
@@ -90,8 +92,8 @@ def changes(report: Document) -> list[Grid]:
     ]
 
 
-def thresholds(report: Document) -> tuple[str, Grid] | None:
-    """With their objective."""
+def thresholds(report: Document) -> tuple[str, str, Grid] | None:
+    """With their objective, and what they promise."""
     objective, metrics, entries = threshold_entries(report)
     if not entries:
         return None
@@ -107,11 +109,21 @@ def thresholds(report: Document) -> tuple[str, Grid] | None:
 
     columns = [Heading("Class", "name"), Heading("Predict it when", "rule")]
     columns += [Heading(words.title(metric), metric_kind(metric)) for metric in metrics]
-    return objective, _BY_BEST_F1.grid(columns, entries, cells)
+    return objective, about_thresholds(report), _BY_BEST_F1.grid(columns, entries, cells)
+
+
+def auto_accept(report: Document) -> tuple[str, str, Grid | None] | None:
+    """With its title, and what it promises."""
+    if "auto_accept" not in report:
+        return None
+    own = accept_entry(report)
+    columns = [Heading("Accept when", "rule"), Heading("Accuracy", "bar"), Heading("Coverage", "bar")]
+    grid = Grid(columns, [[Cell(words.typeset(own.rule)), bar(own.accuracy), bar(own.coverage)]]) if own else None
+    return accept_title(report), about_accepting(report), grid
 
 
 def confusions(report: Document) -> Grid | None:
-    if not (mistakes := mistake_entries(report)):
+    if not (mistakes := confusion_entries(report)):
         return None
     rows, largest = [], extent_of(mistake.size for mistake in mistakes)
     for true, predicted, figure in mistakes:
