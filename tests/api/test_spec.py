@@ -9,11 +9,13 @@ import pandas
 import pytest
 from jsonschema import Draft202012Validator
 
+from classmetrics import evaluate_files
 from classmetrics.api.app import create_app
 from classmetrics.api.routes import SCORING_ROUTES
 from classmetrics.api.spec import build_spec
 from classmetrics.api.spec.examples import REFUSED
 from classmetrics.api.spec.portable import make_portable, referred, types_of, within
+from classmetrics.api.spec.several_files import FILES
 from classmetrics.schemas.formats import FORMATS, LEADERBOARD_FORMATS
 from classmetrics.schemas.options import COMPARE_ONLY, EVALUATE_ONLY, JOIN_OPTIONS, OPTION_NAMES
 from classmetrics.settings import Settings
@@ -233,9 +235,12 @@ def test_example_problems_are_what_the_service_says(http, monkeypatch):
     assert replies[1].headers["retry-after"] == str(REFUSALS["Problem503"]["headers"]["Retry-After"]["example"])
 
 
-def test_the_members_of_replies_show_values_from_real_ones(http):
+def test_the_members_of_replies_show_values_from_real_ones(http, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
     replies = [send(http, path, *body).json() for path in REQUESTS | COMPARISONS for body in bodies(path)]
-    replies += problems(400) + problems(422)
+    replies += [*problems(400), *problems(422), evaluate_files(list(FILES), include=["mistakes"]).to_dict()]
     seen = [pair for reply in replies for _, part in walk(reply) for pair in part.items()]
     bare = set()
     for name in SCHEMAS.keys() - {*CLOSED, "Counts", "MultilabelCounts", "Options"}:
@@ -263,6 +268,9 @@ COMPANIONS = [
     {"sample_weight": [1, 0.5, 2]},
     {"gates": ["macro.f1 >= 0.8"], "confidence_level": 0.95},
     {"group_values": {"region": ["EU", "EU", "US"]}, "include": ["gaps"], "group_by": ["region"]},
+    {"include": ["mistakes"]},
+    {"include": ["mistakes"], "group_values": {"text": ["purrs", "fetches", "barks"]}},
+    {"group_values": {"region": ["EU", "EU", "US"], "age": [1, 5, 9]}},
     {"y_score_prefix": "q_", "q_cat": [0.7, 0.4, 0.1], "q_dog": [0.3, 0.6, 0.9]},
     DAYS,
     DAYS | {"gates": ["macro.f1 >= 0.8"]},

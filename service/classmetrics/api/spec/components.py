@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from classmetrics.api.routes import SCORING_ROUTES, ScoringRoute
-from classmetrics.api.spec import examples
+from classmetrics.api.spec import examples, several_files
 from classmetrics.api.spec.portable import Json, make_portable, reference, referred, within
 from classmetrics.leaderboard import Leaderboard
 from classmetrics.report import Report
@@ -82,6 +82,7 @@ def _take_examples_from_replies(schemas: Json, sent: set[str]) -> None:
         if route.body == "object"
         for reply in examples.replies(route)
     ]
+    replies.append((_REPORTS[SINGLE_LABELS], several_files.report()))
     values: dict[tuple[str, str], Any] = {}  # by name and description, since schemas inherit members
     for name, reply in replies:
         for key, field, value in _plain_members("", reply, reference(name), schemas):

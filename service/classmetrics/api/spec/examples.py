@@ -83,7 +83,24 @@ OBJECTS: dict[Task, dict[str, Json]] = {
         "Truth in a table of its own": {
             "truth": [{"id": 1, "label": "cat"}, {"id": 2, "label": "dog"}],
             "predictions": [{"id": 2, "label": "dog"}, {"id": 1, "label": "dog"}],
+            "include": ["mistakes"],
         },
+        "Mistakes": {
+            **_PETS,
+            **_SCORES,
+            "y_baseline": ["cat", "dog", "cat", "dog", "dog", "dog"],
+            "group_values": {"text": ["purrs", "meows", "fetches", "barks", "digs", "wags"]},
+            "include": ["mistakes"],
+            "show_columns": ["text"],
+        },
+        "Weak slices": {
+            "y_true": ["cat"] * 4,
+            "y_pred": ["dog", "cat", "cat", "cat"],
+            "count": [30, 30, 30, 30],
+            "group_values": {"region": ["EU", "EU", "US", "US"], "age": [0.5, 7.5, 0.5, 7.5]},
+            "slice_by": ["region", "age"],
+        },
+        "Answers to accept unseen": _PETS | _SCORES | {"target_accuracy": 0.99},
         "Answers in free text": {
             "y_true": ["cat", "dog", "dog"],
             "y_pred": ["cat", "dog", "I cannot say"],
