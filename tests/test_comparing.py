@@ -58,7 +58,7 @@ def test_two_models_have_the_values_and_the_paired_interval_of_a_report_with_a_b
     tried = 0
     for path in (path for path, metric in PATHS.items() if metric.is_estimate and path.split(".")[0] in report):
         part, name = part_at(report, path)
-        if name not in part:
+        if name not in part or PATHS[path].is_of_truth:
             continue
         metric = path.replace("per_class", "per_class[1]")
         board = compare(truth, {"ours": {"y_score": ours}, "theirs": {"y_score": theirs}}, metric=metric, **options)
@@ -237,6 +237,7 @@ PAIR = {"a": [0, 1], "b": [1, 1]}
         (PAIR, {"metric": "per_class.f1"}, "Name one"),
         (PAIR, {"metric": "per_class[7].f1"}, "names no class"),
         (PAIR, {"metric": "per_class[1].fn"}, "is a count"),
+        (PAIR, {"metric": "per_class[1].prevalence"}, "same for all models"),
         (PAIR, {"metric": "macro.fbeta"}, "needs beta"),
         (PAIR, {"gates": ["macro.f1 >= 0"]}, "It is for evaluate"),
         (PAIR, {"y_pred": [0, 1]}, "in each of the models"),

@@ -75,7 +75,9 @@ def test_the_keywords_are_the_options_and_the_columns():
     assert keywords(evaluate_files) == options | of_files | {"baseline"}
     assert keywords(compare_files) == every - EVALUATE_ONLY | of_files
     assert keywords(compare) == keywords(Accumulator) - EVALUATE_ONLY | {*COMPARE_ONLY, *ROW_COLUMNS, "models"}
-    assert keywords(Accumulator) == options - {"header", "charset", "sheet", "records_path", *JOIN_OPTIONS}
+    assert keywords(Accumulator) == options - {"header", "charset", "sheet", "records_path", *JOIN_OPTIONS} | {
+        "id_column"
+    }
     assert keywords(Accumulator.update) == set(COLUMN_NAMES)
     assert keywords(evaluate) == keywords(Accumulator) | set(COLUMN_NAMES)
     for client in (Client, AsyncClient):

@@ -52,7 +52,7 @@ def with_cell(cell, column="note"):
 def test_slices_read_as_conditions():
     columns = {"region": ["EU", "EU", "US", "US"], "age": [0.5, 7.5, 0.5, 7.5]}
     report = evaluate(["a"] * 4, list("baaa"), count=[30] * 4, group_values=columns, slice_by=["region", "age"])
-    where = '"region" is "EU" and "age" is from 0.5 to 0.5'
+    where = '"region" is "EU" and "age" is 0.5'
     assert section(report, "slices").rows()[0] == [where, "30", "0.000", "1.000", "a"]
     for format in ("text", "markdown"):
         assert f"slices weakest_class rows accuracy rest_accuracy {where} a 30 0.000 1.000" in read(report, format)

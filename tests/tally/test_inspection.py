@@ -239,6 +239,14 @@ def test_a_weak_slice_is_found_once(is_weak, expected):
     ] == expected
 
 
+def test_a_slice_with_a_worse_core_is_not_listed_twice():
+    frame = weak_where(WEB)
+    frame = frame.with_columns(
+        y_pred=pl.when(WEB & (pl.col("age") > 30) & (pl.int_range(6000) % 3 > 0)).then(pl.lit("c")).otherwise("y_pred")
+    )
+    assert len(evaluate(frame, slice_by=COLUMNS).slices) == 1
+
+
 def test_its_numbers_are_those_of_its_rows():
     frame = weak_where(WEB & (pl.col("age") >= 55)).with_columns(sample_weight=1 + pl.col("age") % 3)
     report = evaluate(frame, slice_by=COLUMNS)

@@ -5,7 +5,7 @@ Values come first. An influence is computed only if an interval asks for it.
 
 from collections.abc import Callable
 from functools import cache
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ def measure(outcomes: Outcomes, observe: Observer | None = None) -> Results:
                 theirs = next(others)[2]
                 found[1][scope].add(names, _estimate(theirs, z_of_kind, limits), items)
                 if kind is not ClassCount:
-                    found[2][scope].add(names, _change(ours, theirs, z, difference(limits, limits)), items)
+                    found[2][scope].add(_of_models(names), _change(ours, theirs, z, difference(limits, limits)), items)
 
     rows = [outcomes.rows, evidence.dropped[0] + evidence.dropped[1], outcomes.unanswered(0)]
     if evidence.membership and (clusters := outcomes.sample.clusters):
@@ -85,6 +85,12 @@ def _described(scope: str, formulas: tuple[Formula, ...]) -> tuple[tuple[str, ..
     assert all(metric.formula is formula for metric, formula in zip(metrics, formulas, strict=False)), "they come first"
     (limits,) = {metric.range for metric in METRICS if metric.formula in formulas}
     return tuple(metric.name for metric in metrics), limits
+
+
+@cache
+def _of_models(names: tuple[str, ...]) -> tuple[str, ...]:
+    """The others come last in their stack."""
+    return tuple(takewhile(lambda name: not any(one.name == name and one.is_of_truth for one in METRICS), names))
 
 
 def _estimate(statistic: Statistic, z: float | None, limits: tuple[float, float]) -> Estimate:

@@ -15,7 +15,7 @@ from classmetrics.values.codes import Column, Pieces
 def table_of_columns(columns: dict[Key, Column | Pieces], options: Options, is_json: bool = False) -> Table:
     """A long column comes in pieces, of any lengths."""
     names: dict[Key, str] = {key: key.name for key in columns if key.role is not GROUP}
-    if len(names) < len(columns) or options.model_fields_set:
+    if len(names) < len(columns) or options.group_by is not None or options.slice_by or options.show_columns:
         members = _in_group_values(columns, options)
         columns = columns | members
         names |= {key: key.name for key in members}

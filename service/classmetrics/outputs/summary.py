@@ -62,6 +62,8 @@ def weakest_slice(slices: list[Document]) -> str | None:
 
 def condition_phrase(condition: Document) -> str:
     column = quote(condition["column"])
+    if "value" not in condition and condition["low"] == condition["high"]:
+        return f"{column} is {condition['low']}"
     if "value" not in condition:
         return f"{column} is from {condition['low']} to {condition['high']}"
     return f"{column} is {'missing' if condition['value'] is None else quote(condition['value'])}"

@@ -77,13 +77,13 @@ class ClassDelta(ScoreMetrics, Ratios):
 
     label: LabelField = required("The class.")
     accuracy: float | None = _metric("per_class", "accuracy")
-    prevalence: float | None = _metric("per_class", "prevalence")
     precision_ceiling: float | None = _metric("per_class", "precision_ceiling")
 
 
 class ClassMetrics(ClassDelta):
     """One class against the rest."""
 
+    prevalence: float | None = _metric("per_class", "prevalence")
     support: Number = _metric("per_class", "support")
     predicted: Number = _metric("per_class", "predicted")
     tp: Number = _metric("per_class", "tp")

@@ -62,7 +62,7 @@ class _BatchCounter:
     def __init__(self, table: Table, plan: Plan) -> None:
         self._table, self._plan = table, plan
         self._first_row = self._values = 0
-        self._spared = plan.options.rows_to_spare if plan.options.__pydantic_fields_set__ else 0
+        self._spared = plan.options.rows_to_spare if plan.options.include or plan.options.slice_by else 0
         self._is_rich = table.is_json or plan.task.has_sets or self._spared > MOST_SPARED
         self._score_roles: list[Role] = []
         self._numbers: dict[Key, Numbers] = {}

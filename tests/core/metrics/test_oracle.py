@@ -43,6 +43,7 @@ ORACLES = {
     "specificity": from_counts(lambda tn, fp, fn, tp: (tn, tn + fp)),
     "jaccard": from_counts(lambda tn, fp, fn, tp: (tp, tp + fp + fn)),
     "accuracy": from_counts(lambda tn, fp, fn, tp: (tp + tn, tp + tn + fp + fn)),
+    "prevalence": from_counts(lambda tn, fp, fn, tp: (tp + fn, tp + tn + fp + fn)),
 }
 
 

@@ -36,7 +36,9 @@ def reports(chances):
     yield score(np.eye(3)[truth].tolist(), multilabel=True, label_format="indicator", labels=labels, **options)
 
 
-@pytest.mark.parametrize("metric", [metric for metric in METRICS if metric.is_estimate], ids=lambda metric: metric.name)
+@pytest.mark.parametrize(
+    "metric", [one for one in METRICS if one.is_estimate and not one.is_of_truth], ids=lambda metric: metric.name
+)
 def test_a_perfect_model_is_at_the_good_end_of_the_range_and_a_wrong_one_is_not(metric):
     def values(chances):
         parts = [report.get(scope, {}) for report in reports(chances) for scope in metric.formula.scopes]

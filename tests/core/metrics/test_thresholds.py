@@ -54,7 +54,8 @@ def test_the_best_fbeta(rows, beta):
 @pytest.mark.parametrize("objective", ["F1", "precision 0.9", "FPR 0.05"])
 def test_its_intervals_hold_on_new_rows(objective):
     population = choices.one_class(one_label(np.random.default_rng(0)), 2)
-    assert choices.threshold_coverage(population, 200, 120, **choices.OBJECTIVES[objective]) >= 0.9
+    rows = 2000 if objective == "precision 0.9" else 200  # fewer could promise no such precision
+    assert choices.threshold_coverage(population, rows, 120, **choices.OBJECTIVES[objective]) >= 0.9
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "html"])

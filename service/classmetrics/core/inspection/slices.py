@@ -82,10 +82,16 @@ class _Family:
         return WeakSlice(list(zip(self.columns, conditions, strict=True)), members, clarity)
 
     def check(self, place: int, members: Bools) -> None:
-        starts, stops = self._bounds()
-        overlaps = ((starts < stops[:, [place]]) & (stops > starts[:, [place]])).all(axis=0)
-        self.effect[overlaps & ~self.is_checked] = self._rows.design_effect(members)
+        self.effect[self._overlapping(place) & ~self.is_checked] = self._rows.design_effect(members)
         self.is_checked[place] = True
+
+    def close(self, place: int) -> None:
+        """Once a slice is listed, no other of its family may share a row with it."""
+        self.at_first[self._overlapping(place)] = 0
+
+    def _overlapping(self, place: int) -> Bools:
+        starts, stops = self._bounds()
+        return np.asarray(((starts < stops[:, [place]]) & (stops > starts[:, [place]])).all(axis=0))
 
     def leave_out(self, rows: Ints) -> None:
         self._table = self._table - self._tallied(rows)
@@ -142,7 +148,7 @@ def _surprise(evidence: Floats) -> Floats:
 
 @np.errstate(invalid="ignore")
 def weak_slices(features: Sequence[Feature], sample: Sample, is_right: Bools) -> list[WeakSlice]:
-    """Clearest first. Each must still be weak without the rows of those found before it, so none is a near copy."""
+    """Clearest first. Each must still be weak without the rows of those found before it, and be no near copy."""
     if is_right.all() or not is_right.any():
         return []
     families = [family for family in _families(features, _Rows(sample, ~is_right)) if len(family.now)]
@@ -159,11 +165,17 @@ def weak_slices(features: Sequence[Feature], sample: Sample, is_right: Bools) ->
             checks += 1
             continue
         found.append(weak)
+        family.close(place)
         new = (weak.members & ~is_listed).nonzero()[0]
         is_listed[new] = True
         for other in families:
             other.leave_out(new)
-    return sorted(found, key=lambda weak: -weak.clarity)
+    found.sort(key=lambda weak: -weak.clarity)
+    return [weak for place, weak in enumerate(found) if not any(_are_alike(weak, other) for other in found[:place])]
+
+
+def _are_alike(one: WeakSlice, other: WeakSlice) -> bool:
+    return bool(2 * np.count_nonzero(one.members & other.members) >= np.count_nonzero(one.members | other.members))
 
 
 def _families(features: Sequence[Feature], rows: _Rows) -> Iterator[_Family]:

@@ -28,6 +28,8 @@ class Criterion(NamedTuple):
         scope, metric = path.partition(".")[0], _PATHS[path]
         if not metric.is_estimate:
             raise invalid(f"{quote(text)} is a count of these rows, and cannot rank. Take a ratio, such as recall.")
+        if metric.is_of_truth:
+            raise invalid(f"{quote(text)} is the same for all models, and cannot rank.")
         if scope == "per_class" and label is None:
             raise invalid(
                 f"The metric {quote(text)} has a value for each class. Name one, as in per_class[cat].{metric.name}."

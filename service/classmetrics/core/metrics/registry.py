@@ -52,6 +52,7 @@ class Metric:
     needs: Need | None = None
     range: tuple[float, float] = (0, 1)
     is_loss: bool = False  # lower is better
+    is_of_truth: bool = False  # all models have the same, so it has no delta and cannot rank
 
     @property
     def is_estimate(self) -> bool:
@@ -102,6 +103,7 @@ METRICS = (
         "Prevalence",
         "(TP + FN) / total: this class's share of the truth.",
         Ratio({"tp": 1, "fn": 1}, {"fp": 1, "tn": 1}, scopes=("per_class",)),
+        is_of_truth=True,
     ),
     _count("support", "Support", "Rows that truly are this class.", "tp", "fn"),
     _count("predicted", "Predicted", "Rows predicted as this class.", "tp", "fp"),
