@@ -40,8 +40,9 @@ _PARTS = {  # each is in a table's `applied` if it had an effect
 
 def check_request(table: Table, task: Task, limits: Limits, format: Format) -> None:
     roles = {key.role for key in table.names}
-    if names := sorted(COMPARE_ONLY & table.options.__pydantic_fields_set__):
-        raise invalid(f"{names[0]} cannot apply. It is for compare. A report has every metric.", _without(*names))
+    if names := COMPARE_ONLY & table.options.__pydantic_fields_set__:
+        cause = f"{min(names)} cannot apply. It is for compare. A report has every metric."
+        raise invalid(cause, _without(*sorted(names)))
     _check_columns(roles, table, task)
     if Y_SCORE in roles:
         limits.check("max_classes", len(keys_of(Y_SCORE, table.names)), "score columns")
@@ -123,8 +124,8 @@ def _check_options(roles: Set[Role], table: Table, task: Task) -> None:
     for name in sorted(given & _PARTS.keys()):
         if table.applied.keys().isdisjoint((name, f"truth_{name}")):
             raise invalid(f"{name} cannot apply. It is for {_PARTS[name]}.", _without(name))
-    for name in sorted(given & {"group_by", "slice_by", "show_columns"}):
-        if len(distinct := list(dict.fromkeys(listed := getattr(options, name) or ()))) < len(listed):
+    for name in ("group_by", "slice_by", "show_columns"):
+        if (listed := options.__dict__[name]) and len(distinct := list(dict.fromkeys(listed))) < len(listed):
             raise invalid(f"{name} names a column twice.", Fix("To name each once", {name: distinct}))
     if options.label_format == "indicator" and not options.labels:
         raise invalid("The label_format indicator needs labels, to name each position.")
