@@ -32,7 +32,10 @@ def one_class(population: Population, column: int = 1) -> Population:
 
 
 def threshold_coverage(population: Population, units: int, samples: int, **objective: Any) -> float:
-    """The lowest share, among the four intervals, that hold what the threshold gives on the whole population."""
+    """The lowest share, among the four intervals, that hold what the threshold gives on the whole population.
+
+    It is NaN if under a quarter of the samples get a threshold.
+    """
     random, found = np.random.default_rng(units), defaultdict[str, list[bool]](list)
     truth, scores = population.columns["y_true"], population.columns["y_score"]
     positives, negatives = np.sort(scores[truth]), np.sort(scores[~truth])
@@ -44,7 +47,7 @@ def threshold_coverage(population: Population, units: int, samples: int, **objec
             for name, value in (true | {"f1": 2 * tp / (tp + fp + len(positives))}).items():
                 if own := best["intervals"][name]:
                     found[name].append(own["low"] - 1e-12 <= value <= own["high"] + 1e-12)
-    return min(map(np.mean, found.values()))
+    return min(map(np.mean, found.values())) if len(found["recall"]) >= samples / 4 else np.nan
 
 
 def alike_groups(population: Population, groups: int, units: int, samples: int) -> tuple[float, float]:
@@ -75,7 +78,7 @@ def main(folder: Path) -> None:
     table("Chosen threshold", "Of", *OBJECTIVES)
     for name, population, units, unit in settings:
         shares = (threshold_coverage(population, units, 400, **own) for own in OBJECTIVES.values())
-        row(name, f"{units:,} {unit}", *(f"{own:.1%}" for own in shares))
+        row(name, f"{units:,} {unit}", *("too few" if np.isnan(own) else f"{own:.1%}" for own in shares))
 
     plain, clustered = labels_only(hpc), labels_only(hpc.clustered(difficulty(hpc), random))
     table("Alike groups, hpc-cv", "Each of", "`weak_class_in_group`", "Lowest share of gaps that hold 0")

@@ -380,7 +380,7 @@ def targets(study: Study) -> None:
 
 
 def _prevalence(part: Document | None) -> tuple[float, float]:
-    """The limits of class 1. A report without them counts as a miss."""
+    """The limits of class 1, or NaN."""
     given = [own["intervals"]["prevalence"] for own in part["per_class"] if own["label"] == 1] if part else []
     return (given[0]["low"], given[0]["high"]) if given and given[0] else (np.nan, np.nan)
 
@@ -413,7 +413,10 @@ def estimated_prevalence(judge: Population, labelled: int, by_prediction: bool, 
     powered = predicted.mean() + shares @ [own.mean() for own in errors] + np.array([-Z, Z]) * np.sqrt(variance)
     true = judge.columns["y_true"].mean()
     intervals = ours, wilson, powered.clip(0, 1)
-    return [own for low, high in intervals for own in (low <= true <= high, not np.isnan(low), high - low)]
+    covers = [np.nan if np.isnan(low) else low <= true <= high for low, high in intervals]
+    return [
+        one for held, (low, high) in zip(covers, intervals, strict=True) for one in (held, held == held, high - low)
+    ]
 
 
 def judges(real: dict[str, Population]) -> dict[str, Population]:

@@ -29,10 +29,7 @@ def judge(prevalence, error):
     return Population({"y_true": 1 * truth, "y_pred": 1 * (truth ^ (random.random(len(truth)) < error))}, {})
 
 
-TOO_MANY = pytest.mark.xfail(strict=True, reason="a few light wrong rows get the effective size of a plain slice")
-
-
-@pytest.mark.parametrize("weights", ["", "log-normal weights", pytest.param("right rows weigh 10", marks=TOO_MANY)])
+@pytest.mark.parametrize("weights", ["", "log-normal weights", "right rows weigh 10"])
 def test_no_slice_is_listed_where_there_is_none(weights):
     assert means(partial(inspection.no_slice, ERRORS, COLUMNS, 3, 1000, weights), 60)[0] >= 0.92
 

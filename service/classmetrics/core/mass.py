@@ -95,11 +95,14 @@ def merged_places(keys: Sequence[Ints]) -> Ints:
 
 def first_of_each(index: Ints, size: int, most: int) -> Ints:
     """The positions, in order, of the first rows that have each number below `size`."""
-    head = index[: max(_EARLY_ROWS // 4, most)]
-    is_lacking = np.bincount(head, minlength=size) < most  # as a rule, few are by then
-    later = len(head) + is_lacking.take(index[len(head) :]).nonzero()[0] if is_lacking.any() else head[:0]
-    rows = np.concatenate([np.arange(len(head)), later])
-    return np.asarray(rows[turns(index[rows], size) < most])
+    lacking, found, start, step = np.full(size, most), [index[:0]], 0, max(_EARLY_ROWS // 16, size)
+    while start < len(index) and lacking.any():  # most numbers soon have enough, and their later rows need no sort
+        rows = start + (lacking > 0).take(index[start : start + step]).nonzero()[0]
+        numbers = index[rows]
+        found.append(rows[turns(numbers, size) < lacking[numbers]])
+        lacking = np.maximum(lacking - np.bincount(numbers, minlength=size), 0)
+        start, step = start + step, 4 * step
+    return np.concatenate(found, dtype=np.intp)
 
 
 def turns(index: Ints, size: int) -> Ints:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from classmetrics.columns.table import Table
 from classmetrics.core.arrays import Bools, Floats, Ints, row_numbers
-from classmetrics.core.mass import Mass
+from classmetrics.core.mass import Mass, pack
 from classmetrics.errors import ClassmetricsError, Fix, invalid
 from classmetrics.formats.raw import Batch
 from classmetrics.request.fixes import FLATTEN, reading_as
@@ -120,11 +120,23 @@ class _BatchCounter:
         origin = replace(origin, sources=((self._table.source, size),), rows_counted=counted)
         # Merging first is faster: codes are then looked up once for each cell, not for each row.
         if rows and size >= _MIN_ROWS_TO_MERGE:
+            if self._spared and self._has_many_confusions(rows):
+                rows = replace(rows, spared=1)
             are_in_clusters = plan.options.flatten and rows.tags and not rows.scores  # an image's pixels fill few cells
             rows = rows.merged_by_score() if are_in_clusters and not self._spared else rows.merged()
         tally = self._with_vocabularies(origin, rows, coded, batch) if rows else Tally(origin)
         self._first_row += size
         return tally
+
+    def _has_many_confusions(self, rows: Rows) -> bool:
+        """So many that the mistakes will be one row of each. Only a few pairs of a value can be right, or missing."""
+        options, labels = self._plan.options, [key for key in rows.ids if key.role.holds == "labels"]
+        if not rows.can_merge or len(labels) > 2 or options.label_map or options.unknown_prediction == "wrong":
+            return False
+        values_there = sum(int(rows.ids[key][:_MIN_ROWS_TO_MERGE].max()) + 1 for key in labels)
+        columns = [rows.ids[key][: 32 * values_there + _MIN_ROWS_TO_MERGE] for key in labels]
+        pairs, *values = (np.count_nonzero(np.bincount(ids)) for ids in (pack(columns)[0], *columns))
+        return bool(pairs > 2 * (sum(values) + self._spared))
 
     def check_marks(self) -> None:
         self._first_row = 0  # NumberMarks numbers its rows from the table's start, not the batch's

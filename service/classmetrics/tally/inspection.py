@@ -9,7 +9,7 @@ from classmetrics.core.arrays import Bools, Ints, Segments
 from classmetrics.core.checks.findings import Found
 from classmetrics.core.evidence import Conventions, Evidence
 from classmetrics.core.inspection.features import MOST_VALUES, Feature
-from classmetrics.core.inspection.slices import WeakSlice, weak_slices
+from classmetrics.core.inspection.slices import WeakSlice, count_slices, weak_slices
 from classmetrics.core.inspection.wrong_rows import right_rows, wrong_rows
 from classmetrics.core.measure import measure
 from classmetrics.core.metrics.confusions import weakest_class
@@ -96,6 +96,7 @@ def _slices(
 ) -> tuple[list[Document], list[Found]]:
     pieces, na_values = with_only(resolved.rows.raw, numbers), resolved.plan.options.na_values
     features = [feature_of([piece.columns[Member(SLICE, name)] for piece in pieces], na_values) for name in names]
+    resolved.plan.limits.check("max_values", count_slices(features), "slices to try", "Search fewer columns.")
     is_right, mass = right_rows(evidence.labels_only())[0], evidence.mass
 
     def accuracy(rows: Bools) -> float:

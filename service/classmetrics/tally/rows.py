@@ -72,9 +72,10 @@ class Rows(Struct, frozen=True):
         """Which rows are wrong is known only once the label rules have run, so some of every kind are spared."""
         labels = [ids for key, ids in self.ids.items() if key.role.holds == "labels"]
         index, size = pack(list(self.ids.values()))
-        spared = first_of_each(*((index, size) if len(labels) == len(self.ids) else pack(labels)), self.spared)
-        index = index.astype(np.int64, copy=any(index is ids for ids in self.ids.values()))
-        index[spared] = size + np.arange(len(spared))
+        if self.spared > 1:
+            spared = first_of_each(*((index, size) if len(labels) == len(self.ids) else pack(labels)), self.spared)
+            index = index.astype(np.int64, copy=any(index is ids for ids in self.ids.values()))
+            index[spared] = size + np.arange(len(spared))
         first, mass = merge([index], self.mass)
         order = first.argsort()  # so that the next merge spares the same rows
         rows = self.take(first[order], mass.take(order))

@@ -102,7 +102,7 @@ class Tally(Struct, frozen=True):
             {role: tuple(piece for rows in all_rows for piece in rows.tags[role]) for role in first.tags},
             Mass.join([rows.mass for rows in all_rows]),
             np.concatenate([rows.number + start for rows, _, start in filled]),
-            first.spared,
+            min(rows.spared for rows in all_rows),
             tuple(piece for rows, _, start in filled for piece in shifted(rows.raw, start)),
         )
         return Tally(origin, joined.merged(), united)

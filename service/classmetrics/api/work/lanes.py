@@ -26,6 +26,7 @@ _SMALL = Limits(
     max_rich_values=SMALL,
     max_classes=100,
     max_groups=30,
+    max_models=4,
     max_report_memory_bytes=MIB,
     max_matrix_classes=100,
     max_pattern_length=1,  # a large pattern takes long even on a short text

@@ -9,7 +9,7 @@ from classmetrics.core.arrays import Bools, Floats, Ints, Label
 
 MOST_VALUES = 100  # of a column of categories. The rarer ones are not searched
 # Where numbers are cut. Faults gather at the ends, so the steps are finer there.
-_QUANTILES = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98])
+_QUANTILES = np.array([2, *range(5, 100, 5), 98]) / 100
 _FEW_NUMBERS = 24  # each has a bin of its own, as the hours of a day do
 
 

@@ -31,6 +31,15 @@ class _Rows(NamedTuple):
 
     sample: Sample
     is_wrong: Bools
+    residual: Floats  # taken as if all rows were alike. From a slice's own mean, one bad cluster would show none
+    unit: float  # the least that a row is taken to weigh. A few light ones can seem sure only for lack of a heavy one
+
+    @classmethod
+    def of(cls, sample: Sample, is_wrong: Bools) -> "_Rows":
+        mass = sample.mass
+        residual = is_wrong - mass.weight @ is_wrong / sample.total[0]
+        unit = max(mass.square.sum() / sample.total[0], mass.square @ residual**2 / (mass.weight @ residual**2))
+        return cls(sample, is_wrong, residual, float(unit))
 
     def sums(self, index: Ints, size: int, rows: Ints | slice) -> Floats:
         """[weight or misses or squared weight, size], of some rows whose places are `index`."""
@@ -41,15 +50,11 @@ class _Rows(NamedTuple):
         return np.array([weight, sums[:, 1], square])
 
     def design_effect(self, members: Bools) -> float:
-        """How many times more the slice's contrast with the rest varies than its effective size says.
-
-        The residuals are taken as if all rows were alike. From the slice's own mean, one bad cluster would show none.
-        """
-        mass, total = self.sample.mass, self.sample.total[0]
-        residual = self.is_wrong - mass.weight @ self.is_wrong / total
-        influence = residual * (members - mass.weight @ members / total)
+        """How many times more the slice's contrast with the rest varies than its effective size says."""
+        mass = self.sample.mass
+        influence = self.residual * (members - mass.weight @ members / self.sample.total[0])
         row_weight = np.where(members, *(mass.square @ side / (mass.weight @ side) for side in (members, ~members)))
-        assumed = (mass.weight * row_weight) @ influence**2
+        assumed = (mass.weight * np.maximum(row_weight, self.unit)) @ influence**2
         effect = float(self.sample.variance(influence[None])[0, 0] / assumed)
         return max(effect, 1.0)
 
@@ -65,7 +70,7 @@ class _Family:
         self._bar = math.log(max(int(np.count_nonzero(sums[0])), 1) / share)
         flat, whole = sums.reshape(3, -1), self._table.reshape(3, -1).sum(axis=1, keepdims=True)
         likely = _may_be_worse(flat, whole, self._bar)
-        self.at_first = self.now = _evidence(flat[:, likely], whole)
+        self.at_first = self.now = _evidence(flat[:, likely], whole, rows.unit)
         self.conditions = np.array(np.unravel_index(likely, sums.shape[1:]))  # [columns, slices]
         self.effect = np.ones(len(likely))  # a guess from a slice that overlaps it, until it is checked
         self.is_checked = np.full(len(likely), rows.sample.is_plain)
@@ -99,7 +104,7 @@ class _Family:
         sums = np.zeros((3, starts.shape[1]))
         for corner in product((False, True), repeat=len(starts)):
             sums += (-1) ** sum(corner) * running[:, *np.where(np.array(corner)[:, None], starts, stops)]
-        self.now = _evidence(sums, self._table.reshape(3, -1).sum(axis=1, keepdims=True))
+        self.now = _evidence(sums, self._table.reshape(3, -1).sum(axis=1, keepdims=True), self._rows.unit)
 
     def _tallied(self, rows: Ints | slice) -> Floats:
         shape, index = [feature.bins for feature in self._features], self._features[0].bin[rows].astype(np.intp)
@@ -132,11 +137,11 @@ def _may_be_worse(sums: Floats, whole: Floats, bar: float) -> Ints:
     return np.asarray((excess > 0) & (excess**2 > least * variance)).nonzero()[0]
 
 
-def _evidence(sums: Floats, whole: Floats) -> Floats:
+def _evidence(sums: Floats, whole: Floats, unit: float) -> Floats:
     """The log-likelihood ratio of each slice against the rest, at their effective sizes and with Yates's correction."""
     weight, misses, square = np.array([sums, whole - sums]).swapaxes(0, 1)
     is_there = (weight > ROUNDING * whole[0]).all(axis=0) & (square > 0).all(axis=0)
-    size = np.where(is_there, divide(weight**2, square), np.nan)
+    size = np.where(is_there, weight / np.maximum(divide(square, weight), unit), np.nan)
     share = (divide(misses, weight) + np.array([[-0.5], [0.5]]) / size).clip(0, 1)
     return np.where(share[0] > share[1], log_likelihood_ratio(share, size), 0)
 
@@ -151,7 +156,7 @@ def weak_slices(features: Sequence[Feature], sample: Sample, is_right: Bools) ->
     """Clearest first. Each must still be weak without the rows of those found before it, and be no near copy."""
     if is_right.all() or not is_right.any():
         return []
-    families = [family for family in _families(features, _Rows(sample, ~is_right)) if len(family.now)]
+    families = [family for family in _families(features, _Rows.of(sample, ~is_right)) if len(family.now)]
     found, is_listed, checks = list[WeakSlice](), np.zeros(len(is_right), bool), 0
     while families and len(found) < MOST_SLICES and checks < _MOST_CHECKS:
         clarities = [family.clarity() for family in families]
@@ -176,6 +181,11 @@ def weak_slices(features: Sequence[Feature], sample: Sample, is_right: Bools) ->
 
 def _are_alike(one: WeakSlice, other: WeakSlice) -> bool:
     return bool(2 * np.count_nonzero(one.members & other.members) >= np.count_nonzero(one.members | other.members))
+
+
+def count_slices(features: Sequence[Feature]) -> int:
+    conditions = [len(feature.starts) for feature in features]
+    return sum(conditions) + sum(map(math.prod, combinations(conditions, 2)))
 
 
 def _families(features: Sequence[Feature], rows: _Rows) -> Iterator[_Family]:

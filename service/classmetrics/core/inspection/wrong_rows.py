@@ -41,6 +41,8 @@ def _spread(evidence: Evidence, rows: Ints, most: int) -> Ints:
         columns = [np.unique(sets.hashes(len(evidence.mass.rows)), return_inverse=True)[1] for sets in columns]
     confusion, count = pack([column[rows] for column in columns])
     size = np.bincount(confusion, evidence.mass.weight[rows], count)
+    is_common = size >= np.partition(size, -most)[-most] if count > most else size > 0
+    rows, confusion = rows[is_common[confusion]], confusion[is_common[confusion]]
     first = first_of_each(confusion, count, most)
     confusion = confusion[first]
     return np.asarray(rows[first[np.lexsort((-size[confusion], turns(confusion, count)))[:most]]])

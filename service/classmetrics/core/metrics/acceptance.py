@@ -31,6 +31,8 @@ def auto_accept(scores: Scores, target: float, level: float | None) -> Acceptanc
     if not ranking.positives.total:
         return None
     draws = Draws(level, *(_unit_weight(scores, side) for side in (is_right, ~is_right))) if level else None
+    if draws and sample.mass.weighted:
+        draws = draws.with_weights(sample.mass, is_right, ~is_right)
     for best in lowest_at_precision(ranking, target, draws).tolist():
         accepted = (ranking.tp[best] + ranking.fp[best]) / sample.total[0]
         return Acceptance(float(ranking.thresholds[best]), float(ranking.precision[best]), min(float(accepted), 1.0))

@@ -151,7 +151,10 @@ def best_thresholds(model: Model) -> list[OperatingPoint | None] | None:
         label, own = outcomes.label[slot], conventions
         if conventions.costs and label == scores.other_class:  # its false positives are the other's false negatives
             own = conventions._replace(costs=conventions.costs[::-1])
-        if best := best_threshold(ranking, own, scores.mass.unit, draws[slot] if draws else None):
+        of_slot, positives, negatives = draws[slot] if draws else None, ranking.positives.rows, ranking.negatives.rows
+        if of_slot and scores.mass.weighted and positives is not None and negatives is not None:
+            of_slot = of_slot.with_weights(scores.mass, positives, negatives)
+        if best := best_threshold(ranking, own, scores.mass.unit, of_slot):
             found[slot] = best._replace(score_column=columns[label]) if outcomes.evidence.multilabel else best
     if level and found:
         limits = threshold_intervals(model, list(found), np.array([best.counts for best in found.values()]).T)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints
+from classmetrics.core.arrays import ROUNDING, Bools, Floats, Ints, divide
 from classmetrics.core.inference.distributions import binomial_z, z_score
+from classmetrics.core.mass import Mass
 from classmetrics.core.metrics.ranking import Ranking
 
 
@@ -15,6 +16,15 @@ class Draws(NamedTuple):
     level: float
     positive: float
     negative: float
+
+    def with_weights(self, mass: Mass, positives: Ints | Bools, negatives: Ints | Bools) -> "Draws":
+        """The misses may be just the heavy rows, as where low scores were thinned out. So those say what a unit is."""
+
+        def heavy(rows: Ints | Bools) -> float:
+            square = mass.square[rows]
+            return float(divide(square @ (square / mass.weight[rows]), np.sum(square, keepdims=True))[0])
+
+        return Draws(self.level, *np.fmax(self[1:], [heavy(positives), heavy(negatives)]).tolist())
 
 
 def meets_recall(ranking: Ranking, target: float, draws: Draws | None) -> Bools:
