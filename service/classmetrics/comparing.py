@@ -18,7 +18,7 @@ from classmetrics.core.sample import Sample
 from classmetrics.doubts.checks import one_of_each
 from classmetrics.doubts.trials import with_tried_fixes
 from classmetrics.errors import ClassmetricsError, naming, quote_some
-from classmetrics.intake.runs import Entries, Run, with_keys
+from classmetrics.intake.runs.value import Entries, Run, with_keys
 from classmetrics.outputs.leaderboard.document import to_document
 from classmetrics.request.comparisons import for_run
 from classmetrics.request.size import check_leaderboard_size

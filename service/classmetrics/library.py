@@ -7,7 +7,7 @@ from classmetrics import comparing, pipeline
 from classmetrics.intake.pairs import tables_to_score
 from classmetrics.intake.python.arguments import read_data, read_options, two_lists
 from classmetrics.intake.python.models import runs_in_call
-from classmetrics.intake.runs import runs_to_compare
+from classmetrics.intake.runs.tables import runs_to_compare
 from classmetrics.keywords import (
     CompareFileKeywords,
     CompareKeywords,

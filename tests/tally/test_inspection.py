@@ -60,6 +60,17 @@ def test_without_scores_they_are_spread_over_the_commonest_confusions(rows, clas
     )
 
 
+def test_among_many_confusions_the_commonest_still_come_first():
+    frame = table(300_000, 100).with_columns(
+        y_pred=pl.when(pl.col("y_true") != pl.col("y_pred"))
+        .then(pl.int_range(300_000).hash(0) % 100)
+        .otherwise("y_pred")
+        .cast(int)
+    )
+    assert read_columns(frame, **ASKED).resolved.rows.spared == 1
+    assert rows_of(evaluate(frame, **ASKED)) == spread_by_hand(frame, 20)
+
+
 def test_only_a_few_rows_are_held():
     rows = read_columns(table(600_000), **ASKED, show_columns="id").resolved.rows
     assert len(rows) <= 16 * 21

@@ -12,7 +12,7 @@ from classmetrics.cli.failure import reported
 from classmetrics.cli.flags import option_flags, read_flags
 from classmetrics.cli.reading import ReadingCommand, input_flags, outputs_of
 from classmetrics.errors import invalid
-from classmetrics.intake.runs import runs_to_compare
+from classmetrics.intake.runs.tables import runs_to_compare
 from classmetrics.request.value import Request
 from classmetrics.schemas.formats import LEADERBOARD_FORMATS, Document
 from classmetrics.schemas.options import EVALUATE_ONLY

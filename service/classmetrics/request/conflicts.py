@@ -110,7 +110,7 @@ def _check_options(roles: Set[Role], table: Table, task: Task) -> None:
         (_NEED_TIME, options.uses_time, "use with window, since or until"),
         ({"looks"}, options.gates and options.confidence_level, "gates with confidence_level"),
         ({"gate_on"}, options.gates and options.window, "gates with window"),
-        ({"max_mistakes", "show_columns"}, options.includes("mistakes"), "use with mistakes in include"),
+        ({"max_mistakes", "show_columns"}, "mistakes" in (options.include or ()), "use with mistakes in include"),
         ({"target_accuracy"}, not roles.isdisjoint((Y_SCORE, Y_CONFIDENCE)), "use with y_score or y_confidence"),
         ({"reference_until"}, options.window, "use with window"),
         (

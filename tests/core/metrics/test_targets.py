@@ -47,6 +47,16 @@ def test_copies_in_a_cluster_promise_no_more_than_one_row():
     assert score(**columns, sample_weight=[1000] * 10 + [1] * 990)["auto_accept"] is None
 
 
+def test_a_few_heavy_rows_set_the_margin_of_recall():
+    def recall(weights):
+        columns = {"y_score": np.linspace(0, 1, 1000).tolist(), "sample_weight": weights}
+        best = score([1] * 1000, **columns, target_recall=0.8, **SURE)["per_class"][1]["best_threshold"]
+        return best["recall"]
+
+    # Both have an effective size of about 550.
+    assert recall([1] * 990 + [10] * 10) > 0.85 > recall([1, 0.05] * 500) > 0.82
+
+
 def test_one_score_a_row_is_sure_at_both_ends_and_no_answer_is_never_accepted():
     report = score(
         [0, 1, 0, 1, 1], y_score=[0.125, 0.9, 0.6, 0.55, None], missing_prediction="wrong", target_accuracy=1

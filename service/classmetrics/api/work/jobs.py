@@ -11,7 +11,7 @@ from classmetrics.formats.kinds import BINARY, JSON, MULTIPART, Encoding
 from classmetrics.intake.contents import contents_of
 from classmetrics.intake.objects import two_lists
 from classmetrics.intake.pairs import tables_to_score
-from classmetrics.intake.runs import runs_to_compare
+from classmetrics.intake.runs.tables import runs_to_compare
 from classmetrics.outputs import render
 from classmetrics.request.value import Request
 from classmetrics.schemas.formats import Format

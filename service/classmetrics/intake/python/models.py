@@ -9,7 +9,9 @@ from classmetrics.columns.table import Table
 from classmetrics.errors import invalid
 from classmetrics.intake.python.arguments import read_data
 from classmetrics.intake.python.axes import column_names
-from classmetrics.intake.runs import Entries, Run, called, check_entries, check_shared, in_columns, numbered
+from classmetrics.intake.runs.listed import called, check_entries, check_shared
+from classmetrics.intake.runs.tables import in_columns
+from classmetrics.intake.runs.value import Entries, Run, numbered
 from classmetrics.request.comparisons import for_comparison
 from classmetrics.request.value import Request
 

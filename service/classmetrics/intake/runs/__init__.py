@@ -1,0 +1,1 @@
+"""The runs of a comparison, from each kind of input."""
