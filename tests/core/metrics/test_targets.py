@@ -47,14 +47,14 @@ def test_copies_in_a_cluster_promise_no_more_than_one_row():
     assert score(**columns, sample_weight=[1000] * 10 + [1] * 990)["auto_accept"] is None
 
 
-def test_a_few_heavy_rows_set_the_margin_of_recall():
-    def recall(weights):
-        columns = {"y_score": np.linspace(0, 1, 1000).tolist(), "sample_weight": weights}
-        best = score([1] * 1000, **columns, target_recall=0.8, **SURE)["per_class"][1]["best_threshold"]
-        return best["recall"]
+def test_a_few_heavy_rows_set_the_margin():
+    def fpr(weights):
+        columns = {"y_score": np.linspace(0, 1, 1000).tolist() * 2, "sample_weight": weights + [1] * 1000}
+        report = score([0] * 1000 + [1] * 1000, **columns, target_fpr=0.2, **SURE)
+        return report["per_class"][1]["best_threshold"]["fpr"]
 
     # Both have an effective size of about 550.
-    assert recall([1] * 990 + [10] * 10) > 0.85 > recall([1, 0.05] * 500) > 0.82
+    assert fpr([10] * 10 + [1] * 990) < 0.15 < fpr([1, 0.05] * 500) < 0.18
 
 
 def test_one_score_a_row_is_sure_at_both_ends_and_no_answer_is_never_accepted():
