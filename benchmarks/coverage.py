@@ -26,7 +26,8 @@ def _study(folder: Path, name: str, size: int, unit: str) -> dict[str, Coverage]
     random, population = np.random.default_rng(size), _populations(folder)[name]
     if unit != "rows":
         population = population.clustered(difficulty(population), random, by_class=unit == "prompts")
-    return coverage_of(population, size, SAMPLES // 4 if name == "ImageNet" else SAMPLES, random)
+    found = coverage_of(population, size, SAMPLES // 4 if name == "ImageNet" else SAMPLES, random)
+    return {path: own for path, own in found.items() if not path.endswith("prevalence")}  # inspection.py has that
 
 
 def beside_the_textbook(population: Population, column: int, rows: int, samples: int) -> list[float]:

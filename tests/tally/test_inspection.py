@@ -155,15 +155,10 @@ def test_rows_keep_the_numbers_of_their_files():
 
 
 def test_an_item_of_a_list_has_the_row_of_its_list():
-    report = evaluate(
-        [[0, 0], [1, 1, 1]],
-        [[0, 0], [1, 1, 0]],
-        flatten=True,
-        **ASKED,
-        group_values={"doc": ["p", "q"]},
-        show_columns="doc",
-    )
-    assert [(one.row, one.columns) for one in report.mistakes] == [(2, {"doc": "q"})]
+    shown = {"doc": ["p", "q"], "token": [["a", "b"], ["c", "d", "e"]]}
+    options = {"flatten": True, "group_values": shown, "show_columns": list(shown)}
+    report = score([[0, 0], [1, 1, 1]], [[0, 0], [1, 1, 0]], **ASKED, **options)
+    assert [(one["row"], one["columns"]) for one in report["mistakes"]] == [(2, {"doc": "q", "token": "e"})]
 
 
 def test_a_column_that_is_shown_keeps_its_role():
@@ -293,11 +288,38 @@ def test_every_input_has_the_same_slices(service):
         assert_close(client.evaluate(frame, **options).to_dict(), evaluate(frame, **options).to_dict())
 
 
+def test_numbers_are_read_as_spreadsheets_save_them():
+    frame = weak_where(pl.col("spend") > 1.5)
+    expected = evaluate(frame, slice_by="spend").slices
+    frame.write_csv("comma.csv", separator=";", decimal_comma=True)
+    frame.write_csv("odd.csv", null_value="#DIV/0!")
+    reports = [evaluate_files(name, slice_by="spend") for name in ("comma.csv", "odd.csv")]
+    assert reports[0].slices == reports[1].slices == expected != []
+    assert '"#DIV/0!" are no numbers' in finding(reports[1].to_dict(), "values_not_searched")["message"]
+
+
+@pytest.mark.parametrize("truth", [None, "t.csv"])
+def test_a_baselines_file_need_not_have_the_other_columns(truth):
+    Path("new.csv").write_text("id,y_true,y_pred,text,w\n1,a,b,x,1\n2,b,b,y,2\n")
+    Path("old.csv").write_text("id,y_true,y_pred\n2,b,a\n1,a,a\n")
+    Path("t.csv").write_text("id,y_true\n1,a\n2,b\n")
+    options = {"show_columns": "text", "slice_by": "text", "group_by": "text", "sample_weight_column": "w"}
+    report = evaluate_files("new.csv", truth=truth, baseline="old.csv", **ASKED, **options)
+    assert [(one.id, one.y_baseline, one.columns) for one in report.mistakes] == [("1", "a", {"text": "x"})]
+
+
+def test_a_matrix_has_no_rows_to_name():
+    with refused("invalid_request", "has no rows"):
+        score(confusion_matrix=[[5, 1], [2, 6]], labels=["a", "b"], **ASKED)
+
+
 def test_a_client_sends_no_row():
     frame = weak_where(WEB)
-    payload = Payload.of(read_columns(frame, slice_by="device", **ASKED, show_columns="device"))
+    payload = Payload.of(
+        read_columns(frame, slice_by="device", **ASKED, show_columns="device", cluster_column="device")
+    )
     assert b"web" not in payload.content
-    assert payload.inspection["slices"]
+    assert "web" in json.dumps(payload.inspection["mistakes"])
 
 
 def test_a_tally_has_the_slices_of_its_rows():

@@ -17,7 +17,7 @@ from classmetrics import pipeline
 from classmetrics.cli.destinations import STDOUT, check_writable, fullest, write
 from classmetrics.cli.failure import reported
 from classmetrics.cli.flags import option_flags, read_flags
-from classmetrics.cli.mistakes import as_asked, with_every_mistake, write_mistakes
+from classmetrics.cli.mistakes import as_asked, check_destination, with_every_mistake, write_mistakes
 from classmetrics.cli.program import Finished
 from classmetrics.cli.reading import ReadingCommand, input_flags, outputs_of
 from classmetrics.errors import invalid, printable
@@ -91,10 +91,9 @@ def evaluate(
         pushes = list(_pushes(push_gateway, push_otlp, job))
         formats = [*outputs.values(), *(["prometheus"] if pushes else [])]
         formats.insert(0, fullest(formats, options))
-        if mistakes and mistakes.resolve() in map(Path.resolve, outputs):
-            raise invalid("--mistakes and --output name the same file.")
-        if mistakes and "mistakes" not in FORMATS[formats[0]].shows:
-            formats.insert(0, "json")
+        if mistakes:
+            check_destination(mistakes, outputs)
+            formats[0] = formats[0] if "mistakes" in FORMATS[formats[0]].shows else "json"
         wanted = with_every_mistake(options) if mistakes else options
         request = Request(wanted, task_for(multilabel), local_limits(), outputs=tuple(formats))
 

@@ -1,13 +1,25 @@
 """`--mistakes FILE`: every wrong row, as CSV. The report itself shows only those that it was asked for."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
+import click
+
+from classmetrics.cli.destinations import STDOUT
+from classmetrics.errors import invalid, printable
 from classmetrics.outputs import csv
 from classmetrics.outputs.numbers import as_text
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.options import EVERY_MISTAKE, MISTAKES, Options
 
 _ALWAYS = ("row", "y_true", "y_pred")
+
+
+def check_destination(path: Path, outputs: Iterable[Path]) -> None:
+    if path == STDOUT or path.suffix.lower() not in ("", ".csv"):
+        raise invalid(f"--mistakes writes CSV to a file. Name one that ends in .csv, and not {path}.")
+    if path.resolve() in map(Path.resolve, outputs):
+        raise invalid("--mistakes and --output name the same file.")
 
 
 def with_every_mistake(options: Options) -> Options:
@@ -26,6 +38,7 @@ def write_mistakes(report: Document, path: Path, asked: Options) -> None:
 
     rows = ((*(cell(mistake[name]) for name in names), *mistake.get("columns", {}).values()) for mistake in mistakes)
     path.write_bytes(csv.write([*names, *(f"columns.{name}" if name in names else name for name in shown)], rows))
+    click.echo(printable(f"{path} has {len(mistakes):,} wrong {'row' if len(mistakes) == 1 else 'rows'}."), err=True)
 
 
 def as_asked(report: Document, asked: Options) -> Document:

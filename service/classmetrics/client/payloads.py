@@ -12,11 +12,12 @@ from classmetrics.doubts.checks import FINDINGS
 from classmetrics.outputs.document import finding_data, with_inspection
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.options import TableOptions
-from classmetrics.schemas.roles import COUNT, SQUARED_WEIGHT, TIMESTAMP
+from classmetrics.schemas.roles import CLUSTER, COUNT, SQUARED_WEIGHT, TIMESTAMP
 from classmetrics.schemas.tasks import Task
 from classmetrics.tally.applied import included_parts, resolved_options
 from classmetrics.tally.counts import counts_of
 from classmetrics.tally.resolve import Resolved
+from classmetrics.values.codes import code
 
 _GZIP_FROM = 1 << 16
 # Counts hold what these options made of the rows.
@@ -72,6 +73,8 @@ def _smallest_request(resolved: Resolved, prepared: pipeline.Prepared) -> dict[s
     if TIMESTAMP.name in counts and not resolved.plan.options.includes("counts"):
         # The same options cut no span, so its start will do, at half the size.
         counts[TIMESTAMP.name] = [span.partition("/")[0] for span in counts[TIMESTAMP.name]]
+    if CLUSTER.name in counts and not resolved.plan.options.includes("counts"):  # they may be people's ids
+        counts[CLUSTER.name] = code(counts[CLUSTER.name]).codes.tolist()
     if max(counts[COUNT.name]) == 1:  # each row stands for itself, which needs no saying
         counts = {name: column for name, column in counts.items() if name not in (COUNT.name, SQUARED_WEIGHT.name)}
     return counts | options

@@ -173,7 +173,7 @@ def _witnesses(truth: JoinSide, predictions: JoinSide, ids: Sequence[str], found
 
 
 def _refuse_lacking_in_both(truth: Choice, predictions: Choice) -> None:
-    wanted = truth.wanted
+    wanted = predictions.wanted
     for key, name in wanted.names.items():
         is_needed = key is TIMESTAMP or key.role.is_family or wanted.options.column(key.role)
         if is_shared(key) and is_needed and key not in truth.columns and key not in predictions.columns:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from classmetrics.columns.table import Table
+from classmetrics.columns.wanted import is_shared
 from classmetrics.errors import invalid
 from classmetrics.formats.json import decoding
 from classmetrics.formats.json.objects import holds_two_tables, is_request
@@ -16,9 +17,14 @@ from classmetrics.join.baseline import with_baseline
 from classmetrics.join.tables import joined_tables
 from classmetrics.request.ages import with_times
 from classmetrics.request.value import Request
-from classmetrics.schemas.roles import Y_BASELINE, Y_BASELINE_SCORE, Y_PRED
+from classmetrics.schemas.roles import ROLES, SHOWN, SLICE, Y_BASELINE, Y_BASELINE_SCORE, Y_PRED
 from classmetrics.sources.source import Sides, Source
 from classmetrics.sources.uploads import Upload
+
+# The columns that these ask for need not stand in a baseline's table too.
+_OF_THE_ROWS = frozenset(
+    {*(role.option for role in (*ROLES, SLICE, SHOWN) if is_shared(role)), "include", "window", "since", "until"}
+)
 
 
 def tables_to_score(sides: Sides, request: Request) -> Iterator[Table]:
@@ -51,7 +57,8 @@ def _beside_baseline(predictions: Source, truth: Source | None, baseline: Source
     if options.column(Y_BASELINE_SCORE) or options.pattern(Y_BASELINE_SCORE):
         raise invalid("The scores in a baseline's own table are found as the model's are, by the options of y_score.")
     ours = options.model_copy(update={Y_BASELINE.option: "", Y_BASELINE_SCORE.option: ""})
-    theirs = ours.model_copy(update={Y_PRED.option: name}) if (name := options.column(Y_BASELINE)) else ours
+    theirs = ours.without(_OF_THE_ROWS)
+    theirs = theirs.model_copy(update={Y_PRED.option: name}) if (name := options.column(Y_BASELINE)) else theirs
     entrants = [
         Entrant("", predictions, structs.replace(request, options=ours)),
         Entrant("The baseline", baseline, structs.replace(request, options=theirs)),

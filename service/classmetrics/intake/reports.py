@@ -9,6 +9,7 @@ from classmetrics.errors import Fix, invalid, quote
 from classmetrics.formats.json.decoding import decode, reading
 from classmetrics.formats.json.objects import JsonObject
 from classmetrics.intake.objects import read_object
+from classmetrics.request.conflicts import refuse_mistakes
 from classmetrics.request.value import Request
 from classmetrics.schemas.options import Options, from_values
 from classmetrics.schemas.roles import GROUP, ROLES, TIMESTAMP, Key
@@ -55,6 +56,7 @@ class Reports:
         self._scores: dict[Key, str] | None = None
 
     def read(self, data: bytes) -> Table:
+        refuse_mistakes("A saved report", self._asked)
         with reading("The report"):
             report = decode(data, _Saved)
         if (counts := report.counts) is None:

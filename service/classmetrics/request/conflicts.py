@@ -29,6 +29,7 @@ from classmetrics.schemas.tasks import LABEL_SETS, TASKS, Task
 
 _TABLE_ONLY = frozenset(TableOptions.model_fields)
 _NAME_THE_SCORES = ". The option y_score_column or y_score_prefix says where they are"
+_NAME_THE_CONFIDENCE = "use with y_score or y_confidence. In a table, y_confidence_column says where that is"
 _NEED_TIME = frozenset({"timezone", "timestamp_unit", "timestamp_format", "timestamp_column"})
 
 _PARTS = {  # each is in a table's `applied` if it had an effect
@@ -53,6 +54,13 @@ def check_request(table: Table, task: Task, limits: Limits, format: Format) -> N
         _check_options(roles, table, task)
         _check_scores(roles, table, task)
         _check_output(roles, table, task, format)
+
+
+def refuse_mistakes(kind: str, options: Options) -> None:
+    """For input that holds only sums."""
+    if options.includes("mistakes"):
+        fix = Fix("To do without", not_including("mistakes", options))
+        raise invalid(f"{kind} has no rows, so it has no mistakes to list. top_confusions has the largest.", fix)
 
 
 def _without(*names: str) -> Fix:
@@ -110,8 +118,7 @@ def _check_options(roles: Set[Role], table: Table, task: Task) -> None:
         (_NEED_TIME, options.uses_time, "use with window, since or until"),
         ({"looks"}, options.gates and options.confidence_level, "gates with confidence_level"),
         ({"gate_on"}, options.gates and options.window, "gates with window"),
-        ({"max_mistakes", "show_columns"}, "mistakes" in (options.include or ()), "use with mistakes in include"),
-        ({"target_accuracy"}, not roles.isdisjoint((Y_SCORE, Y_CONFIDENCE)), "use with y_score or y_confidence"),
+        ({"target_accuracy"}, not roles.isdisjoint((Y_SCORE, Y_CONFIDENCE)), _NAME_THE_CONFIDENCE),
         ({"reference_until"}, options.window, "use with window"),
         (
             {"min_group_rows"},
@@ -121,6 +128,10 @@ def _check_options(roles: Set[Role], table: Table, task: Task) -> None:
     ):
         if not applies and (names := given & option_names):
             raise invalid(f"{min(names)} cannot apply. It is for {purpose}.", _without(*sorted(names)))
+    if (names := given & {"max_mistakes", "show_columns"}) and not options.includes("mistakes"):
+        listing = Fix("To list the mistakes", {"include": [*(options.include or ()), "mistakes"]})
+        cause = f"{min(names)} cannot apply. It is for use with mistakes in include."
+        raise invalid(cause, listing, _without(*sorted(names)))
     for name in sorted(given & _PARTS.keys()):
         if table.applied.keys().isdisjoint((name, f"truth_{name}")):
             raise invalid(f"{name} cannot apply. It is for {_PARTS[name]}.", _without(name))

@@ -102,7 +102,8 @@ class _BatchCounter:
         rows = Rows({key: column.codes for key, column in coded.items()}, set_sizes, scores, tags, mass, numbers)
         if self._spared:
             raw = {key: column for key, column in batch.items() if key.role.holds == "raw"}
-            rows = replace(rows, spared=self._spared, raw=(RawPiece(0, rows.number, raw),) if raw else ())
+            pieces = (RawPiece(0, rows.number, raw, self._table.separators),) if raw else ()
+            rows = replace(rows, spared=self._spared, raw=pieces)
         if clock:
             times, ends = self._in_column(TIMESTAMP, clock.read_spans, batch[TIMESTAMP], kept)
             within = clock.within_period(times)

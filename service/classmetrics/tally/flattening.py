@@ -13,7 +13,7 @@ from classmetrics.core.arrays import Ints
 from classmetrics.errors import ClassmetricsError, Fix, invalid, quote
 from classmetrics.formats.raw import Batch
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.roles import CLUSTER, COUNT, PLACE, SHOWN, UNMATCHED, Key
+from classmetrics.schemas.roles import CLUSTER, COUNT, PLACE, UNMATCHED, Key
 from classmetrics.tally.value import row_in
 from classmetrics.values.codes import BadCell, Column, as_list, cells_at, code, flatten, holds_lists, is_absent
 from classmetrics.values.lists import lists_in_text
@@ -77,9 +77,7 @@ class _Flattener:
     def _one_level(self, columns: _Columns, outer: Ints) -> tuple[_Columns, Ints]:
         lists: dict[Key, tuple[Ints, Column]] = {}
         for key, column in columns.items():
-            if (holds_lists(column) and key.role is not SHOWN) or (
-                key.role.holds in ("labels", "scores") and not _is_blank(column)
-            ):
+            if holds_lists(column) or (key.role.holds in ("labels", "scores") and not _is_blank(column)):
                 try:
                     lists[key] = flatten(column)
                 except BadCell as cell:

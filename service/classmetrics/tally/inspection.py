@@ -1,5 +1,6 @@
 """The parts of a report that need the rows themselves, as the reply's plain data: mistakes and slices."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,15 @@ from classmetrics.core.measure import measure
 from classmetrics.core.metrics.confusions import weakest_class
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.sample import Sample
-from classmetrics.errors import quote_some
+from classmetrics.errors import quote, quote_some
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.options import MISTAKES
 from classmetrics.schemas.roles import LABEL_COLUMNS, PLACE, SHOWN, SHOWN_ID, SLICE, Key, Member, keys_of
 from classmetrics.tally.missing import drop_missing
-from classmetrics.tally.raw_cells import with_only
+from classmetrics.tally.raw_cells import RawPiece, with_only
 from classmetrics.tally.resolve import Resolved
-from classmetrics.values.codes import as_list, cells_at
-from classmetrics.values.features import cell_text, feature_of
+from classmetrics.values.codes import BadCell, as_list, cells_at
+from classmetrics.values.features import Searched, cell_text, feature_of
 
 _MISTAKE_BYTES, _CHARACTER_BYTES = 2000, 8  # of peak memory
 
@@ -94,8 +95,9 @@ def _places(resolved: Resolved, numbers: Ints, given: list[int | None] | None) -
 def _slices(
     names: list[str], resolved: Resolved, evidence: Evidence, numbers: Ints
 ) -> tuple[list[Document], list[Found]]:
-    pieces, na_values = with_only(resolved.rows.raw, numbers), resolved.plan.options.na_values
-    features = [feature_of([piece.columns[Member(SLICE, name)] for piece in pieces], na_values) for name in names]
+    pieces = with_only(resolved.rows.raw, numbers)
+    searched = {name: _searched(Member(SLICE, name), pieces, resolved) for name in names}
+    features = [column.feature for column in searched.values()]
     resolved.plan.limits.check("max_values", count_slices(features), "slices to try", "Search fewer columns.")
     is_right, mass = right_rows(evidence.labels_only())[0], evidence.mass
 
@@ -115,9 +117,25 @@ def _slices(
         }
 
     found = weak_slices(features, Sample(evidence.groups, mass, evidence.membership), is_right)
-    cut = [name for name, feature in zip(names, features, strict=True) if feature.lacks_values]
-    message = f"In {quote_some(cut)}, only the {MOST_VALUES} commonest values were searched for slices."
-    return list(map(data, found)), [Found("values_not_searched", message)] if cut else []
+    return list(map(data, found)), list(_not_searched(searched))
+
+
+def _searched(key: Member, pieces: Sequence[RawPiece], resolved: Resolved) -> Searched:
+    separator = min((piece.separators.get(key, ",") for piece in pieces), key=",".__eq__)  # any other before a comma
+    try:
+        return feature_of([piece.columns[key] for piece in pieces], resolved.plan.options.na_values, separator)
+    except BadCell as cell:
+        raise cell.at(f"In the column {quote(key.name)}, a cell") from None
+
+
+def _not_searched(searched: dict[str, Searched]) -> Iterator[Found]:
+    if cut := [name for name, column in searched.items() if column.feature.lacks_values]:
+        message = f"In {quote_some(cut)}, only the {MOST_VALUES} commonest values were searched for slices."
+        yield Found("values_not_searched", message)
+    for name, column in searched.items():
+        if column.odd_cell is not None:
+            message = f"In {quote(name)}, cells such as {quote(column.odd_cell)} are no numbers, and count as missing."
+            yield Found("values_not_searched", message)
 
 
 def _condition(feature: Feature, condition: int, members: Bools) -> Document:

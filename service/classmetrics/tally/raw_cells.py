@@ -14,6 +14,7 @@ class RawPiece(NamedTuple):
     start: int  # the input row at which its batch starts
     rows: Ints  # those of the batch that it holds, in order
     columns: Mapping[Key, Column]
+    separators: Mapping[Key, str]  # as in Table
 
 
 def shifted(pieces: Sequence[RawPiece], rows: int) -> tuple[RawPiece, ...]:
@@ -32,4 +33,5 @@ def _taken(pieces: Sequence[RawPiece], numbers: Ints) -> Iterator[RawPiece]:
             yield piece
         elif len(rows := wanted - piece.start):
             places = piece.rows.searchsorted(rows)
-            yield RawPiece(piece.start, rows, {key: cells_at(cells, places) for key, cells in piece.columns.items()})
+            columns = {key: cells_at(cells, places) for key, cells in piece.columns.items()}
+            yield piece._replace(rows=rows, columns=columns)

@@ -1,19 +1,21 @@
-"""The cells of a column that slices search: numbers if all of them are, and else categories."""
+"""The cells of a column that slices search: numbers, or else categories."""
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from classmetrics.core.arrays import Ints, Label
-from classmetrics.core.inspection.features import Feature, of_categories, of_numbers
+from classmetrics.core.inspection.features import FEW_NUMBERS, Feature, of_categories, of_numbers
 from classmetrics.values.codes import UNFIT_CELLS, Coded, Column, as_list, is_absent, plain_text
+from classmetrics.values.number_marks import NumberMarks
 from classmetrics.values.spellings import NA_SPELLINGS
 
-_NUMBER = r"^[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?$"  # 007 and long ids are text
+# 007 and long ids are text.
+_NUMBER = r"^[-+]?((0|[1-9][0-9]{0,14})(MARK[0-9]*)?|MARK[0-9]+)([eE][-+]?[0-9]{1,2})?$"
 
 
 def cell_text(cell: Any) -> str | None:
@@ -27,25 +29,37 @@ def cell_text(cell: Any) -> str | None:
     return str(cell)
 
 
-def feature_of(pieces: Sequence[Column], na_values: Sequence[str] | None) -> Feature:
+class Searched(NamedTuple):
+    feature: Feature
+    odd_cell: str | None = None  # the first that is no number, in a column of numbers. Such cells count as missing
+
+
+def feature_of(pieces: Sequence[Column], na_values: Sequence[str] | None, separator: str) -> Searched:
+    """`separator` is that of a CSV file, which says whether a comma can mark decimals."""
     arrays = list(map(_in_arrow, pieces))
     if not na_values and all(pa.types.is_floating(one.type) or pa.types.is_integer(one.type) for one in arrays):
         numbers = np.concatenate([one.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) for one in arrays])
-        return of_numbers(np.where(np.isinf(numbers), np.nan, numbers))
+        return Searched(of_numbers(np.where(np.isinf(numbers), np.nan, numbers)))
     raw = pa.concat_arrays([one.cast(pa.large_string()).fill_null("") for one in arrays]).dictionary_encode()
     texts, codes = pc.utf8_trim_whitespace(raw.dictionary), raw.indices.to_numpy()
-    is_blank = pc.is_in(texts, pa.array(["", *(na_values or ())], texts.type))
-    is_no_number = pc.is_in(texts, pa.array(sorted(NA_SPELLINGS if na_values is None else ()), texts.type))
-    is_missing = pc.or_(is_blank, is_no_number)  # among words, NA may be a country
-    if pc.all(pc.or_(is_missing, pc.match_substring_regex(texts, _NUMBER))).as_py():
-        return of_numbers(pc.if_else(is_missing, None, texts).cast(pa.float64()).to_numpy(zero_copy_only=False)[codes])
-    distinct = pc.if_else(is_blank, "", texts).dictionary_encode()
+    texts = pc.if_else(pc.is_in(texts, pa.array(na_values or (), texts.type)), "", texts)
+    marks = NumberMarks(separator)
+    is_number = np.asarray(pc.match_substring_regex(texts, _NUMBER.replace("MARK", marks.decimal_pattern)))
+    no_numbers = ["", *(NA_SPELLINGS if na_values is None else ())]  # among words, NA may be a country
+    is_odd = ~is_number & ~np.asarray(pc.is_in(texts, pa.array(no_numbers, texts.type)))
+    # A stray "?" must not turn a measurement into hundreds of categories.
+    is_measurement = is_number.sum() > FEW_NUMBERS and is_number[codes].sum() > is_odd[codes].sum()
+    if is_measurement or not is_odd.any():
+        numbers = marks.parse(pc.if_else(is_number, texts, None), []).to_numpy(zero_copy_only=False)
+        marks.check()
+        return Searched(of_numbers(numbers[codes]), texts[int(is_odd.argmax())].as_py() if is_odd.any() else None)
+    distinct = texts.dictionary_encode()
+    flags: dict[str, Label] = {"true": True, "false": False} if pa.types.is_boolean(arrays[0].type) else {}
 
     def value_of(positions: Ints) -> list[Label | None]:
         return [flags.get(text, text or None) for text in distinct.dictionary.take(positions).to_pylist()]
 
-    flags: dict[str, Label] = {"true": True, "false": False} if pa.types.is_boolean(arrays[0].type) else {}
-    return of_categories(distinct.indices.to_numpy()[codes], value_of)
+    return Searched(of_categories(distinct.indices.to_numpy()[codes], value_of))
 
 
 def _in_arrow(cells: Column) -> pa.Array:

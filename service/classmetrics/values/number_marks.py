@@ -23,6 +23,10 @@ class NumberMarks:
     _decimal_marks: set[str] = field(default_factory=set)  # marks that a cell such as 0,5 proves to be decimal
     _rows_parsed: int = 0
 
+    @property
+    def decimal_pattern(self) -> str:
+        return "[.,]" if self.separator in _AMBIGUOUS_MARKS else "[.]"
+
     def parse(self, cells: pa.Array, na_values: list[str]) -> pa.Array:
         """The next batch of cells, with either mark as the decimal point. `check` says whether that was right."""
         allows_decimal_comma = self.separator in _AMBIGUOUS_MARKS

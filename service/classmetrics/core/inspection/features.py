@@ -10,7 +10,7 @@ from classmetrics.core.arrays import Bools, Floats, Ints, Label
 MOST_VALUES = 100  # of a column of categories. The rarer ones are not searched
 # Where numbers are cut. Faults gather at the ends, so the steps are finer there.
 _QUANTILES = np.array([2, *range(5, 100, 5), 98]) / 100
-_FEW_NUMBERS = 24  # each has a bin of its own, as the hours of a day do
+FEW_NUMBERS = 24  # each has a bin of its own, as the hours of a day do
 
 
 class Feature(NamedTuple):
@@ -44,7 +44,7 @@ def of_numbers(numbers: Floats) -> Feature:
     is_missing = np.isnan(numbers)
     ordered = np.sort(numbers)[: len(numbers) - np.count_nonzero(is_missing)]
     edges = ordered[1:][ordered[1:] != ordered[:-1]]  # the least number of each bin but the first
-    if len(edges) >= _FEW_NUMBERS:
+    if len(edges) >= FEW_NUMBERS:
         at = ordered[(_QUANTILES * len(ordered)).astype(int)]
         # A number that many rows share, such as 0 or 999, gets a bin to itself.
         after = edges[edges.searchsorted(at[1:][at[1:] == at[:-1]], "right").clip(max=len(edges) - 1)]

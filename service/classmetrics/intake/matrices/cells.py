@@ -12,6 +12,7 @@ from classmetrics.core.arrays import Floats
 from classmetrics.errors import ClassmetricsError, Fix, invalid
 from classmetrics.formats.raw import Batch, Skipped
 from classmetrics.intake.matrices.margins import without_margins
+from classmetrics.request.conflicts import refuse_mistakes
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options, TableOptions
 from classmetrics.schemas.roles import COUNT, Y_PRED, Y_TRUE, Key
@@ -82,5 +83,6 @@ def _tally(axes: Axes, counts: Floats, options: Options, skipped: dict[Skipped, 
     true, predicted = sides[::-1] if truth == "columns" else sides
     cells: dict[Key, Column] = {Y_TRUE: true, Y_PRED: predicted, COUNT: counts[rows, columns]}
     names: dict[Key, str] = {key: key.name for key in cells}
+    refuse_mistakes("A confusion matrix", options)
     applied = {"matrix_truth": truth} if truth else {}
     return Table(options, names, iter([Batch(cells, skipped)]), has_header=False, applied=applied)
