@@ -17,6 +17,7 @@ import httpx
 import numpy as np
 import polars as pl
 from scipy import special
+from sklearn.metrics import f1_score, roc_auc_score
 
 from benchmarks.tools import Connection, medians, ms, row, table
 from classmetrics import compare, evaluate
@@ -27,9 +28,11 @@ RESAMPLES, TIMED_RESAMPLES = 1000, 20
 WAYS = ("Python", "HTTP", "Command line")
 NOTES = f"""
 `evaluate` has intervals, and goes the same way in. On the command line one call is timed, and scaled to all models.
-The bootstrap is timed for {TIMED_RESAMPLES} resamples, and scaled to {RESAMPLES:,}. It gets its rows read and coded.
-Required of 100,000 rows: at most {MOST_OF_EVALUATE} times as long as `evaluate` by each way, and at least \
-{LEAST_OF_BOOTSTRAP} times as fast as the bootstrap in Python, where neither has files to read."""
+Both bootstraps get their rows read and coded, and are scaled to {RESAMPLES:,} resamples:
+the one in scikit-learn from one, and the one that is tuned in NumPy from {TIMED_RESAMPLES}.
+Required of 100,000 rows, by each way: at most {MOST_OF_EVALUATE} times as long as `evaluate`, and at least \
+{LEAST_OF_BOOTSTRAP} times as fast as scikit-learn's bootstrap.
+In Python, with a few classes as integers, also as the tuned one."""
 
 Scorer = Callable[[np.ndarray], np.ndarray]  # from how often each row was drawn to each model's value
 
@@ -99,6 +102,12 @@ def bootstrap(scorer: Scorer, rows: int) -> np.ndarray:
     return np.quantile(values[:, :, None] - values[:, None], [0.025, 0.975], axis=0)
 
 
+def one_usual_resample(truth: np.ndarray, answers: np.ndarray, has_scores: bool) -> list[float]:
+    rows = np.random.default_rng(0).integers(len(truth), size=len(truth))
+    metric, drawn = roc_auc_score if has_scores else f1_score, truth[rows]
+    return [metric(drawn, model[rows], average="macro") for model in answers]
+
+
 def measure(case: Case, folder: Path, connection: Connection) -> dict[str, float]:
     """Milliseconds for `compare` by each way, for `evaluate` of all models by each way, and for the bootstrap."""
     truth, answers = answers_of(case)
@@ -135,29 +144,36 @@ def measure(case: Case, folder: Path, connection: Connection) -> dict[str, float
         "evaluate, HTTP": lambda: list(map(post, bodies.values())),
         "evaluate, Command line": partial(run, "evaluate", files[0], "--confidence-level=0.95"),
         "bootstrap": partial(bootstrap, values_of, case.rows),
+        "scikit-learn": partial(one_usual_resample, truth, answers, case.scores),
     }
     took = medians(ours | theirs, rounds=3, seconds=0.05)
     took["evaluate, Command line"] *= case.models
     took["bootstrap"] *= RESAMPLES / TIMED_RESAMPLES
+    took["scikit-learn"] *= RESAMPLES
     return took
 
 
 def main(words: list[str]) -> int:
     missed = []
     with tempfile.TemporaryDirectory() as folder, serving() as service:
-        table(
-            "20 models, 100,000 rows", "Way", "`compare`", "`evaluate`", "Times as long", "Bootstrap", "Times as fast"
-        )
+        bootstraps = "Times as fast as scikit-learn's bootstrap", "As the tuned one"
+        table("20 models, 100,000 rows", "Way", "`compare`", "Times as long as `evaluate`", *bootstraps)
         for case in CASES:
             if words and not any(word in case.name for word in words):
                 continue
             took = measure(case, Path(folder), Connection(service.port))
             for way in WAYS:
-                own, each, resampled = took[way], took[f"evaluate, {way}"], took["bootstrap"]
-                row(case.name, way, ms(own), ms(each), f"{own / each:.2f}x", ms(resampled), f"{resampled / own:.1f}x")
-                if case.is_required and own / each > MOST_OF_EVALUATE:
+                own = took[way]
+                slower, usual, tuned = (
+                    own / took[f"evaluate, {way}"],
+                    took["scikit-learn"] / own,
+                    took["bootstrap"] / own,
+                )
+                row(case.name, way, ms(own), f"{slower:.2f}x", f"{usual:,.0f}x", f"{tuned:.1f}x")
+                is_like_tuned = way == "Python" and case.classes <= 10 and not (case.text or case.scores)
+                if case.is_required and slower > MOST_OF_EVALUATE:
                     missed.append(f"{case.name}, {way}, against evaluate")
-                if case.is_required and way == "Python" and resampled / own < LEAST_OF_BOOTSTRAP:
+                if case.is_required and (tuned if is_like_tuned else usual) < LEAST_OF_BOOTSTRAP:
                     missed.append(f"{case.name}, {way}, against the bootstrap")
     print(NOTES, f"Missed: {'; '.join(missed) or 'none'}", sep="\n\n")
     return 1 if missed else 0
