@@ -245,12 +245,22 @@ def test_a_weak_slice_is_found_once(is_weak, expected):
     ] == expected
 
 
-def test_a_slice_with_a_worse_core_is_not_listed_twice():
+def slices_at(error_rate):
     frame = weak_where(WEB)
-    frame = frame.with_columns(
-        y_pred=pl.when(WEB & (pl.col("age") > 30) & (pl.int_range(6000) % 3 > 0)).then(pl.lit("c")).otherwise("y_pred")
-    )
-    assert len(evaluate(frame, slice_by=COLUMNS).slices) == 1
+    is_wrong = np.random.default_rng(1).random(len(frame)) < frame.select(error_rate).to_series().to_numpy()
+    return evaluate(
+        frame.with_columns(y_pred=pl.when(pl.Series(is_wrong)).then(pl.lit("c")).otherwise("y_true")), slice_by=COLUMNS
+    ).slices
+
+
+def test_a_slice_with_a_worse_core_is_not_listed_twice():
+    assert len(slices_at(0.05 + 0.25 * WEB + 0.6 * (WEB & (pl.col("age") > 35)))) == 1
+
+
+def test_a_second_range_shares_no_row_and_gains_no_idle_condition():
+    found = slices_at(0.03 + 0.17 * (pl.col("age") >= 50) + 0.75 * (pl.col("age") >= 75))
+    (worst,), (weak,) = (one.conditions for one in found)
+    assert weak.high < worst.low
 
 
 def test_its_numbers_are_those_of_its_rows():

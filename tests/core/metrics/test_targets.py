@@ -34,6 +34,16 @@ def test_with_a_level_the_exact_limit_must_meet_it():
     assert accepted([10**6, 0, 0, 1], target_accuracy=1, **SURE)["auto_accept"] is None
 
 
+def test_a_search_that_starts_anew_has_only_its_own_share_of_the_error():
+    def coverage(early):
+        """Of 80 misses in 1,000 rows, these are among the 100 surest."""
+        found = accepted([100 - early, early, 820 + early, 80 - early], target_accuracy=0.9, **SURE)["auto_accept"]
+        return found and found["coverage"]
+
+    assert 0.0125 < stats.binom.cdf(80, 999, 0.1) < 0.025
+    assert (coverage(0), coverage(30)) == (1, None)
+
+
 def test_copies_in_a_cluster_promise_no_more_than_one_row():
     columns = {
         "y_true": [1] * 1000,

@@ -86,17 +86,22 @@ class _Family:
         clarity = _surprise(self.at_first[[place]] / self.effect[place]).item() - self._bar
         return WeakSlice(list(zip(self.columns, conditions, strict=True)), members, clarity)
 
-    def check(self, place: int, members: Bools) -> None:
-        self.effect[self._overlapping(place) & ~self.is_checked] = self._rows.design_effect(members)
+    def check(self, place: int, weak: WeakSlice) -> None:
+        self.effect[self._overlapping(weak) & ~self.is_checked] = self._rows.design_effect(weak.members)
         self.is_checked[place] = True
 
-    def close(self, place: int) -> None:
-        """Once a slice is listed, no other of its family may share a row with it."""
-        self.at_first[self._overlapping(place)] = 0
+    def close(self, weak: WeakSlice) -> None:
+        """Once a slice is listed, no other that has its columns may overlap it, and so borrow its mistakes."""
+        if all(column in self.columns for column, _ in weak.conditions):
+            self.at_first[self._overlapping(weak)] = 0
 
-    def _overlapping(self, place: int) -> Bools:
-        starts, stops = self._bounds()
-        return np.asarray(((starts < stops[:, [place]]) & (stops > starts[:, [place]])).all(axis=0))
+    def _overlapping(self, weak: WeakSlice) -> Bools:
+        (starts, stops), overlaps = self._bounds(), np.ones(len(self.now), bool)
+        for column, condition in weak.conditions:
+            axis = self.columns.index(column)
+            feature = self._features[axis]
+            overlaps &= (starts[axis] < feature.stops[condition]) & (stops[axis] > feature.starts[condition])
+        return overlaps
 
     def leave_out(self, rows: Ints) -> None:
         self._table = self._table - self._tallied(rows)
@@ -166,14 +171,14 @@ def weak_slices(features: Sequence[Feature], sample: Sample, is_right: Bools) ->
             break
         weak = family.slice_at(place)
         if not family.is_checked[place]:
-            family.check(place, weak.members)
+            family.check(place, weak)
             checks += 1
             continue
         found.append(weak)
-        family.close(place)
         new = (weak.members & ~is_listed).nonzero()[0]
         is_listed[new] = True
         for other in families:
+            other.close(weak)
             other.leave_out(new)
     found.sort(key=lambda weak: -weak.clarity)
     return [weak for place, weak in enumerate(found) if not any(_are_alike(weak, other) for other in found[:place])]
