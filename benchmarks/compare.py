@@ -146,7 +146,7 @@ def measure(case: Case, folder: Path, connection: Connection) -> dict[str, float
         "bootstrap": partial(bootstrap, values_of, case.rows),
         "scikit-learn": partial(one_usual_resample, truth, answers, case.scores),
     }
-    took = medians(ours | theirs, rounds=3, seconds=0.05)
+    took = medians(ours | theirs)
     took["evaluate, Command line"] *= case.models
     took["bootstrap"] *= RESAMPLES / TIMED_RESAMPLES
     took["scikit-learn"] *= RESAMPLES

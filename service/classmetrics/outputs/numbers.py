@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Set
 from typing import Any, NamedTuple
 
+from classmetrics.core.metrics.acceptance import Acceptance
 from classmetrics.core.metrics.registry import metrics_in
 from classmetrics.core.results import AVERAGES
 from classmetrics.schemas.formats import Document
-from classmetrics.schemas.reply import AutoAccept
 
 SIZES = ("rows", "rows_dropped", "rows_unanswered", "clusters")
 _NO_NUMBERS = frozenset({"label", "intervals", "undefined", "best_threshold", "objective", "score_column", "groups"})
@@ -51,7 +51,7 @@ def unmeasured(section: Document) -> Iterator[Reported]:
 def of_whole(report: Document) -> Iterator[Reported]:
     """What no group has. Slices and mistakes stay out, since they would tell of rows."""
     if "auto_accept" in report:
-        yield from _part("measured", "auto_accept", report["auto_accept"] or dict.fromkeys(AutoAccept.model_fields))
+        yield from _part("measured", "auto_accept", report["auto_accept"] or dict.fromkeys(Acceptance._fields))
     for row in report.get("gaps", {}).get("per_class", ()):
         yield from _part("gap", "per_class", row, row["label"])
 

@@ -22,7 +22,7 @@ from classmetrics.schemas.limits import MIB, exceeded
 
 # Bytes of peak memory, as measured.
 _ROW = 2000  # one class, of one model, without scores or intervals
-_HTML_ROW = 10_000  # on top of that
+_HTML_ROW = 12_000  # on top of that
 _CURVE_POINT = 500
 _MATRIX_CELL = 50
 _SERIES_NAME_BYTE = 40  # Prometheus repeats a row's names in each of its series
