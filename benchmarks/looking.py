@@ -69,7 +69,7 @@ def mistakes(folder: Path, port: int) -> Iterator[str]:
             wrong = case.frame[[own["row"] - 1 for own in listed]]
             assert len(wrong) == 20
             assert (wrong["y_true"] != wrong["y_pred"]).all()
-            before, after = medians({"without": without[way], "with": task}, rounds=3, seconds=0.1).values()
+            before, after = medians({"without": without[way], "with": task}).values()
             cells.append(f"{ms(after)} ({after / before:.2f}x)")
             if after > MOST_FOR_MISTAKES * before:
                 yield f"{case.name}, {way}: {after / before:.2f} times as long"

@@ -44,7 +44,7 @@ class Contest(NamedTuple):
 
     @property
     def rows_read(self) -> int:
-        return sum(run.resolved.origin.rows for run in self.runs)
+        return sum(run.origin.rows for run in self.runs)
 
 
 def read(entries: Callable[[Request], Entries], request: Request) -> Contest:
@@ -78,7 +78,7 @@ def _contest(options: Options, runs: list[Run], request: Request) -> Contest:
         applied.append(prepared.options)
         for finding in prepared.findings:
             found.setdefault((finding.code, finding.message), []).append(run.model)
-    plan, names = aligned[0].resolved.plan, [run.model for run in runs]
+    plan, names = aligned[0].plan, [run.model for run in runs]
     check_leaderboard_size([run.evidence for run in aligned], len(set(names)), plan)
     stated = _agreed(applied) | {name: value for name, value in options.given().items() if name in COMPARE_ONLY}
     return Contest(names, align(aligned), _findings(found, len(runs)), stated, plan.formats[0])
@@ -111,9 +111,9 @@ def leaderboard(contest: Contest) -> Document:
     def runs_of(model: str) -> Iterator[MeasuredRun]:
         for name, run in zip(contest.names, contest.runs, strict=True):
             if name == model:
-                label = None if criterion.label is None else run.resolved.classes.find(criterion.label)
+                label = None if criterion.label is None else run.classes.find(criterion.label)
                 with naming(run.called):
-                    measured = measure_run(run.evidence, run.cells, run.resolved.plan.conventions, criterion, label)
+                    measured = measure_run(run.evidence, run.cells, run.plan.conventions, criterion, label)
                 yield measured
 
     names, rows = list(dict.fromkeys(contest.names)), Sample(evidence.groups, evidence.mass, evidence.membership)

@@ -24,7 +24,7 @@ class ContestPayload(Payload):
 
     @classmethod
     def of_contest(cls, contest: Contest) -> "ContestPayload":
-        task, dropped = contest.runs[0].resolved.plan.task, int(contest.evidence.dropped.sum())
+        task, dropped = contest.runs[0].plan.task, int(contest.evidence.dropped.sum())
         return cls(task, *packed(_request(contest)), contest.options, contest.findings, rows_dropped=dropped)
 
     def completed(self, board: Document) -> Document:
@@ -52,18 +52,18 @@ def _request(contest: Contest) -> dict[str, Any]:
         request[SQUARED_WEIGHT.name] = (mass.square / mass.rows * mass.unit**2).tolist()
     if evidence.membership:
         request[CLUSTER.name] = evidence.membership.cluster.tolist()
-    order = next(filter(None, (run.resolved.classes.named_in("score_labels") for run in contest.runs)), [])
+    order = next(filter(None, (run.classes.named_in("score_labels") for run in contest.runs)), [])
     request |= {"score_labels": (order := list(dict.fromkeys(order)))} if order else {}
     return request | {"models": [_model(*pair, order) for pair in zip(contest.names, contest.runs, strict=True)]}
 
 
 def _model(name: str, run: Aligned, score_labels: list[Label]) -> dict[str, Any]:
-    evidence, resolved = run.evidence, run.resolved
+    evidence = run.evidence
     model = {"name": name, "y_pred": evidence.named(evidence.predictions[0], evidence.answered[0])}
-    for role, scores in resolved.rows.scores.items():
-        scored = at(resolved.classes.labels, np.array(resolved.binding.classes, int))
+    for role, scores in run.scores.items():
+        scored = at(run.classes.labels, np.array(run.binding.classes, int))
         if role is Y_SCORE and score_labels and set(scored) != set(score_labels):
             raise invalid(f"{run.called} has scores for other classes than the first model. Compare them in process.")
         columns = list(map(scored.index, score_labels)) if role is Y_SCORE and score_labels else 0
-        model[role.name] = scores[run.rows][:, columns].tolist()
+        model[role.name] = scores[:, columns].tolist()
     return model

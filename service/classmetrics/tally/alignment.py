@@ -1,28 +1,38 @@
 """Puts the rows of several runs side by side. A row that one of them has dropped is dropped from all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from classmetrics.core.arrays import Ints, Segments
+from classmetrics.core.arrays import Floats, Ints, Segments
 from classmetrics.core.evidence import Evidence
 from classmetrics.core.mass import merged_places
 from classmetrics.errors import ClassmetricsError, Fix, invalid
 from classmetrics.formats.raw import Skipped
-from classmetrics.schemas.roles import ROW
+from classmetrics.request.plan import Plan
+from classmetrics.schemas.roles import ROW, Role
+from classmetrics.tally.binding import Binding
+from classmetrics.tally.classes import Classes
 from classmetrics.tally.missing import drop_missing
 from classmetrics.tally.resolve import Resolved
+from classmetrics.tally.value import Origin
 
 
 class Aligned(NamedTuple):
+    """All runs are held at once, so each keeps no more of its input than this."""
+
     called: str
-    resolved: Resolved
+    plan: Plan
+    origin: Origin
+    classes: Classes
+    binding: Binding
     evidence: Evidence  # with a cell for each row
     cells: Evidence  # the same, merged
     ids: Ints  # each row's ROW
-    rows: Ints | slice  # and where it is in `resolved`
+    numbers: Ints  # and its place in `origin`
+    scores: Mapping[Role, Floats]  # as they were sent
 
     @classmethod
     def of(cls, called: str, resolved: Resolved, evidence: Evidence, cells: Evidence) -> "Aligned":
@@ -30,18 +40,21 @@ class Aligned(NamedTuple):
         kept, dropped = drop_missing(resolved)
         dropped[1] += dict(resolved.origin.skipped).get(Skipped.NO_PREDICTION, 0)  # other runs may have those rows
         evidence, cells = evidence._replace(dropped=dropped), cells._replace(dropped=dropped)
-        rows = slice(None) if kept is None else kept.nonzero()[0]
-        return cls(called, resolved, evidence, cells, pa.chunked_array(resolved.rows.tags[ROW]).to_numpy()[rows], rows)
+        rows = resolved.rows if kept is None else resolved.rows.take(kept)
+        ids, read = pa.chunked_array(rows.tags[ROW]).to_numpy(), (resolved.plan, resolved.origin, resolved.classes)
+        return cls(called, *read, resolved.binding, evidence, cells, ids, rows.number, rows.scores)
 
     def take(self, rows: Ints) -> "Aligned":
         evidence = self.evidence
         taken = evidence.take(rows, Segments.one(len(rows)), evidence.mass.take(rows), [])
         dropped = evidence.dropped + np.array([[0], [evidence.mass.rows.sum() - taken.mass.rows.sum()]])
-        taken, places = taken._replace(dropped=dropped), np.arange(len(self.resolved.rows))[self.rows]
-        return self._replace(evidence=taken, cells=taken.merged(), ids=self.ids[rows], rows=places[rows])
+        taken, scores = taken._replace(dropped=dropped), {role: sent[rows] for role, sent in self.scores.items()}
+        return self._replace(
+            evidence=taken, cells=taken.merged(), ids=self.ids[rows], numbers=self.numbers[rows], scores=scores
+        )
 
     def place(self, row: int) -> str:
-        return self.resolved.origin.place(int(self.resolved.rows.number[self.rows][row]))
+        return self.origin.place(int(self.numbers[row]))
 
 
 def align(runs: Sequence[Aligned]) -> Sequence[Aligned]:
