@@ -66,7 +66,7 @@ def _contest(options: Options, runs: list[Run], request: Request) -> Contest:
         with naming(run.called):
             firsts.append(next(run.tables))
     has_scores = [bool(keys_of(Y_SCORE, table.names)) for table in firsts]
-    aligned, applied, values = [], [], 0
+    aligned, applied, values = list[Aligned](), [], 0
     found: dict[tuple[str, str], list[str]] = {}  # the models, by each finding's code and message
     for run, first, is_scored in zip(runs, firsts, has_scores, strict=True):
         with naming(run.called):
@@ -74,7 +74,8 @@ def _contest(options: Options, runs: list[Run], request: Request) -> Contest:
             resolved, scored, prepared = pipeline.prepare(*pipeline.count(tables, request))
         values += prepared.rows_read + sum(scores.size for scores in resolved.rows.scores.values())
         request.limits.check_values(values, is_rich=True)
-        aligned.append(Aligned.of(run.called or run.model, resolved, scored, prepared.evidence))
+        latest = Aligned.of(run.called or run.model, resolved, scored, prepared.evidence)
+        aligned.append(latest.beside(aligned[-1]) if aligned else latest)
         applied.append(prepared.options)
         for finding in prepared.findings:
             found.setdefault((finding.code, finding.message), []).append(run.model)

@@ -44,6 +44,12 @@ class Aligned(NamedTuple):
         ids, read = pa.chunked_array(rows.tags[ROW]).to_numpy(), (resolved.plan, resolved.origin, resolved.classes)
         return cls(called, *read, resolved.binding, evidence, cells, ids, rows.number, rows.scores)
 
+    def beside(self, other: "Aligned") -> "Aligned":
+        """Runs mostly have one truth, which is then held once."""
+        ours, theirs = self.evidence.truth, other.evidence.truth
+        is_same = isinstance(ours, np.ndarray) and isinstance(theirs, np.ndarray) and np.array_equal(ours, theirs)
+        return self._replace(evidence=self.evidence._replace(truth=theirs)) if is_same else self
+
     def take(self, rows: Ints) -> "Aligned":
         evidence = self.evidence
         taken = evidence.take(rows, Segments.one(len(rows)), evidence.mass.take(rows), [])
