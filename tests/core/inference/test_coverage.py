@@ -35,4 +35,5 @@ def test_most_intervals_are_no_wider_than_they_need_to_be(make):
 def test_the_populations_reach_every_metric_and_scope():
     reached = {re.sub(r"\[.*\]", "", path) for make in POPULATIONS for path in shares(make)}
     declared = {f"{scope}.{metric.name}" for metric in METRICS if metric.is_estimate for scope in metric.formula.scopes}
-    assert reached == declared | {f"delta.{path}" for path in declared}
+    of_a_model = declared - {"per_class.prevalence"}  # that is of the truth, so it has no delta
+    assert reached == declared | {f"delta.{path}" for path in of_a_model}
