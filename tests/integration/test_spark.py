@@ -299,6 +299,17 @@ def test_a_file_that_is_no_table_of_rows_is_left_to_the_command_line(spark, serv
             job.evaluate(spark, str(tmp_path / f"rows.{kind}"), service.url, {}, input_format=kind)
 
 
+@pytest.mark.parametrize("is_truth_apart", [False, True])
+def test_models_that_are_pooled_are_pointed_to_compare(both, buckets, is_truth_apart):
+    buckets(50)
+    truth = {"id": list(range(60)), "y_true": [*"abc"] * 20}
+    own = {"id": truth["id"]} if is_truth_apart else truth
+    files = {"new.parquet": own | {"y_pred": [*"abb"] * 20}, "old.parquet": own | {"y_pred": [*"aac"] * 20}}
+    ours, theirs = both(files, {"0.parquet": truth} if is_truth_apart else None)
+    assert "compare ranks them" in str(theirs["findings"])
+    assert_close(ours, theirs, 1e-9)
+
+
 def test_many_tasks_add_up_in_a_tree(both, monkeypatch):
     monkeypatch.setattr(job.loading, "TASK_BYTES", 1)
     monkeypatch.setattr(job.summing, "MOST_AT_ONCE", 2)

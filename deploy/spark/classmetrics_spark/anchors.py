@@ -3,7 +3,6 @@
 So that each bucket answers as the whole would, it borrows the rows of an id that does. They are joined, and left out.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from operator import attrgetter
@@ -16,6 +15,7 @@ from pyspark import RDD
 
 from classmetrics.core.checks.findings import Found
 from classmetrics.join.sides import read_times
+from classmetrics.join.tables import repeated_ids
 from classmetrics.schemas.options import Options
 from classmetrics.values.times import Clock
 
@@ -32,11 +32,9 @@ class Survey(NamedTuple):
     def lent_to(self, bucket: int) -> list[Piece]:
         return [piece for home, pieces in self.anchors if home != bucket for piece in pieces]
 
-    def recounted(self, found: Found) -> Found:
+    def recounted(self, found: Found, files: int) -> Found:
         """Each bucket has counted only its own repeats."""
-        counted = f"{self.repeats:,} of the {self.predictions:,} predictions {'has' if self.repeats == 1 else 'have'}"
-        message = re.sub(r"^.*? ha(s|ve)", counted, found.message)
-        return found._replace(message=message) if found.code == "repeated_ids" else found
+        return repeated_ids(self.repeats, self.predictions, files) if found.code == "repeated_ids" else found
 
 
 def survey(buckets: "RDD[Any]", has_truth: bool, options: Options, times: str | None) -> Survey:

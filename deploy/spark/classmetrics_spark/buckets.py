@@ -98,7 +98,7 @@ def _count_buckets(pieces: "RDD[Any]", sides: Sequence[_Side], request: Request,
         tally, plan, found = total(buckets.mapPartitionsWithIndex(task))
     except ClassmetricsError as refusal:
         raise refusal.within(f"In one of {count:,} buckets of ids") from None
-    return tally, plan, [*findings, *map(whole.recounted, found)]
+    return tally, plan, [*findings, *(whole.recounted(one, len(sides[PREDICTIONS].names)) for one in found)]
 
 
 def _outline(piece: Piece | ClassmetricsError) -> Any:

@@ -31,7 +31,8 @@ class Part(NamedTuple):
 
     def after(self, first: RawTable) -> "Part":
         """Behind the table's first file, without its rows. The package then holds every file to that one's columns."""
-        return self._replace(open=lambda reading: chain([OpenFile(self.names[0], first)], self.open(reading)))
+        stand_in = OpenFile(self.names[0], first, is_stand_in=True)
+        return self._replace(open=lambda reading: chain([stand_in], self.open(reading)))
 
 
 def stored(file: Stored, kind: str | None, varying: Collection[str], is_alone: bool) -> Open:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import islice
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -128,14 +129,17 @@ def _count(rows: Spread, truths: Spread | None, request: Request) -> summing.Cou
 def _count_one(rows: Spread, request: Request) -> summing.Counted:
     if request.options.matrix_truth:
         raise invalid("matrix_truth cannot apply. Score a confusion matrix with the command line.")
-    used = list(next(tables_to_score(Sides(rows.head), request)).names.values())
+    tables = tables_to_score(Sides(rows.head), request)
+    used = list(next(tables).names.values())
     with closing(filled_files(rows.head, Wanted(request.options, request.task), request)) as files:
         first = without_rows(next(files).content, used)
 
     def count(parts: Iterator[Part]) -> Iterator[summing.Counted]:
-        tables = (tables_to_score(Sides(part.after(first)), request) for part in parts)
-        return summing.summed(pipeline.count(own, request, add=summing.add) for own in tables)
+        of_parts = (tables_to_score(Sides(part.after(first)), request) for part in parts)
+        return summing.summed(pipeline.count(own, request, add=summing.add) for own in of_parts)
 
     # Counted here, a table with no rows has wrong options refused before the work, and is the sum if no task has any.
     nothing = next(count(iter([Part(rows.head.names[:3], lambda _: iter(()))])))
-    return summing.total(rows.map(count, used), nothing)
+    counted, plan, findings = summing.total(rows.map(count, used), nothing)
+    # No task has two files side by side, so only the driver sees whether they are two models.
+    return counted, plan, [*findings, *(found for second in islice(tables, 1) for found in second.findings)]

@@ -44,7 +44,7 @@ def tables_in(source: Source, request: Request) -> Iterator[Table]:
             if isinstance(content := file.content, RawTable):
                 is_saved, choice = False, _chosen(content, wanted, may_be_pair=len(source.names) == 2)
                 table = table_of(content, choice) if choice else read_matrix(content, wanted.options, request.limits)
-                if choice and name and len(choices) < 2:
+                if choice and name and len(choices) < 2 and not file.is_stand_in:
                     table = _beside_first(table, choice, choices)
             elif is_saved := is_report(members := content.members()):
                 table = reports.read(content.data)

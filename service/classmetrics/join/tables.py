@@ -213,13 +213,7 @@ class _Join:
 
     def findings(self) -> Iterator[Found]:
         if repeats := self.matched.repeated_predictions:
-            may_be_models = len(self.predictions.tables) > 1 and 2 * repeats >= self.matched.predictions_in_period
-            yield Found(
-                "repeated_ids",
-                f"{repeats:,} of the {self.matched.predictions_in_period:,} predictions "
-                f"{'has' if repeats == 1 else 'have'} the id of an earlier one. Each is scored as a row, so "
-                "remove any that were logged twice." + (f" {MAY_MEAN_COMPARE}" if may_be_models else ""),
-            )
+            yield repeated_ids(repeats, self.matched.predictions_in_period, len(self.predictions.tables))
 
     def tables(self, findings: Sequence[Found]) -> Iterator[Table]:
         true, predicted = self.truth.tables[0].table, self.predictions.tables[0].table
@@ -297,3 +291,13 @@ class _Join:
 
 def _any_of(reasons: dict[Skipped, Bools], rows: int) -> Bools:
     return np.logical_or.reduce([np.zeros(rows, bool), *reasons.values()])  # type: ignore[no-any-return]
+
+
+def repeated_ids(repeats: int, predictions: int, files: int) -> Found:
+    may_be_models = files > 1 and 2 * repeats >= predictions
+    return Found(
+        "repeated_ids",
+        f"{repeats:,} of the {predictions:,} predictions {'has' if repeats == 1 else 'have'} the id of an earlier one. "
+        "Each is scored as a row, so remove any that were logged twice."
+        + (f" {MAY_MEAN_COMPARE}" if may_be_models else ""),
+    )

@@ -11,6 +11,7 @@ class OpenFile(NamedTuple):
     name: str
     content: Opened
     is_part: bool = False  # of a job's output, where a file may hold no rows
+    is_stand_in: bool = False  # it only shows the columns of a file whose rows are read elsewhere
 
 
 class Source(Protocol):
