@@ -263,6 +263,13 @@ def test_a_second_range_shares_no_row_and_gains_no_idle_condition():
     assert weak.high < worst.low
 
 
+@pytest.mark.parametrize("other", [pl.lit("eu"), pl.lit(3), pl.lit(None), WEB | NEW])
+def test_a_condition_that_leaves_out_no_row_is_not_added(other):
+    frame = weak_where(WEB).with_columns(other=other)
+    found = evaluate(frame, slice_by=["other", "device"]).to_dict()["slices"]
+    assert [one["conditions"] for one in found] == [[{"column": "device", "value": "web"}]]
+
+
 def test_its_numbers_are_those_of_its_rows():
     frame = weak_where(WEB & (pl.col("age") >= 55)).with_columns(sample_weight=1 + pl.col("age") % 3)
     report = evaluate(frame, slice_by=COLUMNS)

@@ -194,8 +194,10 @@ def count_slices(features: Sequence[Feature]) -> int:
 
 
 def _families(features: Sequence[Feature], rows: _Rows) -> Iterator[_Family]:
-    """Single columns get as much of the chance of a false alarm as pairs do, so the simpler slice is the clearer."""
-    sizes = range(1, min(len(features), 2) + 1)
+    """No pair gets more of the chance of a false alarm than a single column, so the simpler slice is the clearer."""
+    varying = [column for column, feature in enumerate(features) if feature.bin.min() < feature.bin.max()]
+    sizes = range(1, min(len(varying), 2) + 1)
     for size in sizes:
-        for columns in combinations(range(len(features)), size):
-            yield _Family(features, columns, rows, FALSE_ALARMS / len(sizes) / math.comb(len(features), size))
+        for columns in combinations(varying, size):
+            families = max(math.comb(len(varying), size), len(varying))
+            yield _Family(features, columns, rows, FALSE_ALARMS / len(sizes) / families)
