@@ -47,8 +47,7 @@ def fixed(fix, body, media_type=CSV, query="", **others):
         body = json.dumps(request)
     else:
         pairs += fix.pairs()
-    route = {} if fix.multilabel is None else {"multilabel": fix.multilabel}
-    return {"body": body, "media_type": media_type, "query": urlencode(pairs)} | others | route
+    return {"body": body, "media_type": media_type, "query": urlencode(pairs)} | others | fix.route
 
 
 def assert_settled(refusal, fix, later):
@@ -59,10 +58,10 @@ def assert_settled(refusal, fix, later):
         assert not is_turned_down, f"{fix} is refused: {later}"
 
 
-def _answer(body, media_type, query, *, multilabel=False, charset=None, gzipped=False, **limits):
+def _answer(body, media_type, query, *, multilabel=False, spans=False, charset=None, gzipped=False, **limits):
     """A JSON reply is held to its schema on the way."""
     options = from_text(parse_qsl(query, keep_blank_values=True))
-    job = Job(Encoding(media_type, charset, "gzip" if gzipped else None), options, task_for(multilabel), "json")
+    job = Job(Encoding(media_type, charset, "gzip" if gzipped else None), options, task_for(multilabel, spans), "json")
     reply = run(job, body.encode() if isinstance(body, str) else body, Limits(**limits))
     if reply.format != "json":
         return reply.content.decode()
@@ -71,9 +70,9 @@ def _answer(body, media_type, query, *, multilabel=False, charset=None, gzipped=
     return report
 
 
-def score(y_true=None, y_pred=None, *, multilabel=False, query="", **others):
+def score(y_true=None, y_pred=None, *, multilabel=False, spans=False, query="", **others):
     request = {"y_true": y_true, "y_pred": y_pred, **others}
-    return answer(json.dumps(request), JSON, query, multilabel=multilabel)
+    return answer(json.dumps(request), JSON, query, multilabel=multilabel, spans=spans)
 
 
 def parquet(columns, **options):

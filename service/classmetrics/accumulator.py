@@ -19,7 +19,7 @@ from classmetrics.request.ages import ages_in
 from classmetrics.request.plan import Plan
 from classmetrics.request.value import Request
 from classmetrics.schemas.roles import COLUMN_NAMES, score_keys
-from classmetrics.schemas.tasks import task_for
+from classmetrics.schemas.tasks import TASK_FLAGS, task_for
 from classmetrics.settings import local_limits
 from classmetrics.tally.summing import add_up
 from classmetrics.tally.value import Tally
@@ -74,7 +74,7 @@ class Accumulator:
             raise invalid(f"{min(columns)} is a column. Give it to update, with each batch.")
         if ages := ages_in(options):
             raise invalid(f"{min(ages)} is an age, which would stand still while batches come. Give a time.")
-        self._task = task_for(options.pop("multilabel", False))
+        self._task = task_for(options.pop("multilabel", False), options.pop("spans", False))
         self._options = read_options(options)
         self._seen: _Seen | None = None
         self._backlog = Backlog()
@@ -83,7 +83,7 @@ class Accumulator:
     def update(self, y_true: Data | None = None, y_pred: Data | None = None, **columns: Unpack[ColumnKeywords]) -> None:
         """Adds a batch, which is copied, so its buffers may be used again. A batch that is refused adds nothing."""
         if columns and (others := {name: value for name, value in columns.items() if name not in COLUMN_NAMES}):
-            if "multilabel" not in others:
+            if others.keys().isdisjoint(TASK_FLAGS):
                 read_options(others)  # it knows what a misspelt name may mean
             raise invalid(f"{min(others)} is an option. Give it to the Accumulator, for all batches.")
         given = {"y_true": y_true, "y_pred": y_pred, **columns}
@@ -98,7 +98,9 @@ class Accumulator:
         """Adds the rows of another, which has the same options and stays as it is. Returns this one."""
         if not isinstance(other, Accumulator):
             raise invalid(f"An Accumulator merges with another, not with {quote(other)}.")
-        ours, theirs = ({**dict(one._options), "multilabel": one._task} for one in (self, other))
+        ours, theirs = (
+            {**dict(one._options), **{flag: flag in one._task.route for flag in TASK_FLAGS}} for one in (self, other)
+        )
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             raise invalid(f"The two accumulators differ in {differing[0]}. Each needs the same options.")
         self._catch_up()

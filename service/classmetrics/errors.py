@@ -42,12 +42,17 @@ class Fix:
 
     description: str  # when to choose it, to go before a comma: "If they are one label"
     options: Mapping[str, Any] = field(default_factory=dict)  # as JSON holds them. Each replaces; None takes away
-    multilabel: bool | None = None  # if it needs the other route
+    multilabel: bool | None = None  # if it needs another route, the flags that change
+    spans: bool | None = None
     verb: str = field(default="evaluate", compare=False)  # which that route starts with
 
+    @property
+    def route(self) -> dict[str, bool]:
+        flags = {"multilabel": self.multilabel, "spans": self.spans}
+        return {name: is_set for name, is_set in flags.items() if is_set is not None}
+
     def to_dict(self) -> dict[str, Any]:
-        route = {} if self.multilabel is None else {"multilabel": self.multilabel}
-        return {"description": self.description, "options": dict(self.options)} | route
+        return {"description": self.description, "options": dict(self.options)} | self.route
 
     def pairs(self) -> Iterator[tuple[str, str]]:
         """The options that it sets, as text, as in a query string or on the command line."""
@@ -58,12 +63,12 @@ class Fix:
                 yield from ((name, _text(item)) for item in ((value or [""]) if isinstance(value, list) else [value]))
 
     def as_query(self) -> str:
-        route = [] if self.multilabel is None else [f"post to /v1/{self.verb}" + "/multilabel" * self.multilabel]
+        path = "/".join(["/v1", self.verb, *(name for name, is_set in self.route.items() if is_set)])
+        route = [f"post to {path}"] if self.route else []
         return self._steps(route, "&".join(f"{name}={text.translate(_QUERY)}" for name, text in self.pairs()))
 
     def as_keywords(self) -> str:
-        route = {} if self.multilabel is None else {"multilabel": self.multilabel}
-        given = route | {name: value for name, value in self.options.items() if value is not None}
+        given = self.route | {name: value for name, value in self.options.items() if value is not None}
         return self._steps([], ", ".join(f"{name}={value!r}" for name, value in given.items()))
 
     def _steps(self, route: list[str], setting: str) -> str:

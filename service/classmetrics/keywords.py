@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar, get_ar
 import numpy as np
 
 from classmetrics.schemas.options import Include
+from classmetrics.schemas.tasks import TASK_FLAGS
 
 
 class _HasArray(Protocol):
@@ -42,6 +43,7 @@ class ColumnKeywords(_RowKeywords, total=False):
 
 class _CommonKeywords(TypedDict, total=False):
     multilabel: bool
+    spans: bool
     labels: _Classes | None
     zero_division: Literal["0", "1", "nan"] | float | None
     beta: float | None
@@ -65,6 +67,8 @@ class _CommonKeywords(TypedDict, total=False):
     # Label sets
     label_format: Literal["sets", "indicator"] | None
     label_separator: str | None
+    # Spans
+    scheme: Literal["iob2", "iobes", "bilou"] | None
     # Tables and data frames
     id_column: str | Iterable[str] | None
     y_true_column: str | None
@@ -154,6 +158,6 @@ def spelled_out(function: _Function) -> _Function:
     *named, rest = signature.parameters.values()
     (keywords,) = get_args(rest.annotation)
     for name in keywords.__annotations__:
-        named.append(inspect.Parameter(name, rest.KEYWORD_ONLY, default=False if name == "multilabel" else None))
+        named.append(inspect.Parameter(name, rest.KEYWORD_ONLY, default=False if name in TASK_FLAGS else None))
     vars(function)["__signature__"] = signature.replace(parameters=named)
     return function

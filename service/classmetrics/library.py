@@ -21,7 +21,7 @@ from classmetrics.leaderboard import Leaderboard
 from classmetrics.report import Report
 from classmetrics.request.value import Request
 from classmetrics.schemas.roles import COLUMN_NAMES
-from classmetrics.schemas.tasks import task_for
+from classmetrics.schemas.tasks import take_task, task_for
 from classmetrics.settings import local_limits
 from classmetrics.sources.files import Paths
 from classmetrics.sources.sides import Named, rivals_of, sides_of
@@ -32,7 +32,8 @@ def evaluate(y_true: Data | None = None, y_pred: Data | None = None, **options: 
     """Scores predictions, as `POST /v1/evaluate` does.
 
     Columns are lists, arrays, tensors or series, matched by position. A data frame alone is read as a file would be.
-    `options` takes every other column and option under its JSON name, and `multilabel=True` for a set of labels a row.
+    `options` takes every other column and option under its JSON name. `multilabel=True` scores a set of labels a row,
+    and `spans=True` the entities in a sentence.
 
     Raises `ClassmetricsError` for input that has no right answer.
     """
@@ -53,7 +54,7 @@ def evaluate_files(
     Labels stream, so any number of rows will do. Scores, label sets and clusters are held in memory, unless
     `include=["counts"]` rounds one score a row. `truth` names the files of a table that holds the truth, matched by
     `id_column`; both sides are then held in memory. `baseline` names those of another model, matched likewise.
-    `options` takes the options of the API, and `multilabel` and `input_format`.
+    `options` takes the options of the API, and `multilabel`, `spans` and `input_format`.
 
     With `sql`, the table is the result of that DuckDB query, in which `$files` stands for `paths`. `truth_sql` does
     the same for the truth.
@@ -83,12 +84,12 @@ def compare_files(
 
 
 def read_columns(
-    y_true: Any = None, y_pred: Any = None, *, multilabel: bool = False, **arguments: Any
+    y_true: Any = None, y_pred: Any = None, *, multilabel: bool = False, spans: bool = False, **arguments: Any
 ) -> pipeline.Read:
     data = {"y_true": y_true, "y_pred": y_pred}
     if arguments:
         data |= {name: arguments.pop(name) for name in COLUMN_NAMES if name in arguments}
-    request = Request(read_options(arguments), task_for(multilabel), local_limits())
+    request = Request(read_options(arguments), task_for(multilabel, spans), local_limits())
     return pipeline.read(lambda request: [read_data(data, request)], request)
 
 
@@ -100,9 +101,11 @@ def read_files(
         return pipeline.read(partial(tables_to_score, sides), request)
 
 
-def read_models(y_true: Any, models: Any, *, multilabel: bool = False, **arguments: Any) -> comparing.Contest:
+def read_models(
+    y_true: Any, models: Any, *, multilabel: bool = False, spans: bool = False, **arguments: Any
+) -> comparing.Contest:
     data = {"y_true": y_true} | {name: arguments.pop(name) for name in COLUMN_NAMES if name in arguments}
-    request = Request(read_options(arguments), task_for(multilabel), local_limits())
+    request = Request(read_options(arguments), task_for(multilabel, spans), local_limits())
     return comparing.read(partial(runs_in_call, data, models), request)
 
 
@@ -114,5 +117,5 @@ def read_model_files(paths: Paths | None, truth: Paths | None = None, **argument
 
 def _of_files(paths: Paths | None, truth: Paths | None, arguments: dict[str, Any]) -> tuple[Named, Request]:
     named = Named(paths, truth, *(arguments.pop(name, None) for name in ("input_format", "sql", "truth_sql")))
-    task = task_for(arguments.pop("multilabel", False))
+    task = take_task(arguments)
     return named, Request(read_options(arguments), task, local_limits())

@@ -20,7 +20,7 @@ from classmetrics.intake.tables import filled_files
 from classmetrics.request.value import TRIAL_ROWS, Request
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.roles import LABEL_COLUMNS
-from classmetrics.schemas.tasks import task_for
+from classmetrics.schemas.tasks import take_task
 from classmetrics.settings import local_limits
 from classmetrics.sources.files import Files
 from classmetrics.sources.source import Sides
@@ -100,7 +100,7 @@ def tally(
     columns = {"y_pred_column": ""} | {f"{role}_column": name for role, name in names.items()}
     request = _request(options | columns | {"group_by": list(group_by) or None})
     if request.task.has_sets:
-        raise invalid("post takes one label a row. For sets of labels, save the frame as a table, and call evaluate.")
+        raise invalid("post takes one label a row. For sets or spans, save the frame as a table, and call evaluate.")
     executors.prepare(rows.sparkSession.sparkContext)
     used = rows.select(*(F.col(name).alias(name) for name in dict.fromkeys([*names.values(), *group_by])))
     counted, plan, _ = _count(of_frame(used), None, request)
@@ -115,7 +115,7 @@ def tally(
 
 def _request(options: Mapping[str, Any]) -> Request:
     given = {name: value for name, value in options.items() if value is not None}
-    task = task_for(given.pop("multilabel", False))
+    task = take_task(given)
     return Request(read_options(given), task, local_limits())
 
 

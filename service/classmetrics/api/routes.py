@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from classmetrics.schemas.options import COMPARE_ONLY, EVALUATE_ONLY
-from classmetrics.schemas.tasks import SINGLE_LABELS, TASKS, Task
+from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, SPANS, TASKS, Task
 
 BodyKind = Literal["object", "table", "upload", "join"]
 
@@ -30,8 +30,9 @@ class ScoringRoute:
 
 
 SCORING_ROUTES = [
-    *(ScoringRoute(task, body) for task in TASKS for body in get_args(BodyKind)),
-    # Each route lengthens the spec, so compare has only those that a typed client needs. A table can go as an upload.
+    *(ScoringRoute(task, body) for task in (SINGLE_LABELS, LABEL_SETS) for body in get_args(BodyKind)),
+    # Each route lengthens the spec, so the rest are only those that a typed client needs. A table can go as an upload.
+    *(ScoringRoute(SPANS, body) for body in get_args(BodyKind) if body != "table"),
     *(ScoringRoute(task, "object", "compare") for task in TASKS),
     ScoringRoute(SINGLE_LABELS, "upload", "compare"),
     ScoringRoute(SINGLE_LABELS, "join", "compare"),

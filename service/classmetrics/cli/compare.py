@@ -30,6 +30,7 @@ def compare(
     sql: str | None,
     truth_sql: str | None,
     multilabel: bool,
+    spans: bool,
     input_format: str | None,
     output: tuple[Path, ...],
     url: str | None,
@@ -53,7 +54,7 @@ def compare(
         outputs = outputs_of(output, options)
         for format in {*outputs.values()}.difference(LEADERBOARD_FORMATS):
             raise invalid(f"A comparison cannot be written as {format}.")
-        request = Request(options, task_for(multilabel), local_limits(), outputs=tuple(outputs.values()))
+        request = Request(options, task_for(multilabel, spans), local_limits(), outputs=tuple(outputs.values()))
         named = Named(paths or None, truth or None, input_format, sql, truth_sql)
         with rivals_of(named, bool(options.model_columns), request.limits) as rivals:
             check_writable(outputs, [rivals.truth, *(source for _, source in rivals.runs)])

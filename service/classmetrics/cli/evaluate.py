@@ -56,6 +56,7 @@ def evaluate(
     sql: str | None,
     truth_sql: str | None,
     multilabel: bool,
+    spans: bool,
     input_format: str | None,
     output: tuple[Path, ...],
     url: str | None,
@@ -81,6 +82,7 @@ def evaluate(
       classmetrics evaluate test.csv --mistakes wrong.csv --show-column text --slice-by region
       classmetrics evaluate 'logs/*.parquet' --y-true-column label --y-pred-column guess
       classmetrics evaluate test.csv --confidence-level 0.95 --gate 'macro.f1 >= 0.8'
+      classmetrics evaluate tagged.conll --truth gold.conll --spans
       classmetrics evaluate log.csv --group-by region --window 1d --output report.html
       classmetrics evaluate test.csv --output report.md --output report.json
       classmetrics evaluate log.jsonl --sql 'SELECT * FROM read_json($files) WHERE status = 200'
@@ -95,7 +97,7 @@ def evaluate(
             check_destination(mistakes, outputs)
             formats[0] = formats[0] if "mistakes" in FORMATS[formats[0]].shows else "json"
         wanted = with_every_mistake(options) if mistakes else options
-        request = Request(wanted, task_for(multilabel), local_limits(), outputs=tuple(formats))
+        request = Request(wanted, task_for(multilabel, spans), local_limits(), outputs=tuple(formats))
 
         def read() -> pipeline.Read:
             with sides_of(Named(paths or None, truth or None, input_format, sql, truth_sql), baseline) as sides:

@@ -48,7 +48,7 @@ def _command(context: click.Context, fix: Fix) -> str:
     changed: dict[str, list[str] | bool] = {
         name: [text for own, text in fix.pairs() if own == name] for name in fix.options
     }
-    changed |= {} if fix.multilabel is None else {"multilabel": fix.multilabel}
+    changed |= fix.route
     parameters = {parameter.name: parameter for parameter in context.command.params}
     changed |= {name: bool(value) for name, value in fix.options.items() if parameters[name].secondary_opts}
     shown = {ParameterSource.COMMANDLINE}

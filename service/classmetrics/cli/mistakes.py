@@ -8,6 +8,7 @@ import click
 from classmetrics.cli.destinations import STDOUT
 from classmetrics.errors import invalid, printable
 from classmetrics.outputs import csv
+from classmetrics.outputs.inspection import span_text
 from classmetrics.outputs.numbers import as_text
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.options import EVERY_MISTAKE, MISTAKES, Options
@@ -33,7 +34,9 @@ def write_mistakes(report: Document, path: Path, asked: Options) -> None:
 
     def cell(value: object) -> str | float | None:
         if isinstance(value, list):
-            return (asked.label_separator or "|").join(map(as_text, value))
+            return (asked.label_separator or "|").join(
+                span_text(item) if isinstance(item, dict) else as_text(item) for item in value
+            )
         return value if isinstance(value, float) else as_text(value)
 
     rows = ((*(cell(mistake[name]) for name in names), *mistake.get("columns", {}).values()) for mistake in mistakes)

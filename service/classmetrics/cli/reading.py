@@ -51,6 +51,7 @@ def input_flags(command: Callable[..., None]) -> Callable[..., None]:
             "--truth-sql", metavar="QUERY", help="Take the truth from this query. In it, $files stands for --truth."
         ),
         click.option("--multilabel/--no-multilabel", help="Each cell holds a set of labels."),
+        click.option("--spans/--no-spans", help="Each row is a sentence, with tags or spans. Text files are CoNLL."),
         click.option(
             "--input-format", type=click.Choice(list(INPUT_FORMATS)), help="By default the extension says, else CSV."
         ),

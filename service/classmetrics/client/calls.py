@@ -13,6 +13,7 @@ import msgspec
 from classmetrics.client.payloads import Payload
 from classmetrics.errors import ClassmetricsError, Fix, worded
 from classmetrics.schemas.formats import Document
+from classmetrics.schemas.tasks import TASK_FLAGS
 
 _RETRIED = (408, 429, 502, 503, 504)  # the service keeps no state, so any request may be sent again
 _LONGEST_WAIT = 30.0
@@ -96,7 +97,7 @@ def _refusal(response: httpx.Response, body: dict[str, Any]) -> ServiceError:
         doubt = "Is the service up behind its proxy?" if status in _RETRIED else "Is the address right?"
         code, detail = "unexpected_reply", f"The answer, of status {status}, is not from classmetrics. {doubt}"
     kind = ServiceUnavailable if status in _RETRIED else ServiceError
-    fixes = [Fix(own["description"], own["options"], own.get("multilabel")) for own in body.get("fixes", ())]
+    fixes = [Fix(own["description"], own["options"], *map(own.get, TASK_FLAGS)) for own in body.get("fixes", ())]
     return kind(code, detail, status, response.headers.get("x-request-id"), fixes)
 
 

@@ -13,6 +13,7 @@ from classmetrics.outputs.document import finding_data
 from classmetrics.outputs.leaderboard.summary import summary_of
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.roles import CLUSTER, COUNT, SQUARED_WEIGHT, WEIGHT, Y_SCORE
+from classmetrics.schemas.tasks import LABEL_SETS
 from classmetrics.tally.alignment import Aligned
 from classmetrics.tally.grouping import at
 
@@ -42,7 +43,7 @@ def _request(contest: Contest) -> dict[str, Any]:
     spent = SPENT | {"model_columns", "threshold", "unknown_prediction"}
     request = {name: value for name, value in contest.options.items() if name not in spent}
     request |= {"na_values": [], "on_doubt": "warn", "missing_prediction": "wrong"}
-    request |= {"label_format": "sets"} if evidence.multilabel else {}
+    request |= {"label_format": "sets"} if contest.runs[0].plan.task == LABEL_SETS else {}
     request["y_true"] = evidence.named(evidence.truth, np.ones(len(mass.rows), bool))
     if (mass.rows != 1).any():
         request[COUNT.name] = mass.rows.astype(np.int64).tolist()

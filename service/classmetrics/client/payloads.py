@@ -13,7 +13,7 @@ from classmetrics.outputs.document import finding_data, with_inspection
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.options import TableOptions
 from classmetrics.schemas.roles import CLUSTER, COUNT, SQUARED_WEIGHT, TIMESTAMP
-from classmetrics.schemas.tasks import Task
+from classmetrics.schemas.tasks import LABEL_SETS, Task
 from classmetrics.tally.applied import included_parts, resolved_options
 from classmetrics.tally.counts import counts_of
 from classmetrics.tally.resolve import Resolved
@@ -64,7 +64,7 @@ def packed(request: dict[str, Any]) -> tuple[bytes, bool]:
 def _smallest_request(resolved: Resolved, prepared: pipeline.Prepared) -> dict[str, Any]:
     """The smallest request that has the same report, for a service to finish."""
     # The columns and labels have been read, so the service must not guess at them again.
-    options: dict[str, Any] = {"label_format": "sets"} if resolved.plan.task.has_sets else {}
+    options: dict[str, Any] = {"label_format": "sets"} if resolved.plan.task == LABEL_SETS else {}
     options |= {name: value for name, value in prepared.options.items() if name not in SPENT | _OF_ROWS | {"include"}}
     options |= resolved_options(resolved) | {"na_values": [], "on_doubt": "warn"}
     if include := included_parts(resolved.plan, prepared.evidence) - {"mistakes"}:

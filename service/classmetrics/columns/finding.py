@@ -25,6 +25,8 @@ class Candidates:
 def find_columns(sample: TableSample, wanted: Wanted, ids: Sequence[str] = ()) -> Candidates:
     """`ids` are the columns that a join matches by. None of them is a label just by being left over."""
     found = _among(sample.names, wanted, ids)
+    if sample.ends_in_labels:
+        return _with_last_columns(found, wanted)
     if sample.spare_names:
         asked = set(map(column_key, wanted.names.values()))
         spare = [name for name in sample.spare_names if column_key(name) in asked]
@@ -35,6 +37,14 @@ def find_columns(sample: TableSample, wanted: Wanted, ids: Sequence[str] = ()) -
         awaited = [name for key, name in found.lacking.items() if key not in wanted.patterns]
         found = _among([*found.names, *dict.fromkeys(awaited)], wanted, ids)
     return found
+
+
+def _with_last_columns(found: Candidates, wanted: Wanted) -> Candidates:
+    """Each column of labels that no option names keeps its usual place."""
+    roles = [role for role in (Y_PRED, Y_TRUE) if role in wanted.names]
+    last = zip(roles, reversed(range(len(found.names))), strict=False)
+    places = found.places | {role: [place] for role, place in last if wanted.options.column(role) is None}
+    return Candidates(found.names, places, _lacking(places, wanted))
 
 
 def _among(names: Sequence[str], wanted: Wanted, ids: Sequence[str]) -> Candidates:

@@ -105,6 +105,8 @@ def own_ids(side: JoinSide) -> list[str]:
     """Of a table that holds both truth and predictions. A wrong guess shows, since the truth must then agree."""
     if (asked := side.wanted.ids) is not None:
         return asked
+    if side.sample.ends_in_labels:
+        return []
     found = find_columns(side.sample, side.wanted)
     used = {name for key in found.places for name in found.names_of(key)}
     names = [name for name in dict.fromkeys([*filter(is_id_name, side.names), *side.names[:1]]) if name not in used]
@@ -134,7 +136,7 @@ def find_ids(truth: JoinSide, predictions: JoinSide) -> tuple[list[str], list[st
         if len(asked) != len(asked_too):
             raise invalid("id_column and truth_id_column need equally many names, in the same order.")
         return asked, asked_too
-    if any(len(side.sample.names) == 1 for side in (truth, predictions)):
+    if any(len(side.sample.names) == 1 or side.sample.ends_in_labels for side in (truth, predictions)):
         return [], []
     if any(len(side.names) == 1 for side in (truth, predictions)):  # beside an index, which is never an id
         return ([], []) if all(is_index(side.sample.names[0]) for side in (truth, predictions)) else None

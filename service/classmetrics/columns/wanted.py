@@ -136,6 +136,7 @@ class Wanted:
             is_side=self.is_matched,
             is_matrix=self.options.matrix_truth is not None,
             has_lists=self.task.has_sets or bool(self.options.flatten),
+            has_spans=self.task.has_spans,
             may_be_one_column=self.is_matched and not self.ids and set(declared) <= {"1"},
             label_separator=self.options.label_separator,
             null_is_missing=self.options.na_values is None,

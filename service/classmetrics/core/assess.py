@@ -15,7 +15,7 @@ from classmetrics.core.evidence import Conventions, GroupId
 from classmetrics.core.measure import measure
 from classmetrics.core.metrics.acceptance import Acceptance, auto_accept
 from classmetrics.core.metrics.calibration import Reliability, reliability
-from classmetrics.core.metrics.confusions import Mistakes, Weakness, confusion_matrices, weakest_class
+from classmetrics.core.metrics.confusions import Mistakes, Weakness, confusion_matrices, pairs_of, weakest_class
 from classmetrics.core.metrics.gaps import GroupGaps, find_gaps
 from classmetrics.core.metrics.ranked import best_thresholds, class_curves
 from classmetrics.core.metrics.thresholds import OperatingPoint, Traces
@@ -123,13 +123,13 @@ def _with_acceptance(part: Assessment, whole: Outcomes) -> tuple[Assessment, Acc
 
 def _assessment(outcomes: Outcomes, parts: Set[str]) -> Assessment:
     evidence, model, results = outcomes.evidence, outcomes.models[0], measure(outcomes)
-    scores, thresholds = model.scores, best_thresholds(model)
+    scores, thresholds, pairs = model.scores, best_thresholds(model), pairs_of(model)
     assessment = Assessment(
         results,
         find(outcomes, results, thresholds),
-        None if evidence.multilabel else Mistakes.of(evidence),
+        Mistakes.of(pairs, evidence.labels) if pairs else None,
         thresholds,
-        confusion_matrices(evidence, results) if "confusion_matrix" in parts else None,
+        confusion_matrices(pairs, results) if pairs and "confusion_matrix" in parts else None,
         class_curves(model) if thresholds is not None and "curves" in parts else None,
         reliability(scores) if scores and "curves" in parts else None,
     )

@@ -1,5 +1,6 @@
 """What every input comes down to, whatever its format."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -15,22 +16,38 @@ from classmetrics.core.sample import Membership, Sample
 
 @dataclass(frozen=True)
 class LabelSets:
-    """A set of classes a row, as (row, class) pairs in row order. Memory follows the pairs."""
+    """A set of classes a row, as (row, class) pairs in row order. Memory follows the pairs.
+
+    Spans are pairs that have a place too. A row can then hold a class several times.
+    """
 
     row: Ints
     label: Ints
+    place: Ints | None = None  # [pairs, 2]: the start and the end
 
     def __getitem__(self, kept: Bools) -> "LabelSets":
         pairs = kept[self.row]
-        return LabelSets((np.cumsum(kept, dtype=np.int32) - 1)[self.row[pairs]], self.label[pairs])
+        return self.of_pairs(pairs, (np.cumsum(kept, dtype=np.int32) - 1)[self.row[pairs]])
 
     def take(self, rows: Ints) -> "LabelSets":
         owner, pairs = matches(self.row, rows)
-        return LabelSets(owner.astype(np.int32), self.label[pairs])
+        return self.of_pairs(pairs, owner.astype(np.int32))
+
+    def of_pairs(self, pairs: Ints | Bools, row: Ints) -> "LabelSets":
+        return LabelSets(row, self.label[pairs], None if self.place is None else self.place[pairs])
+
+    def members(self, rows: int) -> list[list[tuple[int, ...]]]:
+        """Each row's, in order and once each: (class,), or for spans (start, end, class)."""
+        keys = [*([] if self.place is None else self.place.T), self.label]
+        first, _ = merge([self.row, *keys], Mass.ones(len(self.row)))
+        members = list(zip(*(key[first].tolist() for key in keys), strict=True))
+        return [
+            members[start:stop] for start, stop in pairwise(self.row[first].searchsorted(np.arange(rows + 1)).tolist())
+        ]
 
     @cached_property
     def distinct(self) -> "LabelSets":
-        """Without the repeats within a row."""
+        """Each row's classes, once each."""
         first, _ = merge([self.row, self.label], Mass.ones(len(self.row)))
         return LabelSets(self.row[first], self.label[first])
 
@@ -40,6 +57,14 @@ class LabelSets:
         hashes = np.zeros(rows, np.uint64)
         np.add.at(hashes, self.distinct.row, marks[self.distinct.label])
         return hashes
+
+
+def named_set(members: Iterable[tuple[int, ...]], labels: list[Label]) -> list[Any]:
+    """As a request holds it."""
+    return [
+        {"start": place[0], "end": place[1], "label": labels[label]} if place else labels[label]
+        for *place, label in members
+    ]
 
 
 @dataclass(frozen=True)
@@ -154,14 +179,16 @@ class Evidence(NamedTuple):
     def multilabel(self) -> bool:
         return isinstance(self.truth, LabelSets)
 
+    @property
+    def has_spans(self) -> bool:
+        return type(self.truth) is LabelSets and self.truth.place is not None
+
     def named(self, column: Ints | LabelSets, is_there: Bools) -> list[Any]:
         """Each row's label or list of them, and None for no answer."""
         if not isinstance(column, LabelSets):
             return list(map([*self.labels, None].__getitem__, column.tolist()))
-        sets: list[Any] = [[] if has_set else None for has_set in is_there.tolist()]
-        for row, label in zip(column.distinct.row.tolist(), column.distinct.label.tolist(), strict=True):
-            sets[row].append(self.labels[label])
-        return sets
+        sets = zip(column.members(len(is_there)), is_there.tolist(), strict=True)
+        return [named_set(members, self.labels) if has_set else None for members, has_set in sets]
 
     def as_one_group(self) -> "Evidence":
         return self._pooled(Segments.one(self.groups.count), []) if self.group_ids else self

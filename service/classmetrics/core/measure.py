@@ -14,13 +14,13 @@ from classmetrics.core.arrays import Bools, Floats, Range, fill
 from classmetrics.core.inference.distributions import z_score
 from classmetrics.core.inference.mcnemar import compare_rows
 from classmetrics.core.inference.statistic import Estimator, Statistic, difference, paired_interval
-from classmetrics.core.metrics.formulas import ClassCount, Formula
+from classmetrics.core.metrics.formulas import Formula
 from classmetrics.core.metrics.registry import METRICS, Metric, Need, needs_met
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.results import SCOPES, Estimate, Results, Scope, Scopes
 
 _ROWS = ("rows", "rows_dropped", "rows_unanswered", "clusters")
-_SCOPES_OF_ONE_LABEL = tuple(scope for scope in SCOPES if scope != "samples")
+_WITHOUT_SAMPLES = tuple(scope for scope in SCOPES if scope != "samples")
 _NOTHING = Scope()
 
 Observer = Callable[[str, tuple[str, ...], Statistic], None]  # told of a scope, some metrics, and their statistic
@@ -30,11 +30,13 @@ def measure(outcomes: Outcomes, observe: Observer | None = None) -> Results:
     models, evidence, level = outcomes.models, outcomes.evidence, outcomes.conventions.confidence_level
     z, is_compared = z_score(level) if level else None, len(models) > 1
     shown = None if outcomes.shows_all else outcomes.shown.nonzero()[0]
-    scopes = SCOPES if evidence.multilabel else _SCOPES_OF_ONE_LABEL
+    scopes = SCOPES if evidence.multilabel and not outcomes.has_spans else _WITHOUT_SAMPLES
     # Each model's, and then their difference's.
     found: list[Scopes] = [{scope: Scope() for scope in scopes} for _ in range(3 if is_compared else 1)]
+    for of_model in found[:2] if outcomes.has_spans else ():
+        of_model["span_errors"] = Scope()
     for kind, formulas, able in _runs(*map(needs_met, models)):
-        z_of_kind = None if kind is ClassCount else z
+        z_of_kind = None if kind.is_count else z
         # The models go in step, so that each statistic serves both its own interval and the paired one.
         others = kind.measure(formulas, models[1]) if able > 1 else None
         for scope, some, ours in kind.measure(formulas, models[0]):
@@ -47,7 +49,7 @@ def measure(outcomes: Outcomes, observe: Observer | None = None) -> Results:
             if others:
                 theirs = next(others)[2]
                 found[1][scope].add(names, _estimate(theirs, z_of_kind, limits), items)
-                if kind is not ClassCount:
+                if not kind.is_count:
                     found[2][scope].add(_of_models(names), _change(ours, theirs, z, difference(limits, limits)), items)
 
     rows = [outcomes.rows, evidence.dropped[0] + evidence.dropped[1], outcomes.unanswered(0)]

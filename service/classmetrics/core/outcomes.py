@@ -3,6 +3,7 @@
 A *slot* is one class in one group. An *entry* says that a cell names a slot's class, and its *state* says
 where: bit 0 in the truth, bit 1 in the prediction, bit 2 in the baseline. State 0, the true negatives,
 needs no entries; that keeps memory linear in the cells. An entry in that state counts for nothing.
+A row of spans has an entry for each span, and so may have several in one slot.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from classmetrics.core.arrays import Bools, Floats, Ints, Segments, divide, matc
 from classmetrics.core.evidence import Conventions, Evidence, LabelSets, Scores
 from classmetrics.core.lazy import cached_property
 from classmetrics.core.mass import merged_places
-from classmetrics.core.sample import Sample
+from classmetrics.core.sample import Clusters, Sample
 
 # The order of a counts array. Bit 0 of a position says "is true" and bit 1 "is predicted".
 KINDS = ("tn", "fn", "fp", "tp")
@@ -31,14 +32,19 @@ class Outcomes:
     def __init__(self, evidence: Evidence, conventions: Conventions) -> None:
         self.evidence, self.conventions = evidence, conventions
         self.cells, self.mass = evidence.groups, evidence.mass
-        self.sample = Sample(self.cells, self.mass, evidence.membership)
+        columns: list[Any] = [evidence.truth, *evidence.predictions]
+        has_sets = type(evidence.truth) is LabelSets
+        self.has_spans = has_sets and evidence.has_spans
+        self.sample = Sample(self.cells, self.mass, evidence.membership, self.has_spans)
         self.total = self.sample.total
         self.rows = self.cells.sum(self.mass.rows) if self.mass.weighted else self.total  # of each group
         self.states = 2 << len(evidence.predictions)
         no_answer = len(evidence.labels)
-        columns: list[Any] = [evidence.truth, *evidence.predictions]
         self._set_cell: Ints | None = None  # of each entry, for label sets
-        if evidence.multilabel:
+        self.place: Ints | None = None  # likewise for spans. Entries are in the order of their cells and places
+        if self.has_spans:
+            self._set_cell, self.place, label, self.state = _span_entries(columns, no_answer + 1)
+        elif has_sets:
             self._set_cell, label, self.state = _set_entries(columns, no_answer + 1)
         else:
             label, self.state = _label_entries(columns)
@@ -90,8 +96,7 @@ class Outcomes:
     @cached_property
     def cluster_moments(self) -> Floats:
         """[states, states, slots]: over the clusters, the sum of their weight in one state times that in another."""
-        clusters = self.sample.clusters
-        assert clusters
+        clusters = self.sample.clusters or Clusters.of_rows(self.cells, self.mass)
         # Each part of a cluster has its cell's entries.
         named = self.state.nonzero()[0]
         order = named[self.cell[named].argsort(kind="stable")]
@@ -127,7 +132,9 @@ class Outcomes:
         size = len(self.label)
         sums = np.bincount(self._places(), self._of_entries(values), self.states * size).astype(float, copy=False)
         sums = sums.reshape(self.states, size)
-        if self.mass.weighted:
+        if self.has_spans:  # what is no span cannot be counted. No metric uses it, but the estimates of bias need some
+            sums[0] = self.slots.spread(self.cells.sum(values))
+        elif self.mass.weighted:
             sums[0] = self._untouched(values)
         else:
             total = self.total if values is self.mass.weight else self.cells.sum(values)
@@ -233,6 +240,19 @@ def _label_entries(columns: list[Ints]) -> tuple[Ints, Ints]:
     if len(columns) > 2:
         agree = agree + 2 * (columns[0] == columns[2]) + 4 * (columns[1] == columns[2])
     return np.concatenate(columns), _STATES[: len(columns)].take(agree, 1).ravel()
+
+
+def _span_entries(columns: list[Any], width: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """Each place in each row is taken for a row of its own, whose spans are a set of labels."""
+    row, place = np.concatenate([spans.row for spans in columns]), np.concatenate([spans.place for spans in columns])
+    spot = merged_places([row, *place.T])
+    example = np.empty(spot.max(initial=-1) + 1, np.intp)
+    example[spot] = np.arange(len(spot))
+    parts = np.split(spot, np.cumsum([len(spans.row) for spans in columns[:-1]]))
+    spot, label, state = _set_entries(
+        [LabelSets(at, spans.label) for at, spans in zip(parts, columns, strict=True)], width
+    )
+    return row[example[spot]], place[example[spot]], label, state
 
 
 def _set_entries(columns: list[LabelSets], width: int) -> tuple[Ints, Ints, Ints]:

@@ -46,6 +46,12 @@ class Clusters:
         group[cluster] = cells.index[cell]
         return cls(cluster, cell, mass.weight, Segments(group, cells.count), copies[copies > 0].astype(float))
 
+    @classmethod
+    def of_rows(cls, cells: Segments, mass: Mass) -> "Clusters":
+        """Each row by itself. For sums of squares only, which is why the copies can carry the weights."""
+        each = np.arange(len(cells.index))
+        return cls(each, each, np.ones(len(each)), cells, mass.square)
+
     def totals(self, values: Floats) -> Floats:
         """Each cluster's weighted sum of a value of the cells."""
         return np.bincount(self.cluster, self.weight * values[self.cell], len(self.copies))
@@ -72,14 +78,17 @@ def _copies(cluster: Ints, size: int, cell: Ints, weight: Floats | None, cells: 
 class Sample:
     """Cells, or rows that have scores."""
 
-    def __init__(self, groups: Segments, mass: Mass, membership: Membership | None = None) -> None:
+    def __init__(
+        self, groups: Segments, mass: Mass, membership: Membership | None = None, has_spans: bool = False
+    ) -> None:
         self.groups, self.mass, self.membership = groups, mass, membership
+        self.is_clustered = has_spans or membership is not None  # a row is the cluster of its spans
         is_counted = mass.is_ones and groups.count == 1
         self.total = np.array([len(mass.rows)], np.float64) if is_counted else groups.sum(mass.weight)  # of each group
 
     @property
     def is_plain(self) -> bool:
-        return not (self.mass.weighted or self.membership)
+        return not (self.mass.weighted or self.is_clustered)
 
     @cached_property
     def clusters(self) -> Clusters | None:
@@ -118,7 +127,7 @@ class Sample:
 
     def degrees_of_freedom(self, units: Floats) -> Floats | None:
         """A variance from a few clusters is itself unsure. Among rows, the score intervals allow for that."""
-        return np.where(units > TWO_UNITS, units - 1, np.nan) if self.membership else None
+        return np.where(units > TWO_UNITS, units - 1, np.nan) if self.is_clustered else None
 
 
 def effective_size(weight: Floats, square: Floats) -> Floats:

@@ -87,7 +87,8 @@ def judge(
     has: dict[Input, bool] = {}
     if isinstance(subject, (Counted, Labelled)):
         plan, has_text = subject.plan, subject.origin.has_text
-        has = {"table": plan.has_header, "text": has_text, "sets": plan.task.has_sets, "scores": Y_SCORE in plan.names}
+        has_sets = plan.task.has_sets and not plan.task.has_spans
+        has = {"table": plan.has_header, "text": has_text, "sets": has_sets, "scores": Y_SCORE in plan.names}
         has["answers"] = isinstance(subject, Labelled) and bool(subject.answers)
     for check in _BY_SUBJECT[type(subject)]:
         if check.needs and not has[check.needs]:

@@ -14,6 +14,7 @@ from classmetrics.schemas.roles import Y_PRED, Y_TRUE
 from classmetrics.tally.classes import Classes
 from classmetrics.tally.labelling import Labelled
 from classmetrics.values.spellings import label_key, spelled_value
+from classmetrics.values.tags import are_tags
 
 _CODE = "ambiguous_labels"
 _MARKS = re.compile(r"[|,;\[{]")
@@ -67,11 +68,16 @@ def sequences_as_sets(labelled: Labelled) -> Iterator[Doubt]:
     if Y_PRED not in sizes or labelled.plan.options.label_format:
         return
     if np.array_equal(sizes[Y_TRUE], sizes[Y_PRED]) and _has_repeats(labelled):
+        as_spans = (
+            [Fix("If the tags mark entities", multilabel=False, spans=True)]
+            if are_tags(labelled.classes.labels)
+            else []
+        )
         yield Doubt(
             "The lists repeat labels, and are as long in y_pred as in y_true, so they may hold a label for each "
             "token. If so, join them end to end and score them as one label a row.",
             _CODE,
-            [Fix("If they are sets, whose order and repeats mean nothing", {"label_format": "sets"})],
+            [*as_spans, Fix("If they are sets, whose order and repeats mean nothing", {"label_format": "sets"})],
         )
 
 

@@ -57,7 +57,7 @@ def _works(fix: Fix, refusal: ClassmetricsError, request: Request, attempt: Atte
         if _real(later.fixes):
             onward = [further for further in _real(later.fixes) if not _undoes(further, fix)]
             return bool(onward) and not (_names_labels(fix) and _ends_apart(fix, onward[0], request, attempt))
-        if fix == AS_SENT or fix.multilabel is not None:  # each stands for the whole reading, and that has failed
+        if fix == AS_SENT or fix.route:  # each stands for the whole reading, and that has failed
             return False
         is_guess_refuted = _is_guess(fix) and (later.doubt or "id_column" in _set_by(fix))
         return not (later.code in _DEAD_ENDS or is_guess_refuted)
@@ -98,9 +98,9 @@ def _set_by(fix: Fix) -> set[str]:
 
 
 def _is_guess(fix: Fix) -> bool:
-    return fix.multilabel is not None or not (_LABEL_GUESSES | _SCORE_GUESSES).isdisjoint(_set_by(fix))
+    return bool(fix.route) or not (_LABEL_GUESSES | _SCORE_GUESSES).isdisjoint(_set_by(fix))
 
 
 def _undoes(later: Fix, fix: Fix) -> bool:
     takes_away = any(name in later.options and later.options[name] is None for name in _set_by(fix))
-    return takes_away or (fix.multilabel is not None and later.multilabel is not None)
+    return takes_away or bool(fix.route and later.route)

@@ -8,6 +8,7 @@ from classmetrics.errors import ClassmetricsError, quote
 from classmetrics.formats.compression import Compression
 
 JSON, CSV, TSV = "application/json", "text/csv", "text/tab-separated-values"
+CONLL = "text/x-conll"
 JSON_LINES, PARQUET = "application/x-ndjson", "application/vnd.apache.parquet"
 ARROW_FILE, ARROW_STREAM = "application/vnd.apache.arrow.file", "application/vnd.apache.arrow.stream"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -24,7 +25,7 @@ BINARY = {
     NPY: (b"\x93NUMPY", "a NumPy array"),
     NPZ: (b"PK\x03\x04", "NumPy arrays"),
 }
-MEDIA_TYPES = (JSON, CSV, TSV, JSON_LINES, "application/jsonl", *BINARY)
+MEDIA_TYPES = (JSON, CSV, TSV, JSON_LINES, "application/jsonl", CONLL, *BINARY)
 MULTIPART = "multipart/form-data"
 INPUT_FORMATS = {
     "csv": CSV,
@@ -32,6 +33,7 @@ INPUT_FORMATS = {
     "json": JSON,
     "jsonl": JSON_LINES,
     "ndjson": JSON_LINES,
+    "conll": CONLL,
     "parquet": PARQUET,
     "pq": PARQUET,
     "arrow": ARROW_FILE,
@@ -83,7 +85,7 @@ def encoding_of(name: str, start: bytes, input_format: str | None = None, conten
     if input_format or declared not in MEDIA_TYPES or declared == XLS:
         declared = INPUT_FORMATS.get(input_format or extension_of(name), "")
     if declared in ("", XLS):
-        declared = JSON if _JSON_START.match(start) else CSV
+        declared = JSON if _JSON_START.match(start) else TSV  # any text: its reader finds the separator
     return Encoding(declared, parameters.get("charset"), is_file=True)
 
 

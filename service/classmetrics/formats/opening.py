@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from classmetrics.errors import unreadable
 from classmetrics.formats.compression import Compression, compression_of, unpack_within
+from classmetrics.formats.conll import open_conll
 from classmetrics.formats.csv.table import open_csv
 from classmetrics.formats.foreign import refuse_foreign
 from classmetrics.formats.ipc import open_ipc
@@ -17,6 +18,7 @@ from classmetrics.formats.kinds import (
     ARROW_FILE,
     ARROW_STREAM,
     BINARY,
+    CONLL,
     CSV,
     FIRST_BYTES,
     JSON,
@@ -55,8 +57,10 @@ def open_bytes(data: bytes, encoding: Encoding, reading: Reading) -> Opened:
 def open_stream(stream: IO[bytes], start: bytes, encoding: Encoding, reading: Reading) -> Opened:
     """`stream` is unpacked, and `start` is a copy of its first bytes."""
     media_type = _media_type(start, encoding)
-    if media_type in (CSV, TSV):
-        return open_csv(stream, start, reading.charset or encoding.charset or "utf-8", reading)
+    if media_type in (CSV, TSV, CONLL):
+        is_conll = media_type == CONLL or (media_type == TSV and reading.has_spans)
+        charset = reading.charset or encoding.charset or "utf-8"
+        return (open_conll if is_conll else open_csv)(stream, start, charset, reading)
     if media_type == PARQUET:
         from classmetrics.formats.parquet import open_parquet  # slow to import, as are the readers below
 

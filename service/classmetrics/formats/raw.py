@@ -54,6 +54,7 @@ class Reading:
     may_be_one_column: bool = False
     is_matrix: bool = False  # so the outer keys of a map of maps are its rows, whichever are more
     has_lists: bool = False  # its cells of labels are lists
+    has_spans: bool = False  # so text that is not said to be CSV is CoNLL
     label_separator: str | None = None  # it stands inside cells, and so not between them
     null_is_missing: bool = True  # as DuckDB writes it in a folder's name
     option_prefix: str = ""  # of `charset` and `sheet` in a fix
@@ -83,6 +84,7 @@ class TableSample:
     from_path: Sequence[str] = ()  # the columns that the file's folders give it
     spare_names: Sequence[str] = ()  # those of them that are not in `names`, and count only if they are needed
     may_grow: bool = False  # later records may bring further names
+    ends_in_labels: bool = False  # its last column is the prediction, and the one before the truth
     is_map: bool = False  # from ids to labels. The order of a map's keys need not be that of anything
 
     @cached_property

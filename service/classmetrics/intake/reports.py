@@ -13,6 +13,7 @@ from classmetrics.request.conflicts import refuse_mistakes
 from classmetrics.request.value import Request
 from classmetrics.schemas.options import Options, from_values
 from classmetrics.schemas.roles import GROUP, ROLES, TIMESTAMP, Key
+from classmetrics.schemas.tasks import task_for
 from classmetrics.values.spellings import label_key
 from classmetrics.values.time_spellings import iso_time
 from classmetrics.values.times import Clock
@@ -22,6 +23,7 @@ from classmetrics.values.times import Clock
 _KEPT = (
     "unknown_prediction",
     "label_format",
+    "scheme",
     "label_match",
     "label_map",  # with counts, it is only allowed where renaming twice changes nothing
     "na_values",
@@ -45,6 +47,7 @@ class _Saved(msgspec.Struct):
     overall: dict[str, Any]
     options: dict[str, Any]
     counts: dict[str, Any] | None = None
+    span_errors: dict[str, Any] | None = None
 
 
 class Reports:
@@ -61,9 +64,10 @@ class Reports:
             report = decode(data, _Saved)
         if (counts := report.counts) is None:
             raise invalid("This is a report without counts, so it cannot be read back. Make it with include=counts.")
-        if (has_sets := "hamming_loss" in report.overall) != self._request.task.has_sets:
-            cause = f"This is a report of {'label sets' if has_sets else 'one label a row'}."
-            raise invalid(cause, *([] if self._first else [Fix("To read it so", multilabel=has_sets)]))
+        has_sets = "hamming_loss" in report.overall
+        if (task := task_for(has_sets, report.span_errors is not None)) != self._request.task:
+            cause = f"This is a report of {'label sets' if has_sets else task.holds}."
+            raise invalid(cause, *([] if self._first else [Fix("To read it so", **self._request.task.flags_for(task))]))
         groups = counts.pop(GROUP.name, None) or {}
         made_with = {"group_by": list(groups) or None, "label_format": "sets" if has_sets else None} | report.options
         saved = from_values({name: made_with.get(name) for name in (*_KEPT, "since", "until")})
@@ -106,7 +110,7 @@ class Reports:
 
 def _fixed(saved: Options) -> list[str]:
     """The options that cannot change, because the counts no longer hold what they would act on."""
-    names = ["unknown_prediction", "label_match", "label_map", "na_values", "pos_label", "score_type"]
+    names = ["unknown_prediction", "label_match", "label_map", "na_values", "pos_label", "score_type", "scheme"]
     if saved.unknown_prediction == "wrong":  # unknown answers became missing ones
         names += ["labels", "missing_prediction"]
     return [*names, "label_format", *(["labels"] if saved.label_format == "indicator" else [])]

@@ -15,6 +15,7 @@ from classmetrics.core.checks.gates import INCONCLUSIVE, VERDICTS, WHOLE_SOURCES
 from classmetrics.core.checks.judge import Judgement, Reason, deciding
 from classmetrics.core.evidence import GroupId
 from classmetrics.core.metrics.calibration import Reliability
+from classmetrics.core.metrics.confusions import TOP_CONFUSIONS
 from classmetrics.core.metrics.gaps import GroupGaps
 from classmetrics.core.metrics.thresholds import OperatingPoint, Traces
 from classmetrics.core.monitoring.drift import Shift
@@ -155,6 +156,9 @@ def _sections(assessment: Assessment, has_intervals: bool, has_estimates: bool) 
             section["top_confusions"] = [
                 {"y_true": true, "y_pred": said, "count": rows} for true, said, rows in largest
             ]
+            if mistakes.errors:
+                errors = mistakes.errors[mistakes.groups.slices[group]]
+                _attach(section["top_confusions"], "error", errors[:TOP_CONFUSIONS])
         section["findings"] = list(map(finding_data, assessment.findings[group]))
     if judgements := assessment.judgements:
         _attach(sections, "verdict", (worst_verdict(judged.verdict for judged in own) for own in judgements))

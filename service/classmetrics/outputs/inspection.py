@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from classmetrics.errors import printable
 from classmetrics.outputs.summary import condition_phrase
-from classmetrics.outputs.tables import NO_ANSWER, Figure, spelled
+from classmetrics.outputs.tables import NO_ANSWER, Figure, has_spans, spelled
 from classmetrics.schemas.formats import Document
 
 _OF_MISTAKE = ("row", "file", "id", "y_true", "y_pred", "y_baseline")
@@ -55,9 +55,15 @@ def mistake_entries(report: Document) -> list[MistakeEntry]:
     ]
 
 
+def span_text(span: Document) -> str:
+    return f"{span['label']} {span['start']}-{span['end']}" + (f" ({span['error']})" if "error" in span else "")
+
+
 def _fact(name: str, value: Any) -> str:
     if value is None:
         return "-" if name in ("row", "id") else NO_ANSWER
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return ", ".join(printable(span_text(span)) for span in value if "error" in span) or "(none wrong)"
     if isinstance(value, list):
         return ", ".join(map(spelled, value)) if value else "(none)"
     return spelled(value.replace("\t", ", ") if name == "id" else value)
@@ -70,6 +76,7 @@ def about_mistakes(report: Document) -> str:
     order = "the rows are spread over the commonest confusions"
     if "confidence" in first:
         order = "the surest mistakes come first, and those are often wrong labels"
+    only_wrong = " Only the wrong spans are shown, each with its start and end." * has_spans(report)
     if "y_baseline" in first:
-        return f"Rows that the baseline got right come first, then the others. In each part, {order}."
-    return f"{order.capitalize()}."
+        return f"Rows that the baseline got right come first, then the others. In each part, {order}.{only_wrong}"
+    return f"{order.capitalize()}.{only_wrong}"

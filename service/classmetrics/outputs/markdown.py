@@ -34,7 +34,7 @@ def _blocks(report: Document) -> Iterator[str | Sheet]:
     yield _gates(report)
     if report["rows"]:
         yield from (_metrics(report, None), sheets.overall_sheet(report), sheets.threshold_sheet(report))
-    yield sheets.accept_sheet(report)
+    yield from (sheets.accept_sheet(report), sheets.span_error_sheet(report))
     if "delta" in report:
         yield _metrics(report, "delta")._replace(title=f"Against the baseline: {sheets.comparison_line(report)}")
     if report.get("estimated") and report["rows_dropped"]:

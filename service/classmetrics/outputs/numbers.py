@@ -15,7 +15,7 @@ _Undefined = dict[int | str, set[str]]  # names of ratios, by a class's position
 
 class Reported(NamedTuple):
     kind: str  # measured, estimated, baseline, delta, drift or gap
-    scope: str  # per_class, an average, overall, comparison, backtest or auto_accept. Sizes and drift have none
+    scope: str  # per_class, an average, overall, or another part of the report. Sizes and drift have none
     label: Any  # None unless it is of a class
     metric: str
     value: float | None
@@ -65,6 +65,7 @@ def _model(kind: str, model: Document, undefined: _Undefined) -> Iterator[Report
     for average in AVERAGES:
         yield from _part(kind, average, model.get(average, {}), None, undefined[average])
     yield from _part(kind, "overall", model["overall"])
+    yield from _part(kind, "span_errors", model.get("span_errors", {}))
 
 
 def _part(

@@ -30,6 +30,7 @@ _PARTS: dict[str, type[schema.Part]] = {
     "backtest": schema.Backtest,
     "auto_accept": schema.AutoAccept,
 }
+_PREFIXES = {"per_class": "class_", "span_errors": "span_errors_"}
 # What is exported unless `series` is `all`, in the scopes that have many metrics.
 _MAIN = {
     **dict.fromkeys(AVERAGES, frozenset({"f1"})),
@@ -148,7 +149,7 @@ def _named(kind: str, scope: str, metric: str) -> tuple[str, str] | None:
     elif "." in metric:
         return None
     elif scope:
-        name, help = "class_" * (scope == "per_class") + metric, metrics_in(scope)[metric].description
+        name, help = _PREFIXES.get(scope, "") + metric, metrics_in(scope)[metric].description
     else:
         name, help = metric, _described(schema.Section, metric)
     return (f"{kind}_{name}", f"{_NOTES[kind]} {help}") if kind in _NOTES else (name, help)

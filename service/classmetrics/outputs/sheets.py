@@ -18,8 +18,11 @@ from classmetrics.outputs.tables import (
     gap_entries,
     group_entries,
     has_finding,
+    has_spans,
+    lead_metric,
     overall_entries,
     positive_class,
+    span_error_entries,
     threshold_entries,
 )
 from classmetrics.outputs.targets import about_accepting, about_thresholds, accept_entry, accept_title
@@ -101,10 +104,19 @@ def gap_sheet(report: Document) -> Sheet:
 
 def confusion_sheet(report: Document) -> Sheet:
     rows = [
-        [name_cell(true), name_cell(predicted), figure_text(size)]
-        for true, predicted, size in confusion_entries(report)
+        [name_cell(true), name_cell(predicted), *([error] if error else []), figure_text(size)]
+        for true, predicted, size, error in confusion_entries(report)
     ]
-    return Sheet(["y_true", "y_pred", "count"], rows, left=2, title="top_confusions")
+    names = ["y_true", "y_pred", *(["error"] if has_spans(report) else [])]
+    return Sheet([*names, "count"], rows, left=len(names), title="top_confusions")
+
+
+def span_error_sheet(report: Document) -> Sheet:
+    rows = [
+        [entry.name, *map(figure_text, filter(None, (entry.model, entry.baseline)))]
+        for entry in span_error_entries(report)
+    ]
+    return Sheet(["span_errors", *(["model", "baseline"] if "baseline" in report else [""])], rows)
 
 
 def slice_sheet(report: Document) -> Sheet | str:
@@ -150,13 +162,14 @@ def group_sheet(report: Document, entries: list[GroupEntry]) -> Sheet:
         worst = entry.weakest_class
         cells = [
             Name(group_text(entry.group)),
-            *map(figure_text, (entry.rows, entry.accuracy.model, entry.macro_f1.model)),
+            *map(figure_text, (entry.rows, entry.lead.model, entry.macro_f1.model)),
         ]
         cells.append(Name(f"{label_text(worst.subject)} {worst.value('f1'):.3f}") if worst else "-")
         cells += [figure_text(entry.macro_f1.change)] if "delta" in report else []
         rows.append(cells + ([entry.verdict or "-"] if "verdict" in report else []))
     extra = [title for name, title in (("delta", "delta.macro.f1"), ("verdict", "verdict")) if name in report]
-    return Sheet(["groups", "rows", accuracy_name(report), "macro.f1", "lowest f1", *extra], rows)
+    lead = ".".join(lead_metric(report)).removeprefix("overall.")
+    return Sheet(["groups", "rows", lead, "macro.f1", "lowest f1", *extra], rows)
 
 
 def monitoring_sheets(report: Document) -> Iterator[Sheet]:

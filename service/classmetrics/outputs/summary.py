@@ -1,4 +1,4 @@
-"""The report in two plain sentences, for someone who reads nothing else."""
+"""The report in a few plain sentences, for someone who reads nothing else."""
 
 import json
 
@@ -12,13 +12,40 @@ from classmetrics.schemas.formats import Document
 
 
 def summary_of(report: Document, weakness: Weakness | None) -> str:
-    return " ".join(filter(None, (_how_good(report, weakness), _verdict(report) or _what_else(report))))
+    sentences = _how_good(report, weakness), _of_tags(report), _verdict(report) or _what_else(report)
+    return " ".join(filter(None, sentences))
+
+
+def _of_tags(report: Document) -> str | None:
+    if report["findings"] and has_finding(report, "tags_scored_as_tokens"):
+        return "That is by token, and not the entity F1: for that, score the tags as spans."
+    return None
+
+
+def _on_spans(report: Document) -> str:
+    micro, rows = report["micro"], report["rows"]
+    true, predicted = (sum(row[name] for row in report["per_class"]) for name in ("support", "predicted"))
+    where = f"{rows:,} {'row' if rows == 1 else 'rows'}" + " that could be scored" * bool(report["rows_dropped"])
+    if not (true and predicted):
+        marked = "some spans" if predicted else "no span"
+        return f"The model marks {marked} in {where}, and the truth has {'some' if true else 'none'}"
+    asides = ["by weight"] * isinstance(true, float)
+    if "baseline" in report and (theirs := report["baseline"]["micro"]["f1"]) is not None:
+        asides.append(f"the baseline {theirs:.3f}")
+    aside = f" ({'; '.join(asides)})" * bool(asides)
+    return (
+        f"The model has a micro F1 of {micro['f1']:.3f}{aside} on the spans of {where}: "
+        f"it finds {_share(micro['recall'])} of them, and {_share(micro['precision'])} of those it marks are right"
+    )
 
 
 def _how_good(report: Document, weakness: Weakness | None) -> str:
     rows, name = report["rows"], accuracy_name(report)
     if not rows:
         return f"None of the {report['rows_dropped']:,} rows can be scored yet, so nothing is measured."
+    if "span_errors" in report:
+        weakest = f" It is weakest on {_weakest(report['per_class'], weakness)}." if weakness else ""
+        return f"{_on_spans(report)}.{weakest}"
     accuracy = report["overall"][name]
     is_weighted = bool(report["per_class"]) and isinstance(report["per_class"][0]["support"], float)
     sentence = (
@@ -41,10 +68,15 @@ def _how_good(report: Document, weakness: Weakness | None) -> str:
 def _weakest(per_class: list[Document], weakness: Weakness) -> str:
     row = per_class[weakness.position]
     label, recall, precision = class_phrase(row["label"]), row["recall"], row["precision"]
-    parts = [f"finds {'all' if recall == 1 else _percent(recall) if recall else 'none'} of them"]
+    parts = [f"finds {_share(recall)} of them"]
     if weakness.size:
         share, other = _percent(weakness.size / row["support"]), weakness.taken_for
-        parts.append(f"has no answer for {share}" if other is None else f"takes {share} for {class_phrase(other)}")
+        if weakness.error == "wrong_boundary":
+            parts.append(f"has the wrong ends for {share}")
+        elif other is None:
+            parts.append(f"{'marks nothing' if weakness.error else 'has no answer'} for {share}")
+        else:
+            parts.append(f"takes {share} for {class_phrase(other)}")
     if row["predicted"] and precision < recall:
         return f"{label}: it {' and '.join(parts)}, but only {_percent(precision)} of what it calls {label} is that"
     return f"{label}: it {' and '.join(parts)}"
@@ -148,6 +180,10 @@ def class_phrase(label: object) -> str:
 
 def _group(group: Document) -> str:
     return group_phrase(GroupId(group["key"], group.get("window_start")))
+
+
+def _share(share: float) -> str:
+    return "all" if share == 1 else _percent(share) if share else "none"
 
 
 def _percent(share: float) -> str:

@@ -15,7 +15,7 @@ from classmetrics.schemas.roles import ROLE_NAMED
 
 MAIN_RATIOS = ("precision", "recall", "f1", "fbeta")
 MAIN_COLUMNS = (*MAIN_RATIOS, "support", "predicted", "roc_auc", "average_precision")
-NO_ANSWER = "(no answer)"
+NO_ANSWER, NO_SPAN = "(no answer)", "(no span)"
 _COUNTS = {
     "rows",
     "count",
@@ -154,8 +154,21 @@ def overall_entry(section: Document, scope: str, name: str) -> OverallEntry:
     return OverallEntry(scope, name, figure(section[scope], name), figure(baseline, name), figure(delta, name, True))
 
 
+def has_spans(report: Document) -> bool:
+    return "span_errors" in report
+
+
 def accuracy_name(report: Document) -> str:
     return "accuracy" if "accuracy" in report["overall"] else "subset_accuracy"
+
+
+def lead_metric(report: Document) -> tuple[str, str]:
+    """The scope and the name of what is quoted first. Most sentences have no span, and would flatter an accuracy."""
+    return ("micro", "f1") if has_spans(report) else ("overall", accuracy_name(report))
+
+
+def span_error_entries(report: Document) -> list[OverallEntry]:
+    return [overall_entry(report, "span_errors", name) for name in report.get("span_errors", ())]
 
 
 class Cutoff(NamedTuple):
@@ -220,7 +233,7 @@ def gap_entries(report: Document) -> list[GapEntry]:
         GapEntry(own.subject, ratio, own[ratio], ends["lowest"], ends["highest"])
         for own in classes
         for ratio in GAP_RATIOS
-        if (ends := own.part["groups"][ratio])
+        if (ends := own.part["groups"].get(ratio))
     ]
 
 
@@ -228,14 +241,17 @@ class ConfusionEntry(NamedTuple):
     truth: Any
     prediction: Any
     size: Figure
+    error: str | None  # for spans
 
 
 def confusion_entries(report: Document) -> list[ConfusionEntry]:
+    nothing = NO_SPAN if has_spans(report) else NO_ANSWER
     return [
         ConfusionEntry(
-            row["y_true"],
-            NO_ANSWER if row["y_pred"] is None else row["y_pred"],
+            nothing if row["y_true"] is None else row["y_true"],
+            nothing if row["y_pred"] is None else row["y_pred"],
             Figure(row["count"], is_count=True),
+            row.get("error"),
         )
         for row in report.get("top_confusions", ())
     ]
@@ -301,7 +317,7 @@ class GroupEntry(NamedTuple):
     group: Document
     verdict: str | None
     rows: Figure
-    accuracy: OverallEntry
+    lead: OverallEntry
     macro_f1: OverallEntry
     weakest_class: Entry | None  # of those that occur, the one with the lowest F1
 
@@ -322,7 +338,7 @@ def group_entries(report: Document) -> list[GroupEntry]:
                 group,
                 group.get("verdict"),
                 Figure(group["rows"], is_count=True),
-                overall_entry(group, "overall", accuracy_name(report)),
+                overall_entry(group, *lead_metric(report)),
                 overall_entry(group, "macro", "f1"),
                 Entry(weakest["label"], weakest) if weakest else None,
             )

@@ -17,6 +17,7 @@ _SIZES = ("rows", "clusters", "rows_dropped", "rows_unanswered")
 _CONVENTIONS = (
     "metric",
     "zero_division",
+    "scheme",
     "beta",
     "confidence_level",
     "score_type",
@@ -57,7 +58,7 @@ def _blocks(report: Document) -> Iterator[TextBlock]:
     if "delta" in report:
         yield from (sheets.metrics_sheet(report, "delta"), sheets.overall_sheet(report, "delta"))
         yield [f"comparison  {sheets.comparison_line(report)}"]
-    yield from (sheets.confusion_sheet(report), sheets.matrix_sheet(report))
+    yield from (sheets.span_error_sheet(report), sheets.confusion_sheet(report), sheets.matrix_sheet(report))
     if report.get("estimated") and report["rows_dropped"]:
         yield from (sheets.metrics_sheet(report, "estimated"), sheets.overall_sheet(report, "estimated"))
         yield sheets.threshold_sheet(report, "estimated")

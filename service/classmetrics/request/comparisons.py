@@ -7,12 +7,12 @@ from classmetrics.errors import Fix, invalid, quote
 from classmetrics.schemas.formats import LEADERBOARD_FORMATS
 from classmetrics.schemas.options import COMPARE_ONLY, EVALUATE_ONLY, NEED_SCORES, Options
 from classmetrics.schemas.roles import Y_CONFIDENCE, Y_PRED, Y_SCORE
+from classmetrics.schemas.tasks import Task
 
-_DEFAULTS = {"metric": "macro.f1", "confidence_level": 0.95}
 _OF_ONE_MODEL = frozenset({Y_PRED.option, Y_SCORE.option, Y_CONFIDENCE.option, "y_score_prefix"})
 
 
-def for_comparison(options: Options) -> Options:
+def for_comparison(options: Options, task: Task) -> Options:
     """Checked before any row is read, and with the defaults."""
     given = options.given()
     if names := sorted(EVALUATE_ONLY & given.keys()):
@@ -29,7 +29,8 @@ def for_comparison(options: Options) -> Options:
         for name in (name for name, times in Counter(columns).items() if times > 1):
             once = Fix("To name each once", {"model_columns": list(dict.fromkeys(columns))})
             raise invalid(f"model_columns names {quote(name)} twice.", once)
-    options = options.model_copy(update={name: value for name, value in _DEFAULTS.items() if name not in given})
+    defaults = {"metric": task.main_metric, "confidence_level": 0.95}
+    options = options.model_copy(update={name: value for name, value in defaults.items() if name not in given})
     Criterion.parse(str(options.metric))
     return options
 

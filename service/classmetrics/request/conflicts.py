@@ -7,7 +7,7 @@ from classmetrics.errors import ClassmetricsError, Fix, invalid
 from classmetrics.request.fixes import dropping, leaving_out, not_including
 from classmetrics.schemas.formats import FORMATS, Format
 from classmetrics.schemas.limits import Limits
-from classmetrics.schemas.options import COMPARE_ONLY, NEED_SCORES, OBJECTIVES, Options, TableOptions
+from classmetrics.schemas.options import COMPARE_ONLY, NEED_SCORES, OBJECTIVES, WITHOUT_TRUTH, Options, TableOptions
 from classmetrics.schemas.roles import (
     COUNT,
     GROUP,
@@ -25,7 +25,7 @@ from classmetrics.schemas.roles import (
     keys_of,
     score_keys,
 )
-from classmetrics.schemas.tasks import LABEL_SETS, TASKS, Task
+from classmetrics.schemas.tasks import TASKS, Task
 
 _TABLE_ONLY = frozenset(TableOptions.model_fields)
 _NAME_THE_SCORES = ". The option y_score_column or y_score_prefix says where they are"
@@ -109,8 +109,9 @@ def _check_options(roles: Set[Role], table: Table, task: Task) -> None:
     given = {name for name in options.model_fields_set if getattr(options, name) != "" or not table.has_header}
     if names := given & task.foreign_options:
         other = next(other for other in TASKS if min(names) not in other.foreign_options)
-        as_sets = [Fix("If a row can have several labels", multilabel=True)] if other is LABEL_SETS else []
-        raise invalid(f"{min(names)} cannot apply. It is for {other.holds}.", *as_sets, _without(*sorted(names)))
+        is_its_own = other.has_sets and min(names) in other.options.model_fields
+        as_other = [Fix(f"To score {other.holds}", **task.flags_for(other))] if is_its_own else []
+        raise invalid(f"{min(names)} cannot apply. It is for {other.holds}.", *as_other, _without(*sorted(names)))
     no_scores = "scores, and there is no y_score" + (_NAME_THE_SCORES if table.has_header else "")
     for option_names, applies, purpose in (
         (_TABLE_ONLY, table.has_header, "a table; here, columns go by their own names"),
@@ -138,6 +139,10 @@ def _check_options(roles: Set[Role], table: Table, task: Task) -> None:
     for name in ("group_by", "slice_by", "show_columns"):
         if (listed := options.__dict__[name]) and len(distinct := list(dict.fromkeys(listed))) < len(listed):
             raise invalid(f"{name} names a column twice.", Fix("To name each once", {name: distinct}))
+    if options.missing_truth == "estimate" and task.has_spans:
+        raise invalid(
+            "Spans are scored only where they have truth, so missing_truth cannot be estimate.", WITHOUT_TRUTH[0]
+        )
     if options.label_format == "indicator" and not options.labels:
         raise invalid("The label_format indicator needs labels, to name each position.")
     for name in ("unknown_prediction", "answer_pattern") if roles.isdisjoint(LABEL_ROLES[1:]) else ():
@@ -198,7 +203,7 @@ def _check_output(roles: Set[Role], table: Table, task: Task, format: Format) ->
 
     if options.includes("curves") and not scored:
         raise invalid("The curves need scores, and there is no y_score.", without_part("curves"))
-    if options.includes("confusion_matrix") and task.has_sets:
+    if options.includes("confusion_matrix") and task.has_sets and not task.has_spans:
         cause = "Label sets have no confusion_matrix: each class's row holds its TP, FP, FN and TN."
         raise invalid(cause, without_part("confusion_matrix"))
     if options.includes("counts") and scored and (task.has_sets or options.score_labels or options.pattern(Y_SCORE)):

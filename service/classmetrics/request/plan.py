@@ -20,6 +20,7 @@ from classmetrics.schemas.options import Options
 from classmetrics.schemas.roles import COUNT, LABEL_ROLES, Y_SCORE, Y_TRUE, Key, Member, Role, keys_of
 from classmetrics.schemas.tasks import Task
 from classmetrics.values.codes import Coded
+from classmetrics.values.tags import renames_a_tag
 from classmetrics.values.times import Clock
 
 _LABEL_KEYS = frozenset(LABEL_ROLES)
@@ -99,6 +100,8 @@ def _defaults(table: Table, task: Task) -> dict[str, Any]:
         defaults["missing_prediction"] = options.for_missing_prediction
     if not table.names[Y_TRUE] and "missing_truth" not in options.model_fields_set:
         defaults["missing_truth"] = "drop"
+    if task.has_spans and options.label_map:  # the other entries do their work as the tags are read
+        defaults["label_map"] = {old: new for old, new in options.label_map.items() if not renames_a_tag(new)}
     if task.has_sets and Y_SCORE in table.names and options.score_labels is None:
         if options.label_format != "indicator":
             raise invalid("Lists of scores need score_labels, to name each position's class.")

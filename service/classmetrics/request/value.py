@@ -68,5 +68,5 @@ class Request(Struct, frozen=True):
         fix = trial.fix
         kept = {name: value for name, value in self.options.given().items() if name not in fix.options}
         given = kept | from_text(pair for pair in fix.pairs() if pair[0] in OPTION_NAMES).given()
-        task = self.task if fix.multilabel is None else task_for(fix.multilabel)
+        task = task_for(**fix.route) if fix.route else self.task
         return structs.replace(self, options=Options.model_construct(set(given), **given), task=task, trial=trial)

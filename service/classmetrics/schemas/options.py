@@ -230,9 +230,18 @@ class MultilabelOptions(SomeOptions):
     label_separator: str | None = optional("What joins the labels in a text cell. `|` by default.", ";", min_length=1)
 
 
+class SpanOptions(SomeOptions):
+    scheme: Literal["iob2", "iobes", "bilou"] | None = optional(
+        "Reads tags strictly: a span counts only if its tags follow this scheme. By default they are read as by "
+        "conlleval, where an I after an O starts a span.",
+        "iob2",
+    )
+
+
 class CompareOptions(SomeOptions):
     metric: str | None = optional(
-        "What models are ranked by, as a gate's path. It is `macro.f1` by default. Losses rank from the lowest.",
+        "What models are ranked by, as a gate's path. It is `macro.f1` by default, and `micro.f1` for spans. Losses "
+        "rank from the lowest.",
         "overall.accuracy",
         min_length=1,
         max_length=2000,
@@ -302,7 +311,7 @@ else:
     TableOptions = create_model("TableOptions", __base__=SomeOptions, **dict(_table_fields()))
 
 
-class Options(TableOptions, CompareOptions, MultilabelOptions, SingleLabelOptions, CommonOptions):
+class Options(TableOptions, CompareOptions, SpanOptions, MultilabelOptions, SingleLabelOptions, CommonOptions):
     """Every option of every route."""
 
     def column(self, role: Role) -> str | None:

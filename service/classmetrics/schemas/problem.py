@@ -20,7 +20,8 @@ class ProblemFix(BaseModel):
     options: dict[str, Any] = required(
         "What to add to the request. Each replaces an option of its name, and null takes one away."
     )
-    multilabel: bool | None = optional("If it needs the other route: whether that is the one for label sets.")
+    multilabel: bool | None = optional("If it needs the route for label sets (true), or to leave that (false).")
+    spans: bool | None = optional("Likewise for spans. With neither true, the route is that for one label a row.")
 
 
 class Problem(BaseModel):

@@ -14,13 +14,15 @@ from classmetrics.schemas.request import column_field
 from classmetrics.schemas.roles import COUNT, ROLES, Y_TRUE, Role
 
 Verdict = Literal["fail", "inconclusive", "pass"]
+SpanError = Literal["wrong_label", "wrong_boundary", "missed", "spurious"]
+_Cell = LabelField | list[LabelField | dict[str, Any]]
 Number = Annotated[int | float, WithJsonSchema({"type": "number"})]  # whole, unless weights were sent
 
 
 def _metric(scope: str, name: str) -> Any:
     """The registry describes it. The field is spelled out so that editors and type checkers know it."""
     metric = metrics_in(scope)[name]
-    if metric.needs:
+    if metric.needs and scope != "span_errors":
         return optional_or_null(f"{metric.description} Needs {metric.needs.value}.")
     return required(metric.description)
 
@@ -89,7 +91,7 @@ class ClassMetrics(ClassDelta):
     tp: Number = _metric("per_class", "tp")
     fp: Number = _metric("per_class", "fp")
     fn: Number = _metric("per_class", "fn")
-    tn: Number = _metric("per_class", "tn")
+    tn: Number | None = _metric("per_class", "tn")
     undefined: list[str] = required("The ratios that were 0/0, and so hold `zero_division`.")
     best_threshold: BestThreshold | None = optional_or_null(
         "With scores: where to cut them. Null if no threshold meets the target."
@@ -123,6 +125,15 @@ class Overall(WithIntervals):
     top_k_accuracy: float | None = _metric("overall", "top_k_accuracy")
 
 
+class SpanErrors(Part):
+    """The kinds of mistake, whatever `labels` says. The first three add up to the true spans that were not right."""
+
+    wrong_label: Number = _metric("span_errors", "wrong_label")
+    wrong_boundary: Number = _metric("span_errors", "wrong_boundary")
+    missed: Number = _metric("span_errors", "missed")
+    spurious: Number = _metric("span_errors", "spurious")
+
+
 class Averages(Part):
     macro: MacroAverage = required("Every class counts the same.")
     micro: Average = required("The ratios of the summed counts: every row counts the same.")
@@ -135,6 +146,7 @@ class Metrics(Averages):
     """One model's metrics."""
 
     per_class: list[ClassMetrics] = required("One row a class.")
+    span_errors: SpanErrors | None = optional("For spans.")
     rows_unanswered: int = required("Rows with no answer, counted as misses.")
 
 
@@ -159,6 +171,7 @@ class Standing(Averages):
     tied_with_best: bool = required("Whether it has a value, and cannot be told from the first model.")
     rows_unanswered: Number = required("Rows that it has no answer for, counted as misses.")
     per_class: list[ClassMetrics] = required("One row a class.")
+    span_errors: SpanErrors | None = optional("For spans.")
 
 
 class Backtest(Part):
@@ -204,9 +217,10 @@ class Comparison(Part):
 class Confusion(Part):
     """One kind of mistake."""
 
-    y_true: LabelField = required("The true class.")
+    y_true: LabelField | None = required("The true class; null for a spurious span.")
     y_pred: LabelField | None = required("What was predicted; null for no answer.")
     count: Number = required("How often.")
+    error: SpanError | None = optional("For spans: which of `span_errors` it is.")
 
 
 class GroupName(Part):
@@ -234,10 +248,10 @@ class ClassGaps(WithIntervals):
 
     label: LabelField = required("The class.")
     recall: float | None = required("In recall: the true-positive rate.")
-    fpr: float | None = required("In the false-positive rate.")
+    fpr: float | None = optional_or_null("In the false-positive rate. Spans have none.")
     precision: float | None = required("In precision.")
-    selection_rate: float | None = required("In the share of rows that are predicted as the class.")
-    groups: dict[str, GapEnds | None] = required("For each of the four: the groups at its ends.")
+    selection_rate: float | None = optional_or_null("In the share of rows predicted as the class. Not for spans.")
+    groups: dict[str, GapEnds | None] = required("For each of those: the groups at its ends.")
 
 
 class Gaps(Part):
@@ -296,7 +310,7 @@ class GateResult(GateOutcome):
 def _counts_field(role: Role) -> Any:
     shape = role.shape
     if role.holds == "labels":
-        shape = shape._replace(annotation=list[LabelField | list[LabelField] | None])
+        shape = shape._replace(annotation=list[_Cell | None])
     return column_field(shape, is_required=role in (Y_TRUE, COUNT))
 
 
@@ -359,9 +373,9 @@ class Mistake(Part):
     row: int | None = required("Its number among the rows of its table, from 1. Null if it is only in the truth's.")
     file: str | None = optional("With several files: the one that it is in.")
     id: str | None = optional_or_null("With `id_column`, or in a join: its id. A key's parts are joined by tabs.")
-    y_true: LabelField | list[LabelField] = required("The truth.")
-    y_pred: LabelField | list[LabelField] | None = required("What was predicted; null for no answer.")
-    y_baseline: LabelField | list[LabelField] | None = optional_or_null("With a baseline: what that predicted.")
+    y_true: _Cell = required("The truth. A span is `{start, end, label}`, with `error` if it is wrong.")
+    y_pred: _Cell | None = required("What was predicted; null for no answer.")
+    y_baseline: _Cell | None = optional_or_null("With a baseline: what that predicted.")
     confidence: float | None = optional_or_null(
         "With scores: the prediction's probability, or else its score. For label sets, that of the surest wrong call."
     )
@@ -401,7 +415,7 @@ class Section(Metrics):
     rows: int = required("Rows scored.")
     rows_dropped: int = required("Rows left out for a missing value.")
     clusters: int | None = optional("With `cluster`: how many clusters the scored rows are in.")
-    top_confusions: list[Confusion] | None = optional("One label a row: the 10 largest mistakes.")
+    top_confusions: list[Confusion] | None = optional("The 10 largest mistakes. Label sets have none.")
     findings: list[Finding] = required("What the averages hide.")
     estimated: Estimated | None = optional_or_null(
         "With `missing_truth=estimate`. Null where there is no truth to borrow."
@@ -427,7 +441,7 @@ class Whole(Section):
     """What only the report of all rows has."""
 
     summary: str | None = optional(
-        "One or two plain sentences: how good the model is, where it is weakest, and why the verdict is what it is."
+        "A few plain sentences: how good the model is, where it is weakest, and why the verdict is what it is."
     )
     gaps: Gaps | None = optional("With `include=gaps`.")
     auto_accept: AutoAccept | None = optional_or_null("With `target_accuracy`. Null if no threshold meets it.")

@@ -24,9 +24,10 @@ from classmetrics.schemas.roles import (
     Y_PRED,
     Y_SCORE,
     Y_TRUE,
+    Role,
     Shape,
 )
-from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, Task
+from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, SPANS, Task
 
 # In a comparison: the columns that all models share, and those that each has.
 ROW_COLUMNS = tuple(role.name for role in (Y_TRUE, COUNT, WEIGHT, SQUARED_WEIGHT, CLUSTER))
@@ -39,9 +40,17 @@ def column_field(shape: Shape, is_required: bool = False) -> Any:
     return shape.annotation | None, optional(shape.description, shape.example)
 
 
+def _shape(role: Role, task: Task) -> Shape:
+    shape = (task.has_sets and role.with_sets) or role.shape
+    if not (task.has_spans and role.holds == "labels"):
+        return shape
+    description = f"{shape.description} A cell is a list of tags, or of `{{start, end, label}}` with the end outside."
+    return Shape(list[list[Any] | None], description, [["B-PER", "I-PER", "O"]])
+
+
 def _columns(task: Task, names: Collection[str], needed: Collection[str] = ()) -> dict[str, Any]:
     return {
-        role.name: column_field((task.has_sets and role.with_sets) or role.shape, role.name in needed)
+        role.name: column_field(_shape(role, task), role.name in needed)
         for role in ROLES
         if role.name in names and role not in task.refused_roles
     }
@@ -49,7 +58,7 @@ def _columns(task: Task, names: Collection[str], needed: Collection[str] = ()) -
 
 def _options(task: Task) -> dict[str, Any]:
     fields = CommonOptions.model_fields | task.options.model_fields
-    return {name: (field.annotation, field) for name, field in fields.items()}
+    return {name: (field.annotation, field) for name, field in fields.items() if name not in task.foreign_options}
 
 
 def _object(name: str, description: str, example: Any, fields: dict[str, Any]) -> Any:
@@ -106,5 +115,13 @@ MultilabelRequest = _object(
     {"y_true": [["a", "c"], ["b"]], "y_pred": [["a"], ["b", "c"]]},
     _columns(LABEL_SETS, ROLE_NAMED, needed=[Y_TRUE.name]) | _options(LABEL_SETS),
 )
+_TAGS = [["B-PER", "I-PER", "O"], ["B-LOC"]], [["B-PER", "O", "O"], ["B-LOC"]]
+SpansRequest = _object(
+    "SpansRequest",
+    "Columns of equal length, a sentence or a document a row, and options.",
+    dict(zip(("y_true", "y_pred"), _TAGS, strict=True)),
+    _columns(SPANS, ROLE_NAMED, needed=[Y_TRUE.name, Y_PRED.name]) | _options(SPANS),
+)
+SpansCompareRequest = _comparison("Spans", SPANS, *_TAGS)
 CompareRequest = _comparison("", SINGLE_LABELS, ["cat", "cat", "dog"], ["cat", "dog", "dog"])
 MultilabelCompareRequest = _comparison("Multilabel", LABEL_SETS, [["a"], ["b"], []], [["a"], ["a"], []])

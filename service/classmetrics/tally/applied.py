@@ -30,7 +30,7 @@ def applied_options(resolved: Resolved) -> dict[str, Any]:
     if options.pattern(Y_SCORE):
         del applied["score_labels"]
     if options.label_map is not None:
-        applied["label_map"] = plain_map(options.label_map)
+        applied["label_map"] = plain_map(plan.sent_options.label_map or {})
     if plan.clock:
         applied["timezone"] = plan.clock.zone.key
     if plan.has_header and "matrix_truth" not in plan.applied:
@@ -56,7 +56,7 @@ def included_parts(plan: Plan, evidence: Evidence) -> set[Include]:
     parts = set(plan.options.include or ())
     if "html" in plan.formats:
         has_few_classes = (evidence.listed or len(evidence.labels)) <= _MOST_CLASSES_DRAWN
-        if has_few_classes and not evidence.multilabel:
+        if has_few_classes and (plan.task.has_spans or not plan.task.has_sets):
             parts.add("confusion_matrix")
         if evidence.scores and (has_few_classes or not evidence.scores[0].classes):
             parts.add("curves")

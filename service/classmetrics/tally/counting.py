@@ -16,6 +16,7 @@ from classmetrics.request.fixes import FLATTEN, reading_as
 from classmetrics.request.plan import Plan
 from classmetrics.schemas.roles import (
     COUNT,
+    LABEL_ROLES,
     ROLES,
     ROW,
     SCORES_OF,
@@ -30,6 +31,7 @@ from classmetrics.schemas.roles import (
     keys_of,
     score_keys,
 )
+from classmetrics.schemas.tasks import SPANS
 from classmetrics.tally.raw_cells import RawPiece
 from classmetrics.tally.rows import MOST_SPARED, Rows
 from classmetrics.tally.value import Origin, Tally, in_order, row_in
@@ -39,6 +41,7 @@ from classmetrics.values.lists import label_sets, score_lists
 from classmetrics.values.number_marks import NumberMarks
 from classmetrics.values.numbers import MOST_ROWS, Numbers
 from classmetrics.values.patterns import AnswerPattern
+from classmetrics.values.spans import SpanColumn, holds_spans, read_spans
 from classmetrics.values.vocabulary import ListAsLabel, Vocabulary, vocabulary_of
 
 _MIN_ROWS_TO_MERGE = 1000  # in a smaller batch, merging the rows saves no time
@@ -97,9 +100,12 @@ class _BatchCounter:
         self._add_values(size * (len(batch) + lists))
         mass, kept = self._mass(batch, size)
         tags, scores = ({}, {}) if plan.has_only_labels else (self._tags(batch), self._scores(batch))
-        coded, set_sizes = self._coded(batch)
+        spans = self._spans(batch) if plan.task.has_spans else {}
+        coded, set_sizes = self._coded(batch, spans)
         numbers = row_numbers(0, size) if ROW in batch else np.arange(size)
         rows = Rows({key: column.codes for key, column in coded.items()}, set_sizes, scores, tags, mass, numbers)
+        if spans:
+            rows = replace(rows, places={key: column.places for key, column in spans.items()})
         if self._spared:
             raw = {key: column for key, column in batch.items() if key.role.holds == "raw"}
             pieces = (RawPiece(0, rows.number, raw, self._table.separators),) if raw else ()
@@ -199,12 +205,27 @@ class _BatchCounter:
                 scores[role] = columns[0][:, None] if len(keys) == 1 else np.stack(columns, axis=1)
         return scores
 
-    def _coded(self, batch: _Columns) -> tuple[dict[Key, Coded], dict[Key, Ints]]:
+    def _spans(self, batch: _Columns) -> dict[Key, SpanColumn]:
+        """The truth comes first, since it says which tokens are padding."""
+        spans: dict[Key, SpanColumn] = {}
+        for key in (role for role in LABEL_ROLES if role in batch):
+            arguments = spans.get(Y_TRUE), self._plan.sent_options, key in self._table.separators, self._check_items
+            spans[key] = self._in_column(key, read_spans, batch[key], *arguments)
+            self._add_values(len(spans[key].labels))
+        return spans
+
+    def _check_items(self, items: int) -> None:
+        """Tags are let go with their batch, and only the spans stay."""
+        self._plan.limits.check_values(items, is_rich=True)
+
+    def _coded(self, batch: _Columns, spans: dict[Key, SpanColumn]) -> tuple[dict[Key, Coded], dict[Key, Ints]]:
         plan = self._plan
         coded: dict[Key, Coded] = {}
         set_sizes: dict[Key, Ints] = {}
         for key in plan.names:
-            if plan.task.has_sets and key.role.holds == "labels":
+            if key in spans:
+                set_sizes[key], coded[key] = spans[key].sizes, spans[key].labels
+            elif plan.task.has_sets and key.role.holds == "labels":
                 sizes, coded[key] = self._in_column(
                     key, label_sets, batch[key], plan.options, key in self._table.separators, self._check_room_for
                 )
@@ -226,9 +247,11 @@ class _BatchCounter:
                 return vocabulary_of(coded[key], rows.ids[key], is_text)
             except BadCell as cell:
                 cell.row = int(rows.number[cell.row if sizes is None else row_of(cell.row, sizes)])
+                if key.role.holds == "labels" and not self._plan.task.has_spans and holds_spans(batch[key]):
+                    cell.fixes = [Fix("If they mark entities", **self._plan.task.flags_for(SPANS))]
                 if isinstance(cell, ListAsLabel) and key.role.holds == "labels" and sizes is None:
                     as_sets = [] if _may_be_batches(batch) else [Fix("If each row has a set", multilabel=True)]
-                    cell.fixes = [*as_sets, FLATTEN]
+                    cell.fixes = [*cell.fixes, *as_sets, FLATTEN]
                 raise
 
         vocabularies, ids = {}, {}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Label
-from classmetrics.core.evidence import LabelSets
+from classmetrics.core.evidence import LabelSets, named_set
 from classmetrics.core.mass import Mass, merge
 from classmetrics.errors import ClassmetricsError, invalid, quote
 from classmetrics.request.plan import Plan
@@ -101,23 +101,19 @@ def _with_unmatched(predictions: Categories, resolved: Resolved) -> Categories:
 
 def _distinct_sets(sets: LabelSets, missing: Bools, labels: list[Label], plan: Plan) -> Categories:
     """Each distinct set as a cell, in the request's own label_format."""
-    edges = sets.row.searchsorted(np.arange(len(missing) + 1))
-    distinct: dict[tuple[int, ...] | None, int] = {None: 0}
-    ids = np.zeros(len(missing), np.int32)
-    for row in (~missing).nonzero()[0]:
-        members = tuple(sorted(set(sets.label[edges[row] : edges[row + 1]].tolist())))
-        ids[row] = distinct.setdefault(members, len(distinct))
+    distinct: dict[tuple[tuple[int, ...], ...] | None, int] = {None: 0}
+    ids, members = np.zeros(len(missing), np.int32), sets.members(len(missing))
+    for row in (~missing).nonzero()[0].tolist():
+        ids[row] = distinct.setdefault(tuple(members[row]), len(distinct))
     plan.limits.check_cells(len(distinct))
     if plan.options.label_format == "indicator":
         plan.limits.check("max_rich_values", len(distinct) * len(labels), "indicators in its counts")
         cells = [
-            None if label_set is None else [int(label in label_set) for label in range(len(labels))]
+            None if label_set is None else [int((label,) in label_set) for label in range(len(labels))]
             for label_set in distinct
         ]
         return Categories(cells, ids)
-    return Categories(
-        [None if label_set is None else [labels[label] for label in label_set] for label_set in distinct], ids
-    )
+    return Categories([None if label_set is None else named_set(label_set, labels) for label_set in distinct], ids)
 
 
 def merged_counts(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

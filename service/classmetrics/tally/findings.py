@@ -8,6 +8,7 @@ from classmetrics.errors import quote
 from classmetrics.schemas.roles import Y_PRED
 from classmetrics.tally.answers import Answers
 from classmetrics.tally.labelling import Labelled
+from classmetrics.values.tags import are_tags
 
 _LONGEST_ANSWER = 100
 
@@ -18,6 +19,14 @@ def input_findings(labelled: Labelled) -> Iterator[Found]:
         kinds = ", ".join(f"{count:,} with {kind.value}" for kind, count in skipped)
         yield Found(
             "lines_skipped", f"{lines:,} {'line was' if lines == 1 else 'lines were'} skipped as no data: {kinds}."
+        )
+    labels = labelled.classes.labels
+    if labels and type(labels[0]) is str and not labelled.plan.task.has_spans and are_tags(labels):
+        yield Found(
+            "tags_scored_as_tokens",
+            "The labels are tags, and each token was scored by itself. That counts half a name as half right, and "
+            "every O as a success, so it is not the entity F1 that others report. For that, score each sentence's "
+            "tags as spans: /v1/evaluate/spans, --spans or spans=True.",
         )
     answers = labelled.answers.get(Y_PRED)
     if labelled.plan.options.unknown_prediction == "wrong" and answers and answers.unmatched:

@@ -11,7 +11,7 @@ from classmetrics.core.checks.findings import Found
 from classmetrics.core.evidence import Conventions, Evidence
 from classmetrics.core.inspection.features import MOST_VALUES, Feature
 from classmetrics.core.inspection.slices import WeakSlice, count_slices, weak_slices
-from classmetrics.core.inspection.wrong_rows import right_rows, wrong_rows
+from classmetrics.core.inspection.wrong_rows import errors_of_spans, right_rows, wrong_rows
 from classmetrics.core.measure import measure
 from classmetrics.core.metrics.confusions import weakest_class
 from classmetrics.core.outcomes import Outcomes
@@ -62,11 +62,21 @@ def _mistakes(resolved: Resolved, evidence: Evidence, numbers: Ints) -> list[Doc
     is_there = [np.ones(len(rows), bool), *(answered[rows] for answered in evidence.answered)]
     for name, column, has_it in zip(LABEL_COLUMNS, [evidence.truth, *evidence.predictions], is_there, strict=False):
         columns[name] = evidence.named(column.take(rows), has_it)
+    if evidence.has_spans:
+        _mark_wrong_spans(columns, evidence.take(rows, Segments.one(len(rows)), evidence.mass.take(rows), []))
     if confidence is not None:
         columns["confidence"] = [None if value != value else value for value in confidence.tolist()]
     if names := plan.options.show_columns:
         columns["columns"] = _records({name: texts[Member(SHOWN, name)] for name in names})
     return _records(columns)
+
+
+def _mark_wrong_spans(columns: dict[str, list[Any]], listed: Evidence) -> None:
+    position_of = {label: position for position, label in enumerate(listed.labels)}
+    for name, errors in zip(LABEL_COLUMNS, errors_of_spans(listed), strict=False):
+        for row, span in ((row, span) for row, spans in enumerate(columns[name]) for span in spans or ()):
+            if error := errors.get((row, span["start"], span["end"], position_of[span["label"]])):
+                span["error"] = error
 
 
 def _records(columns: dict[str, list[Any]]) -> list[Document]:

@@ -55,7 +55,8 @@ def label(tally: Tally, plan: Plan) -> Labelled:
     for role in roles:
         labels = classes.ids[role.name].take(rows.ids[role])
         if role in rows.set_sizes:
-            columns[role], missing[role] = _label_sets(rows.set_sizes[role], labels, classes.missing)
+            places = rows.places.get(role)
+            columns[role], missing[role] = _label_sets(rows.set_sizes[role], labels, places, classes.missing)
         else:
             columns[role], missing[role] = labels, labels == classes.missing
         if role is not Y_TRUE and (found := answers_of(role, rows, classes, missing[Y_TRUE])):
@@ -84,9 +85,10 @@ def _has_batches_of_two_types(values: Values, rows: Rows, plan: Plan) -> bool:
     return bool(text.any() and number.any() and not (text & number).any())
 
 
-def _label_sets(sizes: Ints, label: Ints, missing_id: int) -> tuple[LabelSets, Bools]:
+def _label_sets(sizes: Ints, label: Ints, places: Ints | None, missing_id: int) -> tuple[LabelSets, Bools]:
     """A set that holds a missing label is missing as a whole."""
     row = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     missing = np.zeros(len(sizes), bool)
     missing[row[label == missing_id]] = True
-    return LabelSets(row[~missing[row]], label[~missing[row]]) if missing.any() else LabelSets(row, label), missing
+    sets = LabelSets(row, label, places)
+    return sets.of_pairs(kept := ~missing[row], row[kept]) if missing.any() else sets, missing

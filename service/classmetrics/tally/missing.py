@@ -135,8 +135,11 @@ def _missing_error(key: Key, gaps: Bools, resolved: Resolved, remark: str, *fixe
         remark, fixes = "That is every row. Is it the right column, and were its values saved?", ()
     elif gaps.all():  # dropping these rows would leave none to score
         fixes = tuple(fix for fix in fixes if {"drop", "estimate"}.isdisjoint(fix.options.values()))
+    if resolved.plan.task.has_spans:
+        fixes = tuple(fix for fix in fixes if fix != WITHOUT_TRUTH[1])
     if resolved.plan.task.has_sets and key in LABEL_ROLES and resolved.plan.options.label_format != "indicator":
-        remark += " If they are rows with no labels, make them empty instead, as pandas' fillna('') does."
+        empty = "[]" if resolved.plan.task.has_spans else "empty instead, as pandas' fillna('') does"
+        remark += f" If they are rows with no labels, make them {empty}."
     return ClassmetricsError(
         "missing_values",
         f"In {resolved.plan.called(key)}, {count:,} {'value is' if count == 1 else 'values are'} missing, "

@@ -50,7 +50,8 @@ def _fits(rows: int, classes: int, limits: Limits) -> bool:
 def _are_plain_words(classes: set[str], limits: Limits) -> bool:
     return (
         max(map(len, classes)) <= limits.max_label_length
-        and _WORDS.fullmatch(" ".join(classes)) is not None
+        and _WORDS.fullmatch(words := " ".join(classes)) is not None
+        and not ("O" in classes or "B-" in words)  # they may be tags
         and not any(map(TOTAL_OR_SUBTOTAL.fullmatch, classes))
         and len(set(map(str.lower, classes))) == len(classes)
     )

@@ -28,6 +28,7 @@ class Rows(Struct, frozen=True):
     number: Ints  # the first input row that each cell stands for, counting from 0
     spared: int = 0  # so many of the first rows with each truth and prediction stay cells of their own
     raw: tuple[RawPiece, ...] = ()  # it has at least the rows in `number`
+    places: Mapping[Key, Ints] = {}  # for spans: the start and the end of each label in `ids`
 
     def __len__(self) -> int:
         return len(self.number)
@@ -54,6 +55,7 @@ class Rows(Struct, frozen=True):
             self.number[rows],
             self.spared,
             self.raw,
+            {key: places[np.repeat(rows, sizes[key])] for key, places in self.places.items()} if self.places else {},
         )
 
     def holding(self, key: Key, is_wanted: Sequence[bool]) -> Bools:

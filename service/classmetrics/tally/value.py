@@ -104,5 +104,6 @@ class Tally(Struct, frozen=True):
             np.concatenate([rows.number + start for rows, _, start in filled]),
             min(rows.spared for rows in all_rows),
             tuple(piece for rows, _, start in filled for piece in shifted(rows.raw, start)),
+            {key: np.concatenate([rows.places[key] for rows in all_rows]) for key in first.places},
         )
         return Tally(origin, joined.merged(), united)

@@ -120,7 +120,7 @@ def _split(column: Column, separator: str, check: Callable[[int], None] | None =
     for number, cell in enumerate(cells.values_at(used)):
         if not (isinstance(cell, str) or is_absent(cell)):
             raise BadCell((inverse == number).argmax(), f"is {quote(cell)}. It should be a list, or text to split.")
-        items = _parse_items(cell.strip(), separator) if isinstance(cell, str) else None
+        items = parse_items(cell.strip(), separator) if isinstance(cell, str) else None
         if items and _LIST_START.match(items[0]):
             complaint = f"is {quote(cell)}, which is not a whole list. Write it like ['a', 'b'] or a|b."
             raise BadCell((inverse == number).argmax(), complaint)
@@ -131,7 +131,7 @@ def _split(column: Column, separator: str, check: Callable[[int], None] | None =
     return lengths, Coded([Spelling(item) for item in positions], np.asarray(codes))
 
 
-def _parse_items(cell: str, separator: str) -> list[str]:
+def parse_items(cell: str, separator: str) -> list[str]:
     """`a|b`, or a list as Python, NumPy, JSON, Spark or PostgreSQL writes it."""
     if cell == "set()":
         return []

@@ -13,15 +13,22 @@ from classmetrics.api.spec.portable import Json, make_portable, reference, refer
 from classmetrics.leaderboard import Leaderboard
 from classmetrics.report import Report
 from classmetrics.schemas.problem import Problem
-from classmetrics.schemas.request import CompareRequest, EvaluateRequest, MultilabelCompareRequest, MultilabelRequest
+from classmetrics.schemas.request import (
+    CompareRequest,
+    EvaluateRequest,
+    MultilabelCompareRequest,
+    MultilabelRequest,
+    SpansCompareRequest,
+    SpansRequest,
+)
 from classmetrics.schemas.roles import ROLE_NAMED
-from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS
+from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, SPANS
 
 _REQUESTS = {
-    "evaluate": {SINGLE_LABELS: EvaluateRequest, LABEL_SETS: MultilabelRequest},
-    "compare": {SINGLE_LABELS: CompareRequest, LABEL_SETS: MultilabelCompareRequest},
+    "evaluate": {SINGLE_LABELS: EvaluateRequest, LABEL_SETS: MultilabelRequest, SPANS: SpansRequest},
+    "compare": {SINGLE_LABELS: CompareRequest, LABEL_SETS: MultilabelCompareRequest, SPANS: SpansCompareRequest},
 }
-_REPORTS = {SINGLE_LABELS: "Report", LABEL_SETS: "MultilabelReport"}
+_REPORTS = {SINGLE_LABELS: "Report", LABEL_SETS: "MultilabelReport", SPANS: "MultilabelReport"}
 _COUNTS = {SINGLE_LABELS: "Counts", LABEL_SETS: "MultilabelCounts"}
 
 
@@ -63,8 +70,8 @@ def _split_reports(schemas: Json) -> None:
     """Gives each route's `counts` the columns of its own request, so that typed clients can post them back."""
     for names in (_COUNTS, _REPORTS):
         schemas[names[LABEL_SETS]] = deepcopy(schemas[names[SINGLE_LABELS]]) | {"title": names[LABEL_SETS]}
-    for task, request in _REQUESTS["evaluate"].items():
-        counts, columns = schemas[_COUNTS[task]], schemas[request.__name__]["properties"]
+    for task, name in _COUNTS.items():
+        counts, columns = schemas[name], schemas[_REQUESTS["evaluate"][task].__name__]["properties"]
         counts["properties"] = {
             name: deepcopy(columns.get(name, own))
             for name, own in counts["properties"].items()

@@ -11,7 +11,7 @@ from classmetrics.api.http.admission import stopping
 from classmetrics.api.http.auth import Keys
 from classmetrics.api.http.connections import head_too_slow
 from classmetrics.api.http.problems import internal_error, problem_response
-from classmetrics.api.routes import ScoringRoute
+from classmetrics.api.routes import BodyKind, ScoringRoute
 from classmetrics.api.spec.portable import Json
 from classmetrics.api.work import jobs
 from classmetrics.errors import CODES, ClassmetricsError
@@ -19,7 +19,7 @@ from classmetrics.formats.kinds import CSV, JSON, JSON_LINES, MULTIPART, TSV, En
 from classmetrics.schemas.formats import Format
 from classmetrics.schemas.limits import Limits
 from classmetrics.schemas.options import Options
-from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, Task
+from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, SPANS, Task
 
 REQUEST_ID = "7f3c"
 _BOUNDARY = "example"
@@ -33,8 +33,9 @@ _PETS = {
 _SCORES = {"y_score": [0.1, 0.3, 0.6, 0.55, 0.8, 0.9], "pos_label": "dog"}
 _TAGS = {"y_true": [["cat", "dog"], ["dog"], ["cat"]], "y_pred": [["cat"], ["dog"], ["cat", "dog"]]}
 _TAG_SCORES = {"y_score": [[0.9, 0.4], [0.2, 0.8], [0.7, 0.6]], "score_labels": ["cat", "dog"]}
+_SENTENCES = {"y_true": [["B-PER", "I-PER", "O"], ["B-LOC"]], "y_pred": [["B-PER", "O", "O"], ["B-LOC"]]}
 
-# JSON objects, by whether they hold label sets. Between them, their replies show every member of a report.
+# JSON objects, by their task. Between them, their replies show every member of a report.
 OBJECTS: dict[Task, dict[str, Json]] = {
     SINGLE_LABELS: {
         "Labels": _PETS,
@@ -112,16 +113,25 @@ OBJECTS: dict[Task, dict[str, Json]] = {
         "Scores and a gate": _TAGS | _TAG_SCORES | {"gates": ["micro.f1 >= 0.7"]},
         "A tally": _TAGS | {"count": [40, 2, 5], "include": ["counts"]},
     },
+    SPANS: {
+        "Tags": _SENTENCES,
+        "Offsets": {
+            "y_true": [[{"start": 0, "end": 12, "label": "PER"}]],
+            "y_pred": [[{"start": 0, "end": 3, "label": "PER"}]],
+        },
+    },
 }
 _OLD, _NEW = {"name": "old", "y_pred": ["cat"] * 6}, {"name": "new", "y_pred": _PETS["y_pred"]}
 _PET_MODELS = {"y_true": _PETS["y_true"], "models": [_OLD, _NEW]}
 _TAG_MODELS = [_OLD | {"y_pred": [["cat"]] * 3}, _NEW | {"y_pred": _TAGS["y_pred"]}]
+_SENTENCE_MODELS = [_OLD | {"y_pred": _SENTENCES["y_pred"]}, _NEW | {"y_pred": _SENTENCES["y_true"]}]
 COMPARISONS: dict[Task, dict[str, Json]] = {
     SINGLE_LABELS: {
         "Two models": _PET_MODELS,
         "A metric and clusters": _PET_MODELS | {"metric": "overall.accuracy", "cluster": [1, 2, 3, 1, 2, 3]},
     },
     LABEL_SETS: {"Two models": {"y_true": _TAGS["y_true"], "models": _TAG_MODELS}},
+    SPANS: {"Two models": {"y_true": _SENTENCES["y_true"], "models": _SENTENCE_MODELS}},
 }
 
 
@@ -133,6 +143,8 @@ def bodies(route: ScoringRoute) -> dict[str, dict[str, Any]]:
     columns = next(iter(objects.values()))
     if route.verb == "compare":
         return {MULTIPART: {"A file a model": _model_parts(columns, has_truth_apart=route.body == "join")}}
+    if route.task is SPANS:
+        return _conll_bodies(route.body, *columns.values())
     records = _records(columns)
     if route.body == "table":
         lines = "".join(json.dumps(record) + "\n" for record in records)
@@ -143,6 +155,16 @@ def bodies(route: ScoringRoute) -> dict[str, dict[str, Any]]:
         return {MULTIPART: {"One table": {"file": _text(records, ",")}}}
     truth, predictions = map(_with_ids, columns.values())
     return {MULTIPART: {"Two tables": {"truth": truth, "predictions": predictions}}}
+
+
+def _conll_bodies(kind: BodyKind, truth: list[list[str]], predictions: list[list[str]]) -> dict[str, dict[str, Any]]:
+    def conll(*columns: list[list[str]]) -> str:
+        sentences = zip([["Ada", "Lovelace", "wrote"], ["London"]], *columns, strict=True)
+        return "\n".join("".join(" ".join(token) + "\n" for token in zip(*one, strict=True)) for one in sentences)
+
+    if kind == "join":
+        return {MULTIPART: {"Two CoNLL files": {"truth": conll(truth), "predictions": conll(predictions)}}}
+    return {MULTIPART: {"One CoNLL file": {"file": conll(truth, predictions)}}}
 
 
 def _model_parts(comparison: Json, has_truth_apart: bool) -> Json:

@@ -36,7 +36,7 @@ class Facts:
         self.outcomes, self.results, self.thresholds = outcomes, results, thresholds
         self.per_class, self.macro = results.model["per_class"], results.model["macro"]
         self.support, self.predicted = self.per_class.value("support"), self.per_class.value("predicted")
-        self.has_undefined = False
+        self.unit, self.has_undefined = "span" if outcomes.has_spans else "row", False
         for _, stack in self.per_class.stacks:
             self.has_undefined |= stack.bounds is not None
         self.micro_f1 = results.model["micro"].value("f1")
@@ -148,7 +148,7 @@ def averages_disagree(facts: Facts) -> Hits:
         if abs(micro - macros[group]) > 0.1 + ROUNDING:
             message = (
                 f"Micro F1 is {micro:.3f} and macro F1 is {macros[group]:.3f}. "
-                "Report micro if every row matters equally, and macro if every class does."
+                f"Report micro if every {facts.unit} matters equally, and macro if every class does."
             )
             yield group, [], message
 
@@ -175,8 +175,8 @@ def small_support(facts: Facts) -> Hits:
         rows = outcomes.by_state(outcomes.mass.rows)[1::2].sum(axis=0)[outcomes.shown]
     for group, labels, worst in facts.flagged(rows < SMALL_SUPPORT, rows):
         message = (
-            f"Under {SMALL_SUPPORT} true rows, so one row moves their scores far: {quote_some(labels)}. "
-            f"{quote(labels[0])} has {rows[worst]:.0f}."
+            f"Under {SMALL_SUPPORT} true {facts.unit}s, so one {facts.unit} moves their scores far: "
+            f"{quote_some(labels)}. {quote(labels[0])} has {rows[worst]:.0f}."
         )
         yield group, labels, message
 
@@ -259,11 +259,14 @@ def baseline_never_true(facts: Facts) -> Hits:
     """The report shows no class of the baseline's alone, so its other names for the classes would pass for mistakes."""
     outcomes, labels = facts.outcomes, facts.outcomes.evidence.labels
     (ours, theirs), group_of = outcomes.models, outcomes.slots.index
-    share = theirs.counts[FP] / outcomes.total[group_of]
+    total = outcomes.slots.sum(theirs.counts[FP] + theirs.counts[TP]) if outcomes.has_spans else outcomes.total
+    share = theirs.counts[FP] / total[group_of]
     is_stray = (share >= _STRAY_SHARE) & (outcomes.label < len(labels)) & ~ours.counts[FN:].any(axis=0)
     for group, slot in dict(zip(group_of[is_stray].tolist(), is_stray.nonzero()[0].tolist(), strict=True)).items():
         label = labels[outcomes.label[slot]]
-        message = f"The baseline answers {quote(label)}, which is never true, in {share[slot]:.1%} of the rows."
+        message = (
+            f"The baseline answers {quote(label)}, which is never true, in {share[slot]:.1%} of the {facts.unit}s."
+        )
         yield group, [label], f"{message} Does it name the classes otherwise?"
 
 
@@ -299,7 +302,7 @@ def find(outcomes: Outcomes, results: Results, thresholds: Thresholded) -> list[
         "intervals": outcomes.conventions.confidence_level,
         "rows dropped": np.count_nonzero(evidence.dropped),
         "one label": not has_sets,
-        "sets": has_sets,
+        "sets": has_sets and not outcomes.has_spans,
     }
     findings: list[list[Found]] = [[] for _ in range(outcomes.cells.count)]
     for rule, when in RULES.items():

@@ -72,7 +72,7 @@ class StateInfluence(ClassInfluence):
 
     def covariance(self, other: Floats) -> Floats:
         """With what has these influences: [metrics or 1, states, slots or 1]."""
-        if self.outcomes.sample.clusters:
+        if self.outcomes.sample.is_clustered:
             moved = np.einsum("mas,abs->mbs", self.values, self.outcomes.cluster_moments)
             return np.asarray((moved * other).sum(axis=1))
         return np.asarray((self.outcomes.squares * self.values * other).sum(axis=1))

@@ -63,11 +63,11 @@ class Estimator(Statistic, ABC):
     @cached_property
     def cohesion(self) -> Floats | float:
         """The share of a cluster that one miss may take along."""
-        return self._cohesion(self.influence) if self.sample.membership else 1.0
+        return self._cohesion(self.influence) if self.sample.is_clustered else 1.0
 
     def paired_cohesion(self, other: Self) -> Floats | float:
         """Likewise for one disagreement with the other model."""
-        return self._cohesion(self.influence - other.influence) if self.sample.membership else 1.0
+        return self._cohesion(self.influence - other.influence) if self.sample.is_clustered else 1.0
 
     def _cohesion(self, influence: Influence) -> Floats:
         """The row itself, and of the others the root of the intraclass correlation, which is how far clusters differ.
@@ -102,7 +102,7 @@ class Estimator(Statistic, ABC):
 
     @property
     def degrees_of_freedom(self) -> Floats | None:
-        return self.sample.degrees_of_freedom(self.units) if self.sample.membership else None
+        return self.sample.degrees_of_freedom(self.units) if self.sample.is_clustered else None
 
     def interval(self, z: float) -> Range:
         """Wilson's, over the metric's range, at the size at which a proportion would vary as much."""

@@ -1,5 +1,6 @@
 """Puts the rows that a model gets wrong in the order in which they are worth a look."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from classmetrics.core.arrays import Bools, Floats, Ints, fill
 from classmetrics.core.evidence import Conventions, Evidence, LabelSets, Scores
 from classmetrics.core.mass import first_of_each, pack, turns
+from classmetrics.core.metrics.span_errors import RIGHT, SPAN_ERRORS, judge_spans
 from classmetrics.core.outcomes import Outcomes
 
 
@@ -32,6 +34,15 @@ def wrong_rows(evidence: Evidence, most: int) -> WrongRows:
     ordered = [_surest(scores, rows, most) if scores else _spread(evidence, rows, most) for rows in parts]
     rows = np.concatenate(ordered)[:most]
     return WrongRows(rows, _confidence(_at(scores, rows)) if scores else None)
+
+
+def errors_of_spans(evidence: Evidence) -> Iterator[dict[tuple[int, ...], str]]:
+    """For the truth, and then for each model: each wrong span's kind of mistake, by its row, start, end and class."""
+    judged = list(map(judge_spans, Outcomes(evidence, Conventions()).models))
+    for spans, is_true in ((judged[0], True), *((spans, False) for spans in judged)):
+        wrong = (spans.error != RIGHT) & (spans.is_true == is_true)
+        keys = np.column_stack([spans.cell, spans.place, spans.label])[wrong].tolist()
+        yield dict(zip(map(tuple, keys), map(SPAN_ERRORS.__getitem__, spans.error[wrong].tolist()), strict=True))
 
 
 def _spread(evidence: Evidence, rows: Ints, most: int) -> Ints:

@@ -53,7 +53,7 @@ class ClassEstimator(Estimator):
     @property
     def reach(self) -> Floats | float:
         """The share of the clusters that have a say in each class."""
-        if self.are_one or not self.sample.membership:
+        if self.are_one or not self.sample.is_clustered:
             return float(self.are_one)
         return np.minimum(fill(divide(self.units, self.sample.units[self.model.outcomes.slots.index]), 0), 1)
 
@@ -172,7 +172,7 @@ class ClassMean(Estimator):
 
     @property
     def degrees_of_freedom(self) -> Floats | None:
-        if self.classes.are_one and self.sample.membership:
+        if self.classes.are_one and self.sample.is_clustered:
             return self.sample.degrees_of_freedom(self._slots.max(self.classes.units))
         return super().degrees_of_freedom
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import groupby
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from classmetrics.core.metrics.averages import ClassMean, PartOfMean
 from classmetrics.core.metrics.pooled import Pooled, SampleMean
 from classmetrics.core.metrics.ranked import RankedClasses, RankFormula
 from classmetrics.core.metrics.ratios import ClassRatios, RatioTable
+from classmetrics.core.metrics.span_errors import count_span_errors
 from classmetrics.core.outcomes import KINDS, Model
 from classmetrics.core.results import AVERAGES
 
@@ -27,6 +28,7 @@ Measured = tuple[str, tuple["Formula", ...], Statistic]
 
 class Formula(ABC):
     scopes: tuple[str, ...]
+    is_count: ClassVar[bool] = False  # a fact about these rows, which has no interval or delta
 
     @classmethod
     @abstractmethod
@@ -57,7 +59,7 @@ class Ratio(Formula):
                 model.memo[Ratio] = some, macro
             yield from _by_class(some, macro, zero_division)
             yield "micro", some, Pooled(model, table, shown, zero_division)
-            if outcomes.evidence.multilabel:
+            if outcomes.evidence.multilabel and not outcomes.has_spans:
                 yield "samples", some, SampleMean(model, table, zero_division)
 
 
@@ -90,8 +92,9 @@ def table_of(ratios: tuple[Ratio, ...], beta: float | None = None) -> RatioTable
 
 @dataclass(frozen=True, eq=False)
 class ClassCount(Formula):
-    """A fact about these rows: the sum of some of a class's tn, fn, fp and tp. It has no interval or delta."""
+    """The sum of some of a class's tn, fn, fp and tp."""
 
+    is_count = True
     kinds: tuple[str, ...]
     scopes: tuple[str, ...] = ("per_class",)
 
@@ -104,6 +107,18 @@ class ClassCount(Formula):
 def kinds_in(counts: tuple[ClassCount, ...]) -> Floats:
     """[counts, 4]"""
     return np.array([[kind in count.kinds for kind in KINDS] for count in counts], np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class SpanErrorCount(Formula):
+    """They stand in the order of `SPAN_ERRORS`."""
+
+    is_count = True
+    scopes: tuple[str, ...] = ("span_errors",)
+
+    @classmethod
+    def measure(cls, formulas: tuple[Self, ...], model: Model) -> Iterator[Measured]:
+        yield "span_errors", formulas, count_span_errors(model)
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,6 +44,8 @@ def find_gaps(groups: Outcomes, whole: Results, min_group_rows: int) -> GroupGap
         return dense
 
     for name, ratio in GAP_RATIOS.items():
+        if groups.has_spans and "tn" in ratio.misses:
+            continue
         table, units = table_of((ratio,)), groups.sample.units
         own = ClassRatios(groups.models[0], table)
         values = by_group(own.certain[0], table(np.array([groups.total, *[0 * units] * 3]))[0])

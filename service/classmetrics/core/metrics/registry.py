@@ -8,7 +8,17 @@ from classmetrics.core.inference.statistic import Statistic
 from classmetrics.core.metrics.agreement import Agreement
 from classmetrics.core.metrics.averages import HarmonicMean
 from classmetrics.core.metrics.calibration import ece
-from classmetrics.core.metrics.formulas import ClassCount, FBeta, Formula, Ranked, Ratio, Single, mean_of, table_of
+from classmetrics.core.metrics.formulas import (
+    ClassCount,
+    FBeta,
+    Formula,
+    Ranked,
+    Ratio,
+    Single,
+    SpanErrorCount,
+    mean_of,
+    table_of,
+)
 from classmetrics.core.metrics.losses import brier, log_loss, top_k_accuracy
 from classmetrics.core.metrics.ordinal import QuadraticKappa, mean_absolute_error
 from classmetrics.core.metrics.pooled import Pooled, RowMean
@@ -27,18 +37,24 @@ class Need(StrEnum):
     SCORES = "the column y_score or y_confidence"
     LABEL_SETS = "multilabel input"
     ONE_LABEL = "one label a row"
+    SEVERAL_LABELS = "multilabel input or spans"
+    SPANS = "spans"
+    NEGATIVES = "true negatives, which spans lack"
     ORDER = "ordinal"
 
 
 def needs_met(model: Model) -> frozenset[Need]:
     conventions, evidence, scores = model.outcomes.conventions, model.outcomes.evidence, model.scores
+    has_sets, has_spans = evidence.multilabel, model.outcomes.has_spans
     met = (
         (Need.BETA, conventions.beta is not None),
         (Need.TOP_K, conventions.top_k and scores),
         (Need.CLASS_SCORES, scores and scores.classes),
         (Need.SCORES, scores),
         (Need.ORDER, evidence.scale is not None),
-        (Need.LABEL_SETS if evidence.multilabel else Need.ONE_LABEL, True),
+        (Need.SEVERAL_LABELS if has_sets else Need.ONE_LABEL, True),
+        (Need.SPANS if has_spans else Need.NEGATIVES, True),
+        (Need.LABEL_SETS, has_sets and not has_spans),
     )
     return frozenset([need for need, is_met in met if is_met])
 
@@ -56,7 +72,7 @@ class Metric:
 
     @property
     def is_estimate(self) -> bool:
-        return not isinstance(self.formula, ClassCount)
+        return not self.formula.is_count
 
 
 PRECISION, RECALL = Ratio({"tp": 1}, {"fp": 1}), Ratio({"tp": 1}, {"fn": 1})
@@ -82,7 +98,11 @@ def _hamming_loss(model: Model) -> Statistic:
 
 
 def _count(name: str, title: str, description: str, *kinds: str) -> Metric:
-    return Metric(name, title, description, ClassCount(kinds), range=_ANY)
+    return Metric(name, title, description, ClassCount(kinds), Need.NEGATIVES if "tn" in kinds else None, _ANY)
+
+
+def _span_error(name: str, title: str, description: str) -> Metric:
+    return Metric(name, title, description, SpanErrorCount(), Need.SPANS, _ANY)
 
 
 METRICS = (
@@ -90,19 +110,21 @@ METRICS = (
     Metric("recall", "Recall", "TP / (TP + FN): the share of true rows that were found.", RECALL),
     Metric("f1", "F1", "2TP / (2TP + FP + FN).", F1),
     Metric("fbeta", "F-beta", "F1 with recall weighed beta times as much.", FBeta({}, {}), Need.BETA),
-    Metric("specificity", "Specificity", "TN / (TN + FP).", Ratio({"tn": 1}, {"fp": 1})),
+    Metric("specificity", "Specificity", "TN / (TN + FP).", Ratio({"tn": 1}, {"fp": 1}), Need.NEGATIVES),
     Metric("jaccard", "Jaccard", "TP / (TP + FP + FN).", Ratio({"tp": 1}, {"fp": 1, "fn": 1})),
     Metric(
         "accuracy",
         "Accuracy",
         "(TP + TN) / total: this class against the rest.",
         Ratio({"tp": 1, "tn": 1}, {"fp": 1, "fn": 1}, scopes=("per_class",)),
+        Need.NEGATIVES,
     ),
     Metric(
         "prevalence",
         "Prevalence",
         "(TP + FN) / total: this class's share of the truth.",
         Ratio({"tp": 1, "fn": 1}, {"fp": 1, "tn": 1}, scopes=("per_class",)),
+        Need.NEGATIVES,
         is_of_truth=True,
     ),
     _count("support", "Support", "Rows that truly are this class.", "tp", "fn"),
@@ -176,7 +198,7 @@ METRICS = (
         "Subset accuracy",
         "The share of rows that are wholly right.",
         Single(_accuracy),
-        Need.LABEL_SETS,
+        Need.SEVERAL_LABELS,
     ),
     Metric(
         "hamming_loss",
@@ -219,6 +241,10 @@ METRICS = (
         Single(top_k_accuracy),
         Need.TOP_K,
     ),
+    _span_error("wrong_label", "Wrong label", "True spans whose ends were found, with another class."),
+    _span_error("wrong_boundary", "Wrong boundary", "True spans that a wrong prediction overlaps, with other ends."),
+    _span_error("missed", "Missed", "True spans that were not found at all."),
+    _span_error("spurious", "Spurious", "Predicted spans that stand for no true one."),
 )
 SCORE_NEEDS = (Need.CLASS_SCORES, Need.SCORES, Need.TOP_K)
 SCORE_METRICS = frozenset(metric.name for metric in METRICS if metric.needs in SCORE_NEEDS)

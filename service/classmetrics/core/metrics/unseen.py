@@ -38,7 +38,7 @@ def _chao(times: Floats, groups: Segments) -> Floats:
 def _times_true(outcomes: Outcomes) -> Floats:
     """In how many rows or clusters each slot's class is true."""
     is_true = np.arange(outcomes.states) & 1
-    if not (outcomes.sample.membership or outcomes.evidence.is_reweighted):
+    if not (outcomes.sample.is_clustered or outcomes.evidence.is_reweighted):
         rows = outcomes.by_state(outcomes.mass.rows) if outcomes.mass.weighted else outcomes.weights
         return np.asarray(is_true @ rows)
     square = StateInfluence(is_true[None, :, None] * np.ones(len(outcomes.label)), outcomes).variance[0]

@@ -61,7 +61,7 @@ class Guards(NamedTuple):
 def estimate(traffic: Traffic, strata: Strata, conventions: Conventions, guards: Guards) -> list[Estimation]:
     """Of the whole and, if there are any, of the groups."""
     scored, count = traffic.scored, traffic.groups.count
-    is_plain = not (traffic.mass.weighted or scored.membership)
+    is_plain = not (traffic.mass.weighted or scored.membership or scored.has_spans)
     wanted = traffic.groups.sum(np.array([traffic.mass.rows, traffic.mass.weight]))
     loan, is_passed_over = by_stratum(traffic, strata.stratum)
     if strata.go_by_weight:

@@ -62,8 +62,9 @@ class Traffic:
 
     @cached_property
     def truth_id(self) -> Ints:
-        """Of the rows that have truth."""
-        return ids_of(self.scored.truth, len(self.scored.groups.index))
+        """Of the rows that have truth. Rows of spans differ even where their classes agree, so each has its own."""
+        rows = len(self.scored.groups.index)
+        return np.arange(rows) if self.scored.has_spans else ids_of(self.scored.truth, rows)
 
     @property
     def agrees_with_baseline(self) -> Ints | None:

@@ -22,12 +22,14 @@ _BY_FIRST_BYTES = (
 )
 
 
-def text_blocks(stream: IO[bytes], start: bytes, charset: str, reading: Reading) -> Iterator[str]:
-    """`start` is the first bytes."""
+def text_blocks(
+    stream: IO[bytes], start: bytes, charset: str, reading: Reading, newline: str | None = ""
+) -> Iterator[str]:
+    """`start` is the first bytes. `newline` is as for `open`."""
     try:
         if codecs.lookup(charset).name in _NOT_CHARSETS:
             raise LookupError
-        decoder = io.TextIOWrapper(stream, encoding=charset, newline="")
+        decoder = io.TextIOWrapper(stream, encoding=charset, newline=newline)
     except (LookupError, ValueError):
         cause, fixes = (
             f"The charset {quote(charset)} is not known.",

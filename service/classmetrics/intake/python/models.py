@@ -18,7 +18,7 @@ from classmetrics.request.value import Request
 
 def runs_in_call(data: Mapping[str, Any], models: Any, request: Request) -> Entries:
     """`data` has the columns that all models share."""
-    request = structs.replace(request, options=for_comparison(request.options))
+    request = structs.replace(request, options=for_comparison(request.options, request.task))
     shared = {name: column for name, column in data.items() if column is not None}
     check_shared(shared)
     if models is None and request.options.model_columns:

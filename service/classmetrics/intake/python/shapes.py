@@ -28,7 +28,7 @@ def read_implied(given: Mapping[Key, Any], options: Options, task: Task) -> tupl
     """The columns as a JSON object would hold them, and the options that would then be needed."""
     columns = {key: as_column(key.name, data, key.role, options) for key, data in given.items()}
     implied, has_sets = NOTHING_IMPLIED, task.has_sets
-    if not has_sets and all(map(_is_bare, given.values())):
+    if task.has_spans or (not has_sets and all(map(_is_bare, given.values()))):
         return columns, options, implied
     if options.flatten:
         _refuse_one_hot_items(columns, options)

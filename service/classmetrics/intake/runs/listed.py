@@ -25,7 +25,7 @@ def in_object(members: dict[str, memoryview], request: Request) -> Entries:
     shared = {name: members.pop(name) for name in COLUMN_NAMES if name in members}
     check_shared(shared)
     with decoding.reading("The data"):
-        options = for_comparison(options_with(members, request.options, request))
+        options = for_comparison(options_with(members, request.options, request), request.task)
         entries = msgspec.json.decode(listed, type=list[msgspec.Raw])
         request.limits.check_models(0, len(entries))
         if any(memoryview(entry)[0] != ord("{") for entry in entries):

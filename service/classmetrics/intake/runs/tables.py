@@ -29,7 +29,7 @@ def runs_to_compare(rivals: Rivals, request: Request) -> Entries:
     (_, source), *others = rivals.runs
     if not (others or request.options.model_columns):
         return in_object(_as_object(source, rivals.truth, request).members(), request)
-    request = structs.replace(request, options=for_comparison(request.options))
+    request = structs.replace(request, options=for_comparison(request.options, request.task))
     if request.options.model_columns:
         if others:
             raise invalid("model_columns is for one table that holds all the models. Here each file is a model.")

@@ -6,12 +6,12 @@ from classmetrics.outputs.tables import (
     Entry,
     GapEntry,
     GroupEntry,
-    accuracy_name,
     class_entries,
     drift_distances,
     figure,
     gap_entries,
     group_entries,
+    lead_metric,
 )
 from classmetrics.schemas.formats import Document
 
@@ -49,7 +49,7 @@ def side_by_side(report: Document) -> Grid | None:
             *([Cell(entry.verdict or "")] if gated else []),
             number(entry.rows),
             *([number(figure(group, "rows_dropped"))] if is_partial else []),
-            bar(entry.accuracy.model),
+            bar(entry.lead.model),
             bar(entry.macro_f1.model),
             *([number(entry.macro_f1.change)] if compared else []),
             _weakest_class(entry.weakest_class),
@@ -60,7 +60,7 @@ def side_by_side(report: Document) -> Grid | None:
         group_heading(report),
         *([Heading("Verdict", "verdict")] if gated else []),
         *([Heading("Rows scored"), Heading("Left out")] if is_partial else [Heading("Rows")]),
-        Heading(words.title(accuracy_name(report)), "bar"),
+        Heading(words.full_title(*lead_metric(report)), "bar"),
         Heading("Macro F1", "bar"),
         *([Heading("Δ Macro F1")] if compared else []),
         Heading("Weakest class", "name"),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from classmetrics.outputs.html import words
 from classmetrics.outputs.html.grid import Cell, as_estimate, number
-from classmetrics.outputs.tables import Figure, accuracy_name, estimate_of, figure, positive_class
+from classmetrics.outputs.tables import Figure, accuracy_name, estimate_of, figure, has_spans, positive_class
 from classmetrics.schemas.formats import Document
 
 _OF_POSITIVE = ("roc_auc", "average_precision", "precision", "recall")
@@ -46,6 +46,9 @@ def _chosen(report: Document) -> Iterator[_Quoted]:
         label = words.class_name(positive_class(report))
         yield from (_Quoted(f"{words.title(name)} of {label}", "positive", name) for name in _OF_POSITIVE)
         yield accuracy
+    elif has_spans(report):
+        yield from (_Quoted(f"Micro {name}", "micro", name.lower()) for name in ("F1", "precision", "recall"))
+        yield _Quoted("Macro F1", "macro", "f1")
     elif _OF_ORDER[0] in report["overall"]:
         yield from (_Quoted(words.title(name), "overall", name) for name in _OF_ORDER)
         yield from (accuracy, _Quoted("Macro F1", "macro", "f1"))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil, sqrt
 
 from classmetrics.outputs.html import words
+from classmetrics.outputs.tables import has_spans
 from classmetrics.schemas.formats import Document
 
 _MOST_CLASSES = 50
@@ -48,7 +49,7 @@ def heatmap(report: Document) -> Heatmap | None:
     rests = [support - sum(counts) for support, counts in zip(supports, matrix, strict=True)]
     rests = [rest if rest > _ROUNDING * support else 0 for rest, support in zip(rests, supports, strict=True)]
     if any(rests):
-        columns = [*labels, "(other or none)"]
+        columns = [*labels, "(other ends or none)" if has_spans(report) else "(other or none)"]
         matrix = [[*counts, rest] for counts, rest in zip(matrix, rests, strict=True)]
     rows = [
         (label, [Square(count, count / support if support else 0) for count in counts])

@@ -88,6 +88,7 @@ def render(report: Document) -> bytes:
         slices=inspection.slices(report),
         mistakes=inspection.mistakes(report),
         confusions=sections.confusions(report),
+        span_errors=sections.span_errors(report),
         heatmap=heatmap.heatmap(report),
         curves=list(curves.charts(report)),
         estimate=estimate_of(report),

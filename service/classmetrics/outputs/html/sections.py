@@ -25,8 +25,10 @@ from classmetrics.outputs.tables import (
     average_entries,
     class_entries,
     confusion_entries,
+    has_spans,
     overall_entries,
     positive_class,
+    span_error_entries,
     threshold_entries,
 )
 from classmetrics.outputs.targets import about_accepting, about_thresholds, accept_entry, accept_title
@@ -55,10 +57,15 @@ def averages(report: Document) -> Grid:
     entries = average_entries(report, positive=positive_class(report))
     metrics = next(entry.names for entry in entries if entry.subject == "weighted")
     rows = [
-        [Cell(words.title(entry.subject), below=words.AVERAGE_MEANINGS[entry.subject]), *metric_cells(entry, metrics)]
+        [Cell(words.title(entry.subject), below=_meaning(entry.subject, report)), *metric_cells(entry, metrics)]
         for entry in entries
     ]
     return Grid([Heading("Average", "name"), *(_heading(metric, "macro") for metric in metrics)], rows)
+
+
+def _meaning(average: str, report: Document) -> str:
+    meaning = words.AVERAGE_MEANINGS[average]
+    return meaning.replace("every row", "every span") if has_spans(report) else meaning
 
 
 def overall(report: Document) -> Grid:
@@ -126,11 +133,21 @@ def confusions(report: Document) -> Grid | None:
     if not (mistakes := confusion_entries(report)):
         return None
     rows, largest = [], extent_of(mistake.size for mistake in mistakes)
-    for true, predicted, figure in mistakes:
+    for true, predicted, figure, error in mistakes:
         size = number(figure)
         size.bar, size.tone = (0, round(100 * ((figure.value or 0) / largest), 1)), "loss"
-        rows.append([name(true), name(predicted), size])
-    return Grid([Heading("True class", "name"), Heading("Predicted as", "name"), Heading("Count", "bar")], rows)
+        rows.append([name(true), name(predicted), *([Cell(words.title(error))] if error else []), size])
+    titles = ["True class", "Predicted as", *(["Mistake"] if has_spans(report) else [])]
+    return Grid([*(Heading(title, "name") for title in titles), Heading("Count", "bar")], rows)
+
+
+def span_errors(report: Document) -> Grid | None:
+    titles = ("Model", "Baseline") if "baseline" in report else ("Spans",)
+    rows = [
+        [Cell(words.title(error), below=words.meaning(scope, error)), *map(number, figures[: len(titles)])]
+        for scope, error, *figures in span_error_entries(report)
+    ]
+    return Grid([Heading("Mistake", "name"), *map(Heading, titles)], rows) if rows else None
 
 
 def _heading(metric: str, scope: str) -> Heading:

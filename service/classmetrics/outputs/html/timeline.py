@@ -9,7 +9,7 @@ from classmetrics.outputs.figures import window_name
 from classmetrics.outputs.html import words
 from classmetrics.outputs.html.charts import MOST_LINES, Axis, Chart, Line, Point, round_axis
 from classmetrics.outputs.html.time_axis import instant, time_axis
-from classmetrics.outputs.tables import Figure, accuracy_name, drift_distances, estimate_of, figure, positive_class
+from classmetrics.outputs.tables import Figure, drift_distances, estimate_of, figure, lead_metric, positive_class
 from classmetrics.schemas.formats import Document
 
 _LEAST_RANGE = 0.1  # a narrower axis would make noise look like a trend
@@ -59,9 +59,8 @@ def charts(report: Document) -> Iterator[Chart]:
         return
     time, starts = time_axis(groups, report["options"])
     drawn, note = _chosen_series(report, starts)
-    accuracy = accuracy_name(report)
-    for title, scope, metric in (("Macro F1", "macro", "f1"), (words.title(accuracy), "overall", accuracy)):
-        yield from _ratios(title, time, [series.line(_reading(scope, metric)) for series in drawn], note)
+    for path in (("macro", "f1"), lead_metric(report)):
+        yield from _ratios(words.full_title(*path), time, [series.line(_reading(*path)) for series in drawn], note)
     if not groups[0]["key"]:
         yield from _by_class(report, drawn[0], time)
     yield from _drift(report, drawn, time, note)

@@ -21,6 +21,10 @@ def title(name: str) -> str:
     return _TITLES.get(name) or name.replace("_", " ").capitalize()
 
 
+def full_title(scope: str, name: str) -> str:
+    return title(name) if scope == "overall" else f"{title(scope)} {title(name)}"
+
+
 def meaning(scope: str, name: str) -> str:
     metric = metrics_in(scope).get(name)  # a newer service may have more
     if metric is None:

@@ -51,10 +51,13 @@ def _never_true(ranking: list[Document], has_labels: bool) -> Iterator[Found]:
     if strays:
         strays.sort(key=lambda stray: -stray[1]["predicted"])
         (model, row), labels = strays[0], list(dict.fromkeys(row["label"] for _, row in strays))
-        share = row["predicted"] / (row["predicted"] + row["tn"])
+        if "span_errors" in model:
+            share = f"{row['predicted'] / sum(other['predicted'] for other in model['per_class']):.1%} of its spans"
+        else:
+            share = f"{row['predicted'] / (row['predicted'] + row['tn']):.1%} of the rows"
         message = (
             f"Predicted but never true: {quote_some(labels)}. {quote(model['name'])} answers {quote(row['label'])} in "
-            f"{share:.1%} of the rows. Such an answer is a miss."
+            f"{share}. Such an answer is a miss."
         )
         message += "" if has_labels else " The macro averages of all models are over the true classes."
         yield Found("never_true", message, labels[:MOST_LABELS])
