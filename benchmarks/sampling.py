@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from classmetrics import pipeline
-from classmetrics.core.metrics.registry import COUNT_METRICS, METRICS
+from classmetrics.core.metrics.registry import COUNT_METRICS, METRICS, metrics_in
 from classmetrics.core.results import SCOPES
 from classmetrics.library import read_columns
 from classmetrics.schemas.formats import Document
@@ -59,7 +59,8 @@ def estimates(report: Document) -> Iterator[tuple[str, float | None, Document | 
 
 def counts(report: Document) -> dict[str, float]:
     """Each class's counts by their gate paths. Only estimated ones have intervals."""
-    return {f"per_class[{row['label']}].{name}": row[name] for row in report["per_class"] for name in COUNT_METRICS}
+    names = COUNT_METRICS & metrics_in("per_class").keys()
+    return {f"per_class[{row['label']}].{name}": row[name] for row in report["per_class"] for name in names}
 
 
 @dataclass

@@ -70,7 +70,10 @@ def keywords(function):
 
 
 def test_the_keywords_are_the_options_and_the_columns():
-    every, of_files = {*Options.model_fields, "multilabel"}, {"paths", "truth", "input_format", "sql", "truth_sql"}
+    every, of_files = (
+        {*Options.model_fields, "multilabel", "spans"},
+        {"paths", "truth", "input_format", "sql", "truth_sql"},
+    )
     options = every - COMPARE_ONLY
     assert keywords(evaluate_files) == options | of_files | {"baseline"}
     assert keywords(compare_files) == every - EVALUATE_ONLY | of_files

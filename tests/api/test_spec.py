@@ -30,8 +30,9 @@ SINGLE, SETS = "/v1/evaluate", "/v1/evaluate/multilabel"
 REQUESTS = {SINGLE: "EvaluateRequest", SETS: "MultilabelRequest"}
 COMPARE, COMPARE_SETS = "/v1/compare", "/v1/compare/multilabel"
 COMPARISONS = {COMPARE: "CompareRequest", COMPARE_SETS: "MultilabelCompareRequest"}
+SPANS = {"SpansRequest", "SpansCompareRequest", "SpansComparedModel"}
 MODELS = {COMPARE: "ComparedModel", COMPARE_SETS: "MultilabelComparedModel"}
-CLOSED = {*REQUESTS.values(), *COMPARISONS.values(), *MODELS.values()}
+CLOSED = {*REQUESTS.values(), *COMPARISONS.values(), *MODELS.values(), *SPANS}
 
 
 def walk(node, place=""):
@@ -114,7 +115,9 @@ def options_of(path):
 def test_each_verb_lists_only_its_own_options(path):
     of_evaluate = options_of(path.replace("compare", "evaluate"))
     assert not of_evaluate & COMPARE_ONLY
-    assert options_of(path) == of_evaluate - EVALUATE_ONLY | ({"metric"} if path in COMPARISONS else COMPARE_ONLY)
+    assert options_of(path) == of_evaluate - EVALUATE_ONLY | (
+        COMPARE_ONLY if "parameters" in POSTS[path] else {"metric"}
+    )
 
 
 def test_the_schemas_keep_to_what_generators_handle():
@@ -154,7 +157,7 @@ def test_the_rules_hold_for_any_field(field, portable):
 def files_of(body):
     """A list is a part for each model, which its file name tells from the others."""
     lists = {part: own if isinstance(own, list) else [own] for part, own in body.items()}
-    return [(part, (f"{part}{place}.csv", text)) for part, own in lists.items() for place, text in enumerate(own)]
+    return [(part, (f"{part}{place}.txt", text)) for part, own in lists.items() for place, text in enumerate(own)]
 
 
 def send(http, path, media_type, body, **more):
@@ -239,7 +242,9 @@ def test_the_members_of_replies_show_values_from_real_ones(http, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     for name, text in FILES.items():
         (tmp_path / name).write_text(text)
-    replies = [send(http, path, *body).json() for path in REQUESTS | COMPARISONS for body in bodies(path)]
+    replies = [
+        send(http, path, *body).json() for path in POSTS if "parameters" not in POSTS[path] for body in bodies(path)
+    ]
     replies += [*problems(400), *problems(422), evaluate_files(list(FILES), include=["mistakes"]).to_dict()]
     seen = [pair for reply in replies for _, part in walk(reply) for pair in part.items()]
     bare = set()

@@ -74,6 +74,8 @@ CASES = {
     },
     "confidence": ANSWERS | FREE_TEXT | {"y_confidence": draw(0.3, 0.9)},
     "multilabel": SETS | WEIGHTS | REGIONS | {"multilabel": True},
+    "spans": {name: draw([1, 2, 0, -100], [0, 1, 1, -100]) for name in ("y_true", "y_pred")}
+    | {"spans": True, "label_map": {0: "O", 1: "B-a", 2: "I-a"}, "confidence_level": 0.9, "include": ["mistakes"]},
     "sets of 0 and 1": {"y_true": [[0, 0], [1]], "y_pred": [[0], [0]], "multilabel": True},
     "multilabel scores": {
         "y_true": SETS["y_true"],

@@ -33,6 +33,24 @@ def test_an_array_read_in_pieces_is_the_array(items, piece, indent, repeats):
 
 
 @given(
+    st.sampled_from([st.sampled_from(["O", "B-x", "]", "[", "a,b"]), st.integers(-100, 2), VALUES]).flatmap(
+        lambda items: st.lists(st.lists(items, max_size=4) | items, max_size=8)
+    ),
+    st.sampled_from([None, 1]),
+)
+def test_lists_of_lists_are_read_as_they_are(rows, indent):
+    with large_input_path(1000):
+        pieces = decoding.pieces(memoryview(json.dumps(rows, indent=indent).encode()), repeats=True)
+        assert repr([row for piece in pieces for row in as_list(piece)]) == repr(rows)
+
+
+def test_flat_lists_are_not_decoded_item_by_item():
+    rows = [["O", "B-x"], [], ["O"]] * 1000
+    (piece,) = decoding.pieces(memoryview(json.dumps(rows).encode()), repeats=True)
+    assert (piece.to_pylist(), len(piece.values.dictionary) < 10) == (rows, True)
+
+
+@given(
     st.sampled_from([SCALARS, TEXT, st.integers(0, 3), st.none() | st.booleans(), VALUES]).flatmap(
         lambda cells: st.lists(st.tuples(cells, cells), max_size=12)
     ),

@@ -254,6 +254,11 @@ SCORED_ALIKE = {
         {"y_score_prefix": "p_"},
     ),
     "sets": (in_parts({"y_true": [["a"], ["a", "b"], []], "y_pred": [["a"], ["b"], ["a"]]}), {"multilabel": True}),
+    "spans": (
+        in_parts({"y_true": [["B-a", "I-a"], ["O"], ["B-b"]], "y_pred": [["B-a", "O"], ["B-a"], ["B-b"]]}),
+        {"spans": True},
+    ),
+    "CoNLL": ({"0.conll": "Ada B-a B-a\nwrote O O\n\nOslo B-b B-a\n", "1.conll": "Bo B-a O\n"}, {"spans": True}),
     "a doubt that only warns": ({"0.csv": "y_true,y_pred,n\nCat,cat,5\ncat,cat,2\n"}, {"on_doubt": "warn"}),
 }
 REFUSED_ALIKE = {

@@ -54,7 +54,7 @@ def load(spark: SparkSession, source: str, input_format: str) -> Spread:
         if kind != "parquet" or len(files.names) > 1 or os.path.getsize(files.names[0]) <= TASK_BYTES:
             return _of_files(spark, files)
         source = files.names[0]  # Spark can split it
-    if is_text := kind in ("csv", "tsv"):
+    if is_text := kind in ("csv", "tsv", "conll"):
         spark = spark.newSession()
         for setting in _FILE_A_TASK.items():
             spark.conf.set(*setting)

@@ -30,7 +30,7 @@ def measure(outcomes: Outcomes, observe: Observer | None = None) -> Results:
     models, evidence, level = outcomes.models, outcomes.evidence, outcomes.conventions.confidence_level
     z, is_compared = z_score(level) if level else None, len(models) > 1
     shown = None if outcomes.shows_all else outcomes.shown.nonzero()[0]
-    scopes = SCOPES if evidence.multilabel and not outcomes.has_spans else _WITHOUT_SAMPLES
+    scopes = SCOPES if outcomes.has_label_sets else _WITHOUT_SAMPLES
     # Each model's, and then their difference's.
     found: list[Scopes] = [{scope: Scope() for scope in scopes} for _ in range(3 if is_compared else 1)]
     for of_model in found[:2] if outcomes.has_spans else ():

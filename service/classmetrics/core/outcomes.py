@@ -35,6 +35,7 @@ class Outcomes:
         columns: list[Any] = [evidence.truth, *evidence.predictions]
         has_sets = type(evidence.truth) is LabelSets
         self.has_spans = has_sets and evidence.has_spans
+        self.has_label_sets = has_sets and not self.has_spans
         self.sample = Sample(self.cells, self.mass, evidence.membership, self.has_spans)
         self.total = self.sample.total
         self.rows = self.cells.sum(self.mass.rows) if self.mass.weighted else self.total  # of each group

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from classmetrics.columns.choice import Choice
 from classmetrics.columns.pairs import Pair
 from classmetrics.core.checks.findings import Found
-from classmetrics.doubts import columns, joins, labels, namings, positions, rows, scores, sets
+from classmetrics.doubts import columns, joins, labels, namings, positions, rows, scores, sets, tags
 from classmetrics.doubts.value import Counted, Doubt, Scored, Stacked
 from classmetrics.errors import AS_SENT, ClassmetricsError
 from classmetrics.join.matching import Matched
@@ -43,6 +43,7 @@ CHECKS = (
     Check(Choice, columns.header_like_row, COLUMNS),
     Check(Choice, columns.misleading_name, COLUMNS),
     Check(Choice, columns.second_truth, COLUMNS),
+    Check(Choice, tags.second_column_of_tags, COLUMNS),
     Check(Choice, columns.copied_truth, COLUMNS),
     Check(Choice, columns.unnamed_count, COLUMNS),
     Check(Stacked, joins.models_end_to_end, ROWS),

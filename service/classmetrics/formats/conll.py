@@ -1,5 +1,6 @@
 """Opens CoNLL files: a line for each token, and a blank one after each sentence. A sentence is a row of lists."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from classmetrics.core.arrays import Bools, Ints
-from classmetrics.errors import quote, unreadable
+from classmetrics.errors import Fix, quote, unreadable
 from classmetrics.formats.csv.text import not_text, text_blocks
 from classmetrics.formats.raw import (
     SAMPLE_ROWS,
@@ -25,8 +26,9 @@ from classmetrics.formats.raw import (
 )
 from classmetrics.formats.samples import MOST_COLUMNS
 
+_TAG = r"[A-Z](-\S+)?|-?\d+"
 # "#" and "#sale" are tokens too. Such a line ends in a tag, and is not of the form "# key = value".
-_TOKEN_LINE, _SETTING = r"\s(O|[A-Z](-\S+)?|-?\d+)$", r"^#[^=]* = "
+_TOKEN_LINE, _SETTING = rf"\s({_TAG})$", r"^#[^=]* = "
 
 
 class _Sentences(NamedTuple):
@@ -47,7 +49,10 @@ def open_conll(stream: IO[bytes], start: bytes, charset: str, reading: Reading) 
     text = next(texts, "").removeprefix("\ufeff")
     if "\0" in text[:100]:
         raise not_text(start, charset, reading)
-    blocks = _blocks(chain([text], texts), reading)
+    texts = chain([text], texts)
+    if _has_a_sentence_a_line(text):
+        texts = (re.sub(r"[ \t]+", "\n", part.replace("\n", "\n\n")) for part in texts)
+    blocks = _blocks(texts, reading)
     if (first := next(blocks, None)) is None:
         return empty_table()
     widths = Counter(first.fields[:SAMPLE_ROWS].value_lengths().to_pylist())
@@ -64,6 +69,13 @@ def open_conll(stream: IO[bytes], start: bytes, charset: str, reading: Reading) 
             yield Batch({name: block.column(names.index(name), width) for name in selection.names})
 
     return RawTable(TableSample(names, first_rows, ends_in_labels=True), read)
+
+
+def _has_a_sentence_a_line(text: str) -> bool:
+    """As Hugging Face's example script writes predictions: only tags, and more in a line than a token has."""
+    lines = [line.split() for line in text.strip()[: 1 << 16].split("\n")]
+    lines = lines[:-1] if len(text) > 1 << 16 and len(lines) > 1 else lines  # the last may be cut
+    return all(lines) and max(map(len, lines)) > 2 and all(map(re.compile(_TAG).fullmatch, chain(*lines)))
 
 
 def _blocks(texts: Iterator[str], reading: Reading) -> Iterator[_Sentences]:
@@ -96,4 +108,5 @@ def _refuse_short_lines(block: _Sentences, width: int) -> None:
     short = (block.fields.value_lengths().to_numpy() < width).nonzero()[0]
     for number, line in zip(block.numbers[short].tolist(), block.lines.take(short).to_pylist(), strict=True):
         if (fields := len(line.split())) + line[0].isspace() < width:
-            raise unreadable(f"Line {number:,} is {quote(line)}: {fields:,} of the {width:,} fields that others have.")
+            cause = f"Line {number:,} is {quote(line)}: {fields:,} of the {width:,} fields that others have."
+            raise unreadable(cause, *([Fix("If it names the columns", {"header": True})] if number == 1 else []))

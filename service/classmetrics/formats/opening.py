@@ -58,7 +58,7 @@ def open_stream(stream: IO[bytes], start: bytes, encoding: Encoding, reading: Re
     """`stream` is unpacked, and `start` is a copy of its first bytes."""
     media_type = _media_type(start, encoding)
     if media_type in (CSV, TSV, CONLL):
-        is_conll = media_type == CONLL or (media_type == TSV and reading.has_spans)
+        is_conll = media_type == CONLL or (media_type == TSV and reading.has_spans and not reading.header)
         charset = reading.charset or encoding.charset or "utf-8"
         return (open_conll if is_conll else open_csv)(stream, start, charset, reading)
     if media_type == PARQUET:

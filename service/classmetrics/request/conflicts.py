@@ -26,6 +26,7 @@ from classmetrics.schemas.roles import (
     score_keys,
 )
 from classmetrics.schemas.tasks import TASKS, Task
+from classmetrics.values.renaming import plain_map
 
 _TABLE_ONLY = frozenset(TableOptions.model_fields)
 _NAME_THE_SCORES = ". The option y_score_column or y_score_prefix says where they are"
@@ -143,6 +144,9 @@ def _check_options(roles: Set[Role], table: Table, task: Task) -> None:
         raise invalid(
             "Spans are scored only where they have truth, so missing_truth cannot be estimate.", WITHOUT_TRUTH[0]
         )
+    if task.has_spans and (renames := options.label_map or {}).get("", "O") != "O":
+        fix = Fix("If a missing cell has no span", {"label_map": plain_map(renames) | {"": "O"}})
+        raise invalid("For spans, label_map can turn what is missing only into O.", fix)
     if options.label_format == "indicator" and not options.labels:
         raise invalid("The label_format indicator needs labels, to name each position.")
     for name in ("unknown_prediction", "answer_pattern") if roles.isdisjoint(LABEL_ROLES[1:]) else ():

@@ -106,6 +106,7 @@ class _BatchCounter:
         rows = Rows({key: column.codes for key, column in coded.items()}, set_sizes, scores, tags, mass, numbers)
         if spans:
             rows = replace(rows, places={key: column.places for key, column in spans.items()})
+            origin = replace(origin, broken_spans=spans[Y_TRUE].broken)
         if self._spared:
             raw = {key: column for key, column in batch.items() if key.role.holds == "raw"}
             pieces = (RawPiece(0, rows.number, raw, self._table.separators),) if raw else ()

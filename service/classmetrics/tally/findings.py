@@ -20,6 +20,10 @@ def input_findings(labelled: Labelled) -> Iterator[Found]:
         yield Found(
             "lines_skipped", f"{lines:,} {'line was' if lines == 1 else 'lines were'} skipped as no data: {kinds}."
         )
+    if broken := labelled.origin.broken_spans:
+        spans = f"{broken:,} {'span' if broken == 1 else 'spans'}"
+        message = f"The truth's tags break {labelled.plan.options.scheme} in {spans}, and those do not count."
+        yield Found("truth_breaks_scheme", f"{message} Is it in another scheme? Without scheme, they would.")
     labels = labelled.classes.labels
     if labels and type(labels[0]) is str and not labelled.plan.task.has_spans and are_tags(labels):
         yield Found(

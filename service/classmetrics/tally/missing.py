@@ -120,6 +120,8 @@ def _blank_as_class_fixes(resolved: Resolved) -> list[Fix]:
     In a detector's output, such blanks are the false detections and the misses.
     """
     options, labels = resolved.plan.options, resolved.classes.labels
+    if resolved.plan.task.has_spans:  # annotation tools leave an empty list out
+        return [renaming("If such a row has no span", {"": "O"}, resolved.plan.sent_options)]
     truth, prediction = resolved.missing[Y_TRUE], resolved.missing[Y_PRED]
     can_add_class = options.missing_truth == "error" and not (resolved.plan.task.has_sets or resolved.rows.scores)
     if not (can_add_class and labels and (truth & ~prediction).any() and (prediction & ~truth).any()):
@@ -137,9 +139,8 @@ def _missing_error(key: Key, gaps: Bools, resolved: Resolved, remark: str, *fixe
         fixes = tuple(fix for fix in fixes if {"drop", "estimate"}.isdisjoint(fix.options.values()))
     if resolved.plan.task.has_spans:
         fixes = tuple(fix for fix in fixes if fix != WITHOUT_TRUTH[1])
-    if resolved.plan.task.has_sets and key in LABEL_ROLES and resolved.plan.options.label_format != "indicator":
-        empty = "[]" if resolved.plan.task.has_spans else "empty instead, as pandas' fillna('') does"
-        remark += f" If they are rows with no labels, make them {empty}."
+    elif resolved.plan.task.has_sets and key in LABEL_ROLES and resolved.plan.options.label_format != "indicator":
+        remark += " If they are rows with no labels, make them empty instead, as pandas' fillna('') does."
     return ClassmetricsError(
         "missing_values",
         f"In {resolved.plan.called(key)}, {count:,} {'value is' if count == 1 else 'values are'} missing, "

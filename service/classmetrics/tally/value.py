@@ -27,6 +27,7 @@ class Origin(Struct, frozen=True):
     has_text: bool = False  # whether some cells came without types
     score_orders: frozenset[tuple[Key, ...]] = frozenset()  # how the tables order their score columns
     times: tuple[int, ...] = ()  # the first and the last of the rows' times, if they have any
+    broken_spans: int = 0  # of the truth, which `scheme` has left out
 
     @property
     def rows(self) -> int:
@@ -55,6 +56,7 @@ class Origin(Struct, frozen=True):
             any(part.has_text for part in parts),
             frozenset(order for part in parts for order in part.score_orders),
             (min(times), max(times)) if times else (),
+            sum(part.broken_spans for part in parts),
         )
 
 

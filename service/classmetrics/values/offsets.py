@@ -54,13 +54,13 @@ def _fields(items: Column) -> list[Column]:
 
 def _triple(span: Any, position: int) -> Any:
     if isinstance(span, Mapping):
+        span = {"label": span["entity_group"], **span} if "entity_group" in span else span  # Hugging Face's
         if lacking := [name for name in _FIELDS if name not in span]:
             raise BadCell(position, f"holds a span with {quote_some(list(span), 6)}, but no {lacking[0]}. {_FORM}")
         return itemgetter(*_FIELDS)(span)
     if isinstance(span, LIST_TYPES) and len(span) == len(_FIELDS):
         return span
-    scores = " If these are scores for each tag, first take argmax(-1)." * isinstance(span, LIST_TYPES)
-    raise BadCell(position, f"holds {quote(span)} among spans. {_FORM}{scores}")
+    raise BadCell(position, f"holds {quote(span)} among spans. {_FORM}")
 
 
 def _whole(offsets: Column) -> Ints:

@@ -24,6 +24,7 @@ class SpanColumn(NamedTuple):
     sizes: Ints
     labels: Coded
     places: Ints  # [spans, 2]
+    broken: int  # spans that are left out, because their tags break the scheme
     # What the truth tells the predictions, which must match it.
     form: str  # "tags", "offsets", or "" if it has no items to show that
     lengths: Ints  # of each cell as it came; -1 if it is missing
@@ -41,18 +42,19 @@ def read_spans(
     if truth:
         _refuse_unlike(form, lengths, truth)
     if form == "offsets":
-        is_padding = np.zeros(0, bool)
+        is_padding, broken = np.zeros(0, bool), 0
         row, labels, places = read_offsets(lengths, items)
     else:
         tags = parse_tags(lengths, code(items), options)
         is_padding = _padding_of(truth, lengths) if truth else tags.is_padding
-        row, labels, places = spans_in(tags, is_padding, options)
+        row, labels, places, broken = spans_in(tags, is_padding, options)
     sizes = np.bincount(row, minlength=len(lengths))
-    if len(missing := (lengths < 0).nonzero()[0]):
+    are_blanks_empty = (options.label_map or {}).get("") == "O"
+    if len(missing := (is_unmatched if are_blanks_empty else lengths < 0).nonzero()[0]):
         values, before = [*labels.values_at(np.arange(len(labels.values))), UNMATCHED, None], row.searchsorted(missing)
         labels = Coded(values, np.insert(labels.codes.astype(int), before, len(values) - 1 - is_unmatched[missing]))
         places, sizes[missing] = np.insert(places, before, 0, axis=0), 1
-    return SpanColumn(sizes.astype(np.int32), labels, places.astype(np.int32), form, lengths, is_padding)
+    return SpanColumn(sizes.astype(np.int32), labels, places.astype(np.int32), broken, form, lengths, is_padding)
 
 
 def holds_spans(column: Column) -> bool:
@@ -65,7 +67,15 @@ def holds_spans(column: Column) -> bool:
 
 def _lists(column: Column, is_text: bool) -> tuple[Ints, Column]:
     if is_text and not holds_lists(column):
-        column = [_in_text(cell, row) for row, cell in enumerate(as_list(column))]
+        texts = as_list(column)
+        if (
+            len(texts) > 1
+            and all(len(text.split()) < 2 and "[" not in text for text in filter(None, texts))
+            and any(texts)
+        ):
+            cause = "holds one tag, as all rows do, but a row is a sentence. A line for each token is CoNLL, which has "
+            raise BadCell(0, f"{cause}no header and no commas, and a blank line after each sentence.")
+        column = [_in_text(cell, row) for row, cell in enumerate(texts)]
     try:
         return flatten(column)
     except BadCell as cell:
@@ -105,7 +115,8 @@ def _without_unmatched(lengths: Ints, items: Column) -> tuple[Bools, Ints, Colum
 def _refuse_unlike(form: str, lengths: Ints, truth: SpanColumn) -> None:
     if {form, truth.form} == {"tags", "offsets"}:
         cause = f"holds {form}, but the truth holds {truth.form}. Offsets may count characters, so give both one form."
-        raise BadCell((lengths > 0).argmax(), cause)
+        scores = " If these are scores for each tag, first take argmax(-1)." * (form == "offsets")
+        raise BadCell((lengths > 0).argmax(), cause + scores)
     differs = (lengths != truth.lengths) & (lengths >= 0) & (truth.lengths >= 0)
     if "tags" in (form, truth.form) and differs.any():
         row = differs.argmax()

@@ -12,14 +12,14 @@ from classmetrics.schemas.options import Options
 from classmetrics.values.codes import BadCell, Coded, row_of
 from classmetrics.values.spellings import Value, label_key
 
-TAG = re.compile(r"O|(?P<prefix>[BIESUL])(?:-(?P<label>.+))?", re.DOTALL)
+TAG = re.compile(r"O|(?P<prefix>[BIMESUL])(?:-(?P<label>.+))?", re.DOTALL)
 PADDING = -100  # PyTorch's ignore_index, which token classifiers give to the pieces of a word too
 _UNNAMED = "_"  # the class of a bare B or I, as seqeval calls it
 
 # What a tag says of its token. `_OPENS | _CLOSES` is a span of one token.
 _INSIDE, _OPENS, _CLOSES, _PADDING, _UNFIT = 1, 2, 4, 8, 16
-_BITS = {"B": _OPENS, "I": 0, "E": _CLOSES, "L": _CLOSES, "S": _OPENS | _CLOSES, "U": _OPENS | _CLOSES}
-_PREFIXES = {None: "BIESUL", "iob2": "BI", "iobes": "BIES", "bilou": "BILU"}
+_BITS = {"B": _OPENS, "I": 0, "M": 0, "E": _CLOSES, "L": _CLOSES, "S": _OPENS | _CLOSES, "U": _OPENS | _CLOSES}
+_PREFIXES = {None: "BIMESUL", "iob2": "BI", "iobes": "BIMES", "bilou": "BILU"}
 
 
 class Tags(NamedTuple):
@@ -70,14 +70,15 @@ def parse_tags(lengths: Ints, tags: Coded, options: Options) -> Tags:
 
 def _renamed(value: Any, renames: Mapping[Value, Value]) -> Value:
     value = value.item() if isinstance(value, np.generic) else value
-    key = label_key(value) if isinstance(value, str | int | float) else None
+    key = label_key(value) if isinstance(value, str | int | float) else "" if value is None else None
     return label_key(renames[key]) if key in renames else key
 
 
-def spans_in(tags: Tags, is_padding: Bools, options: Options) -> tuple[Ints, Coded, Ints]:
+def spans_in(tags: Tags, is_padding: Bools, options: Options) -> tuple[Ints, Coded, Ints, int]:
     """Each span's row, its class, and its first token and the one after its last: [spans, 2].
 
-    They are conlleval's chunks. A scheme keeps only those that open and close as it demands.
+    They are conlleval's chunks. A scheme keeps only those that open and close as it demands, and the number of the
+    others comes last.
     """
     sizes = np.maximum(tags.lengths, 0)
     row_starts, bits = sizes.cumsum() - sizes, tags.bits
@@ -98,7 +99,7 @@ def spans_in(tags: Tags, is_padding: Bools, options: Options) -> tuple[Ints, Cod
         is_whole = (bits[firsts] & _OPENS > 0) & ((bits[lasts] & _CLOSES > 0) | (options.scheme == "iob2"))
         firsts, lasts = firsts[is_whole], lasts[is_whole]
     places = np.stack([token[firsts], token[lasts] + 1], axis=1) - row_starts[row[firsts], None]
-    return row[firsts], Coded(tags.labels, label[firsts]), places
+    return row[firsts], Coded(tags.labels, label[firsts]), places, len(edges) - 1 - len(firsts)
 
 
 def _unfit(tags: Tags, token: int, options: Options) -> BadCell:
@@ -115,10 +116,10 @@ def _unfit(tags: Tags, token: int, options: Options) -> BadCell:
             lenient = Fix("To read them as conlleval does", {"scheme": None})
             return BadCell(row, f"{held}, which is no tag of {options.scheme}.", fixes=[*others, lenient])
     if isinstance(_renamed(value, {}), int):
-        return BadCell(row, f"{held}. Give each number's tag in label_map, such as 0=O and 1=B-PER.")
+        return BadCell(row, f"{held}. label_map must turn each number into a tag, such as 0=O and 1=B-PER.")
     return BadCell(
         row,
-        f"{held}. A tag is O, or a class after B-, I-, E-, S-, L- or U-. label_map can rename other tags, and "
-        "na_values can name the truth's padding.",
-        fixes=[Fix("If each token has a class of its own", {"flatten": True}, spans=False)],
+        f"{held}. A tag is O, or a class after B-, I-, E-, S-, L- or U-. If that is the right column, label_map can "
+        "rename other tags, and na_values can name padding. For a class on each token, use flatten in place of spans.",
+        fixes=[] if token else [Fix("If the first line names the columns", {"header": True})],
     )

@@ -212,6 +212,7 @@ REFUSED: dict[str, tuple[Any, str]] = {
     "Columns of two lengths": ({"y_true": ["cat", "cat", "dog"], "y_pred": ["cat", "dog"]}, JSON),
     "A missing label": ({"y_true": ["cat", None], "y_pred": ["cat", "dog"]}, JSON),
     "Label sets on the route for single labels": (_TAGS, JSON),
+    "Sentences on that route": (_SENTENCES, JSON),
     "A table with other column names": ("animal,guess\ncat,cat\n", CSV),
     "JSON that is cut off": ('{"y_true": [', JSON),
     "A very long label": ({"y_true": ["a" * 1001], "y_pred": ["a"]}, JSON),

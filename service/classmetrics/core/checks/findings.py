@@ -293,7 +293,7 @@ RULES: dict[Callable[[Facts], Hits], When] = {
 
 def find(outcomes: Outcomes, results: Results, thresholds: Thresholded) -> list[list[Found]]:
     """Each group's findings. A rule's name is its code."""
-    facts, evidence, has_sets = Facts(outcomes, results, thresholds), outcomes.evidence, outcomes.evidence.multilabel
+    facts, evidence = Facts(outcomes, results, thresholds), outcomes.evidence
     holds: dict[When, object] = {
         "always": True,
         "baseline": results.delta,
@@ -301,8 +301,8 @@ def find(outcomes: Outcomes, results: Results, thresholds: Thresholded) -> list[
         "undefined ratios": facts.has_undefined,
         "intervals": outcomes.conventions.confidence_level,
         "rows dropped": np.count_nonzero(evidence.dropped),
-        "one label": not has_sets,
-        "sets": has_sets and not outcomes.has_spans,
+        "one label": not evidence.multilabel,
+        "sets": outcomes.has_label_sets,
     }
     findings: list[list[Found]] = [[] for _ in range(outcomes.cells.count)]
     for rule, when in RULES.items():

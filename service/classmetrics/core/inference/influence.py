@@ -47,6 +47,24 @@ class RowInfluence(Influence):
         return self.sample.variance_of_rows(self.values)
 
 
+@dataclass(frozen=True)
+class SpanInfluence(RowInfluence):
+    """A row's is the sum of its spans', which stand to it as rows do to their cluster."""
+
+    of_spans: "StateInfluence"
+
+    @classmethod
+    def of(cls, of_spans: "StateInfluence") -> Self:
+        return cls(of_spans.outcomes.by_cell(of_spans.values), of_spans.outcomes.sample, of_spans)
+
+    def __sub__(self, other: Self) -> Self:
+        return replace(self, values=self.values - other.values, of_spans=self.of_spans - other.of_spans)
+
+    @property
+    def variance_of_rows(self) -> Floats:
+        return self.of_spans.outcomes.slots.sum(self.of_spans.variance_of_rows)
+
+
 class ClassInfluence(Influence):
     """On an estimate of each class in each group."""
 

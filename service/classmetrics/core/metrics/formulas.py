@@ -12,7 +12,7 @@ import numpy as np
 from classmetrics.core.arrays import Bools, Floats
 from classmetrics.core.inference.statistic import Statistic
 from classmetrics.core.metrics.averages import ClassMean, PartOfMean
-from classmetrics.core.metrics.pooled import Pooled, SampleMean
+from classmetrics.core.metrics.pooled import Pooled, PooledSpans, SampleMean
 from classmetrics.core.metrics.ranked import RankedClasses, RankFormula
 from classmetrics.core.metrics.ratios import ClassRatios, RatioTable
 from classmetrics.core.metrics.span_errors import count_span_errors
@@ -58,8 +58,8 @@ class Ratio(Formula):
             if not is_large:
                 model.memo[Ratio] = some, macro
             yield from _by_class(some, macro, zero_division)
-            yield "micro", some, Pooled(model, table, shown, zero_division)
-            if outcomes.evidence.multilabel and not outcomes.has_spans:
+            yield "micro", some, (PooledSpans if outcomes.has_spans else Pooled)(model, table, shown, zero_division)
+            if outcomes.has_label_sets:
                 yield "samples", some, SampleMean(model, table, zero_division)
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Range, divide, fill, has_nan
-from classmetrics.core.inference.influence import Influence, RowInfluence
+from classmetrics.core.inference.influence import Influence, RowInfluence, SpanInfluence, StateInfluence
 from classmetrics.core.inference.statistic import LEAST_WEIGHT, Estimator, pseudo_count
 from classmetrics.core.lazy import cached_property
 from classmetrics.core.mass import merge
@@ -117,6 +117,34 @@ class Pooled(RatioOfSums):
     def _by_cell(self) -> tuple[Floats, Floats]:
         counts = self._model.cell_counts(self._members)
         return self._table.hits @ counts, self._table.trials @ counts
+
+
+class PooledSpans(Pooled):
+    """The spans of a row are often missed together, so a miss not yet seen may take others along."""
+
+    @cached_property
+    def influence(self) -> RowInfluence:
+        moves = self._table.hits[..., None] - fill(self.certain[0], 0)[:, None] * self._table.trials[..., None]
+        return self._summed(moves / np.maximum(self._total, LEAST_WEIGHT)[:, None])
+
+    @cached_property
+    def taking_part(self) -> Influence:
+        return self._summed(np.sign(self._table.trials)[..., None] * np.ones(self.sample.groups.count))
+
+    @property
+    def variance(self) -> Floats:
+        return np.asarray(np.fmax(self.influence.variance, self.influence.variance_of_rows))
+
+    @cached_property
+    def _weight(self) -> Floats:
+        """Of the spans that take part."""
+        return self._model.outcomes.slots.sum(np.sign(self._table.trials) @ self._model.counts * self._members)
+
+    def _summed(self, by_kind: Floats) -> SpanInfluence:
+        """From [metrics, 4, groups]."""
+        outcomes = self._model.outcomes
+        by_state = by_kind[:, self._model.kind][..., outcomes.slots.index] * self._members
+        return SpanInfluence.of(StateInfluence(by_state, outcomes))
 
 
 class RowMean(RatioOfSums):

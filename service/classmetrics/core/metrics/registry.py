@@ -45,16 +45,15 @@ class Need(StrEnum):
 
 def needs_met(model: Model) -> frozenset[Need]:
     conventions, evidence, scores = model.outcomes.conventions, model.outcomes.evidence, model.scores
-    has_sets, has_spans = evidence.multilabel, model.outcomes.has_spans
     met = (
         (Need.BETA, conventions.beta is not None),
         (Need.TOP_K, conventions.top_k and scores),
         (Need.CLASS_SCORES, scores and scores.classes),
         (Need.SCORES, scores),
         (Need.ORDER, evidence.scale is not None),
-        (Need.SEVERAL_LABELS if has_sets else Need.ONE_LABEL, True),
-        (Need.SPANS if has_spans else Need.NEGATIVES, True),
-        (Need.LABEL_SETS, has_sets and not has_spans),
+        (Need.SEVERAL_LABELS if evidence.multilabel else Need.ONE_LABEL, True),
+        (Need.SPANS if model.outcomes.has_spans else Need.NEGATIVES, True),
+        (Need.LABEL_SETS, model.outcomes.has_label_sets),
     )
     return frozenset([need for need, is_met in met if is_met])
 

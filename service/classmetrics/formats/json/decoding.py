@@ -26,6 +26,8 @@ _ITEM_END = {
     ord('"'): re.compile(rb'"\s*+(,)'),
 }
 _FLAT_ARRAY = re.compile(rb':\s*+(\[)[^"\[\]{]{1024}')
+_HOLDS_MORE = re.compile(rb".\s*+\[(?:\s*+\]\s*+,\s*+\[)*+\s*+[\[{]")  # lists of lists or of objects
+_MOST_LISTED = 5000  # distinct tokens in lists. Each is decoded by itself
 _COMMA = re.compile(rb"(,)")
 _Decoded = TypeVar("_Decoded")
 JSON_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
@@ -195,15 +197,15 @@ def coded_if_flat(items: list[Any]) -> list[Any] | Coded:
     if isinstance(items[0], list | dict):
         return items
     coded = _coded(memoryview(msgspec.json.encode(items))[:-1])
-    return coded if coded and {list, dict}.isdisjoint(map(type, coded.values)) else items
+    return coded if isinstance(coded, Coded) and {list, dict}.isdisjoint(map(type, coded.values)) else items
 
 
-def _coded(piece: memoryview) -> Coded | None:
+def _coded(piece: memoryview) -> Coded | pa.Array | None:
     """Cuts at every comma and decodes only the distinct tokens. Unlike a typed reader, this keeps 1 from "1".
 
     If that gives one value a token, every comma stood between items. If not, the answer is None.
     """
-    if len(piece) < _CODED_FROM or first_byte(piece, 1) in (ord("["), ord("{")):
+    if len(piece) < _CODED_FROM or first_byte(piece, 1) == ord("{") or _HOLDS_MORE.match(piece):
         return None
     commas = (np.frombuffer(piece, np.uint8)[1:] == ord(",")).nonzero()[0]
     offsets = np.empty(len(commas) + 2, np.int32)
@@ -211,11 +213,39 @@ def _coded(piece: memoryview) -> Coded | None:
     np.add(commas, 1, out=offsets[1:-1], casting="unsafe")
     lengths = np.diff(offsets)
     text, codes = _short_tokens(piece, offsets, lengths) if lengths.max() <= 8 else _tokens(piece, offsets)
+    if first_byte(piece, 1) == ord("["):
+        return _coded_lists(text, codes)
     try:
         values = _items(text[1:])  # each token starts with its comma, and the first with a comma or the bracket
     except JSON_ERRORS:
         return None
     return Coded(values, codes.indices.to_numpy()) if len(values) == len(codes.dictionary) else None
+
+
+def _coded_lists(text: memoryview, tokens: pa.DictionaryArray) -> pa.Array | None:
+    """If the items are flat lists of text, or of integers. A token then brings the brackets beside it along."""
+    if len(tokens.dictionary) > _MOST_LISTED:
+        return None
+    parts = [token.strip() for token in bytes(text[1:]).split(b",")]
+    inner = [part.removeprefix(b"[").removesuffix(b"]").strip() for part in parts]
+    try:
+        values = [msgspec.json.decode(item) for item in inner if item]
+        dictionary = pa.array(values) if set(map(type, values)) in ({str}, {int}) else None
+    except (*JSON_ERRORS, OverflowError):
+        return None
+    flags = np.array(
+        [(part[:1] == b"[", part[-1:] == b"]", bool(item)) for part, item in zip(parts, inner, strict=True)]
+    )
+    if dictionary is None or not (flags[:, 2] | flags[:, :2].all(axis=1)).all():
+        return None
+    codes = tokens.indices.to_numpy()
+    opens, closes, has_item = (flag.take(codes) for flag in flags.T)
+    if not (closes[-1] and np.array_equal(opens[1:], closes[:-1])):  # some stand outside a list, or in two
+        return None
+    starts, is_empty = opens.nonzero()[0], ~has_item[opens]
+    offsets = np.append(starts, len(codes)) - np.append(0, is_empty.cumsum())
+    items = (flags[:, 2].cumsum(dtype=np.int32) - 1).take(codes[has_item] if is_empty.any() else codes)
+    return pa.LargeListArray.from_arrays(offsets, pa.DictionaryArray.from_arrays(items, dictionary, safe=False))
 
 
 def _tokens(piece: memoryview, offsets: Ints) -> tuple[memoryview, pa.DictionaryArray]:
