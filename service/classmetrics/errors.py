@@ -205,6 +205,17 @@ def quote_some(values: Sequence[object], most: int = 3) -> str:
     return ", ".join(map(quote, values[:most])) + rest
 
 
+def class_phrase(label: object, *, starts_sentence: bool = False) -> str:
+    """A bare number would read as a value."""
+    return quote(label) if isinstance(label, str) else f"{'Class' if starts_sentence else 'class'} {quote(label)}"
+
+
+def classes_phrase(labels: Sequence[object]) -> str:
+    if not labels or isinstance(labels[0], str):
+        return quote_some(labels)
+    return f"{'class' if len(labels) == 1 else 'classes'} {quote_some(labels)}"
+
+
 def short_time(time: str) -> str:
     """Midnight goes without saying. Other times keep their offset, as an hour repeats when the clocks go back."""
     return re.sub(r"T00:00:00.*", "", time).replace("T", " ")

@@ -60,7 +60,8 @@ def mock_service(monkeypatch, handler):
 
 def test_it_prints_the_table():
     result = run(DIGITS)
-    assert (result.exit_code, result.stdout, result.stderr) == (0, f"{evaluate_files(DIGITS)}\n", "")
+    table = result.stdout.replace(f"input {DIGITS}\n", "")
+    assert (result.exit_code, table, result.stderr) == (0, f"{evaluate_files(DIGITS)}\n", "")
 
 
 @pytest.mark.parametrize(

@@ -93,9 +93,18 @@ def test_a_long_comparison_is_sorted_and_filtered_over_every_class(either, saved
     assert names(either, "baseline")[:2] == ["149", "148"]
     assert either.text("#baseline .order") == "Sorted by Δ F1, descending."
     either.type("#baseline [type=search]", "49")
-    assert names(either, "baseline") == ["149", "49"]
+    assert names(either, "baseline") == ["49", "149"]  # the exact match leads
     assert either.text("#baseline output") == "Only the 2 with “49” shown."
     assert len(names(either, "classes")) == 150
+
+
+def test_a_cleared_filter_gives_the_order_back(page, saved):
+    page.goto(saved(classmetrics.evaluate(list(range(200)), [*range(1, 8), 7, *range(8, 200)])))
+    first, before = page.locator("#classes tbody tr:visible th").first, page.inner_text("#classes tbody")
+    page.fill("#classes [type=search]", "19")
+    expect(first).to_have_text("19")
+    page.fill("#classes [type=search]", "")
+    assert page.inner_text("#classes tbody") == before
 
 
 def test_upright_headings_are_not_upside_down_and_long_ones_are_whole(either, saved):

@@ -375,7 +375,7 @@ def test_a_class_for_which_no_threshold_meets_the_aim_stays_in_the_table():
 def test_curves_show_their_thresholds():
     roc = chart(page(**SCORED | {"y_score": [0.1, 0.4, 0.697, 0.99996]}), "ROC")
     assert "1 · score ≥ 0.697 · False-positive rate 0.500 · Recall 0.500" in tips(roc)
-    assert [text.text for text in roc.all("text", **{"class": "beside"})] == ["≥ 0.99996", "≥ 0.7", "≥ 0.4"]
+    assert [text.text for text in roc.all("text", **{"class": "beside"})] == ["≈ 0.99996", "≈ 0.7"]
     ring = roc.one("circle", **{"class": "ring"}).attributes
     assert (ring["cx"], ring["cy"]) == ("50.0%", "0.0%")
 

@@ -73,7 +73,7 @@ def test_a_stopped_group_is_named_and_neither_judged_nor_exported():
     assert finding(report, "group_stopped")["groups"] == [
         {"key": {"g": "v2"}, "window_start": "2025-03-01T00:00:00+00:00"}
     ]
-    assert report["summary"].endswith('in the latest windows, but g="v2" has stopped.')
+    assert 'in the latest windows, but g="v2" has stopped.' in report["summary"]
     text = Report.from_dict(report).render("prometheus")
     names = {line.partition("{")[0] for line in text.splitlines() if 'group_g="v2"' in line}
     assert names == {"classmetrics_group_stopped", "classmetrics_window_start_seconds"}

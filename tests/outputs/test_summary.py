@@ -46,7 +46,7 @@ def test_a_share_never_rounds_to_all_and_a_false_alarm_is_named():
 
 def test_a_group_that_decides_is_named_and_rows_are_gated_as_a_whole():
     rows = {"y_true": [1, 1], "y_pred": [1, 0], "count": [99, 1], "group_values": {"shop": ["a", "b"]}}
-    assert score(**rows, gates=["micro.f1 >= 0.9"])["summary"].endswith('the value is 0.000 in shop="b".')
+    assert 'the value is 0.000 in shop="b".' in score(**rows, gates=["micro.f1 >= 0.9"])["summary"]
     assert score(**rows, gates=["rows >= 100"])["verdict"] == "pass"
 
 

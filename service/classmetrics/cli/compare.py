@@ -10,6 +10,7 @@ from classmetrics import comparing
 from classmetrics.cli.destinations import check_writable, write
 from classmetrics.cli.failure import reported
 from classmetrics.cli.flags import option_flags, read_flags
+from classmetrics.cli.inputs import named_inputs
 from classmetrics.cli.reading import ReadingCommand, input_flags, outputs_of
 from classmetrics.errors import invalid
 from classmetrics.intake.runs.tables import runs_to_compare
@@ -59,7 +60,8 @@ def compare(
         with rivals_of(named, bool(options.model_columns), request.limits) as rivals:
             check_writable(outputs, [rivals.truth, *(source for _, source in rivals.runs)])
             contest = comparing.read(partial(runs_to_compare, rivals), request)
-        write(comparing.leaderboard(contest) if url is None else _ask(url, api_key, contest), outputs)
+        board = comparing.leaderboard(contest) if url is None else _ask(url, api_key, contest)
+        write(board, outputs, named_inputs(sql, truth_sql, input=paths, truth=truth))
 
 
 def _ask(url: str, api_key: str | None, contest: comparing.Contest) -> Document:

@@ -60,9 +60,13 @@ def fullest(formats: Collection[Format], options: Options) -> Format:
     return format
 
 
-def write(report: Document, formats: Mapping[Path, Format]) -> None:
+def write(report: Document, formats: Mapping[Path, Format], inputs: Mapping[str, str]) -> None:
+    """The formats for people name the `inputs`. JSON stays what the service would answer."""
     # A format may still refuse, and then no file should be left from this run beside one from the last.
-    contents = {format: _content(report, format) for format in set(formats.values())}
+    contents = {
+        format: _content(report if format == "json" else report | {"inputs": inputs}, format)
+        for format in set(formats.values())
+    }
     for path, format in formats.items():
         if path == STDOUT:
             _print(contents[format])

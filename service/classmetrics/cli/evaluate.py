@@ -17,6 +17,7 @@ from classmetrics import pipeline
 from classmetrics.cli.destinations import STDOUT, check_writable, fullest, write
 from classmetrics.cli.failure import reported
 from classmetrics.cli.flags import option_flags, read_flags
+from classmetrics.cli.inputs import named_inputs
 from classmetrics.cli.mistakes import as_asked, check_destination, with_every_mistake, write_mistakes
 from classmetrics.cli.program import Finished
 from classmetrics.cli.reading import ReadingCommand, input_flags, outputs_of
@@ -109,7 +110,7 @@ def evaluate(
         if mistakes:
             write_mistakes(report, mistakes, options)
             report = as_asked(report, options)
-        write(report, outputs)
+        write(report, outputs, named_inputs(sql, truth_sql, input=paths, truth=truth, baseline=baseline))
         if "verdict" in report and STDOUT not in outputs:
             click.echo(printable(f"verdict {report['verdict']}. {report.get('summary', '')}"), err=True)
         for push in pushes:

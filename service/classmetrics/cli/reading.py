@@ -9,6 +9,7 @@ from click.core import ParameterSource
 
 from classmetrics.cli.config import load_config
 from classmetrics.cli.destinations import formats_of
+from classmetrics.cli.sections import write_sections
 from classmetrics.formats.kinds import INPUT_FORMATS
 from classmetrics.schemas.formats import Format
 from classmetrics.schemas.options import Options
@@ -28,6 +29,9 @@ class ReadingCommand(click.Command):
                 raise click.UsageError("Name the predictions first: every file after --truth is truth.", ctx)
             raise click.UsageError("Missing argument 'FILE...'. Name a file, or give --sql.", ctx)
         return rest
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_sections(self.get_params(ctx), ctx, formatter)
 
 
 def input_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -15,6 +15,7 @@ from classmetrics.formats.raw import Selection, TableSample, column_key
 from classmetrics.schemas.roles import (
     MODEL_LABELS,
     MODEL_SCORES,
+    TIMESTAMP,
     Y_BASELINE,
     Y_BASELINE_SCORE,
     Y_CONFIDENCE,
@@ -106,6 +107,8 @@ def _not_found(sample: TableSample, found: Candidates, wanted: Wanted, may_be_pa
     cause, fixes = lacking_cause(sample, found), likely_columns(sample, found, wanted)
     if found.lacking.keys() == {Y_TRUE} and wanted.options.reference_until is not None:
         fixes.insert(0, Fix("For drift alone, without truth", {"y_true_column": ""}))
+    if found.lacking.keys() == {TIMESTAMP}:
+        fixes.append(wanted.options.without_time())
     if as_matrix := matrix_fixes(sample):
         cause = "The table looks like a confusion matrix. If it is not, set y_true_column and y_pred_column."
         fixes = as_matrix

@@ -11,7 +11,7 @@ from classmetrics.columns.first_line import has_name_among_cells, may_be_row
 from classmetrics.columns.keys import likely_keys
 from classmetrics.columns.names import USAGE, is_id_name, is_index, without_index
 from classmetrics.columns.profiles import Profile
-from classmetrics.columns.suggestions import MOST_FIXES, fix_to_use, free_columns, likely_labels
+from classmetrics.columns.suggestions import MOST_FIXES, by_name, fix_to_use, free_columns, likely_labels
 from classmetrics.columns.wanted import Wanted, is_shared, shown_ids
 from classmetrics.errors import ClassmetricsError, Fix, invalid, naming, quote, quote_some
 from classmetrics.formats.raw import TableSample, column_key
@@ -181,7 +181,10 @@ def _refuse_lacking_in_both(truth: Choice, predictions: Choice) -> None:
         if is_shared(key) and is_needed and key not in truth.columns and key not in predictions.columns:
             names = list(dict.fromkeys([*listed_names(predictions.sample), *listed_names(truth.sample)]))
             cause = f"Neither table has a column {quote(name)}. The columns are: {quote_some(names, most=20)}."
-            raise ClassmetricsError("column_not_found", cause, names[:1000])
+            free = [Profile(other, side.sample) for side in (predictions, truth) for other in side.unused]
+            fixes = [fix_to_use(near)] if (near := by_name({key: name}, free, wanted.options)) else []
+            fixes += [wanted.options.without_time()] if key is TIMESTAMP else []
+            raise ClassmetricsError("column_not_found", cause, names[:1000], fixes=fixes)
 
 
 def _not_found(

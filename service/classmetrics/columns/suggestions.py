@@ -48,7 +48,7 @@ def likely_columns(sample: TableSample, found: Candidates, wanted: Wanted) -> li
     """Each fix names all the lacking columns that can be guessed."""
     free = free_columns(sample, found, wanted)
     known = {role: Profile(names[0], sample) for role in HINTS if (names := found.names_of(role))}
-    others = _by_name(found.lacking, free, wanted.options)
+    others = by_name(found.lacking, free, wanted.options)
     labels = likely_labels({role: free for role in HINTS if role in found.lacking}, known, wanted.options)
     return [fix_to_use(naming | others) for naming in labels or [{}] if naming or others]
 
@@ -151,7 +151,7 @@ def _names_scores(name: str) -> bool:
     return any(re.match("prob|score|pred|logit|p$", word) for word in words_of(name))
 
 
-def _by_name(lacking: Mapping[Key, str], free: list[Profile], options: Options) -> Naming:
+def by_name(lacking: Mapping[Key, str], free: list[Profile], options: Options) -> Naming:
     """For the columns that hold no labels: a near miss of the name, or the column that looks like times."""
     names, naming = [column.name for column in free], Naming()
     for key, name in lacking.items():

@@ -6,7 +6,7 @@ from classmetrics.core.arrays import Bools, Floats, Label
 from classmetrics.core.evidence import LabelSets, Scores
 from classmetrics.core.metrics.ranking import Ranking, Side
 from classmetrics.doubts.value import ENOUGH_ROWS, Doubt
-from classmetrics.errors import Fix, quote, quote_some
+from classmetrics.errors import Fix, class_phrase, quote_some
 from classmetrics.request.fixes import reading_as
 from classmetrics.request.plan import Plan
 from classmetrics.schemas.roles import Y_CONFIDENCE, Y_SCORE
@@ -28,7 +28,7 @@ def against_one_score(scores: Scores, labels: list[Label], plan: Plan) -> Doubt 
     (positive,), values, answered = scores.classes, scores.values[:, 0], scores.prediction < len(labels)
     chosen = scores.prediction == positive
     passed_over = answered & ~chosen
-    name, is_binary = quote(labels[positive]), scores.other_class is not None
+    name, is_binary = class_phrase(labels[positive]), scores.other_class is not None
     share = agreement(values, chosen, passed_over, scores)
     in_range = scores.are_probabilities and not scores.are_logits
     if share == 1:
@@ -67,7 +67,7 @@ def against_lists(scores: Scores, labels: list[Label], plan: Plan) -> Doubt | No
     if width == 2:  # two classes may be cut at any threshold
         share = agreement(values[:, 1] - values[:, 0], column == 1, column == 0, scores)
         if share > _CLEAR:
-            return _disagreement(quote(labels[scores.classes[1]]), share) if share < 0.99 else None
+            return _disagreement(class_phrase(labels[scores.classes[1]]), share) if share < 0.99 else None
         swapped = np.ones(2, bool)
     else:
         # Costs and priors favour some classes. Only a mix-up makes a class often predicted, often top, and never both.
@@ -99,7 +99,7 @@ def against_sets(scores: Scores, prediction: LabelSets, labels: list[Label]) -> 
     chosen[scores.column_of(prediction.label), prediction.row] = True
     shares = [agreement(values, flags, ~flags, scores) for values, flags in zip(scores.values.T, chosen, strict=False)]
     worst = int(np.argmin(shares))
-    name = quote(labels[scores.classes[worst]])
+    name = class_phrase(labels[scores.classes[worst]])
     if max(shares) <= _CLEAR:
         return Doubt(f"The scores for {name} are lower where it is predicted. If lower is better, negate them.", _CODE)
     return _disagreement(name, shares[worst]) if shares[worst] < 0.9 else None

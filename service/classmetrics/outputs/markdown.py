@@ -51,7 +51,10 @@ def _blocks(report: Document) -> Iterator[str | Sheet]:
 
 def about_the_input(report: Document) -> Iterator[str]:
     yield "\n".join(f"- **{own['code']}**: {prose(own['message'])}" for own in report["findings"])
-    for title, named in (("Read", parts_read(report)), ("Columns", columns_used(report))):
+    for title, named in (
+        ("Read", {**report.get("inputs", {}), **parts_read(report)}),
+        ("Columns", columns_used(report)),
+    ):
         if named:
             yield f"{title}: " + ", ".join(f"{what} is {code(label_text(name))}" for what, name in named.items())
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from classmetrics.outputs.figures import count_text, excerpt, figure_text, group_text, label_text
+from classmetrics.outputs.gaps import about_gaps
 from classmetrics.outputs.inspection import about_mistakes, about_slices, mistake_entries, slice_entries
 from classmetrics.outputs.tables import (
     MAIN_COLUMNS,
@@ -18,12 +19,14 @@ from classmetrics.outputs.tables import (
     gap_entries,
     group_entries,
     has_finding,
+    has_gates_on,
     has_spans,
     lead_metric,
     overall_entries,
     positive_class,
     span_error_entries,
     threshold_entries,
+    verdict_on,
 )
 from classmetrics.outputs.targets import about_accepting, about_thresholds, accept_entry, accept_title
 from classmetrics.schemas.formats import Document
@@ -99,7 +102,7 @@ def gap_sheet(report: Document) -> Sheet:
         ]
         for own in gap_entries(report)
     ]
-    return Sheet(["gaps", "", "lowest", "highest", "gap"], rows, left=4)
+    return Sheet(["gaps", "", "lowest", "highest", "gap"], rows, left=4, note=about_gaps(report))
 
 
 def confusion_sheet(report: Document) -> Sheet:
@@ -157,7 +160,7 @@ def matrix_sheet(report: Document) -> Sheet:
 
 
 def group_sheet(report: Document, entries: list[GroupEntry]) -> Sheet:
-    rows = []
+    rows, is_gated = [], has_gates_on("measured", report)
     for entry in entries:
         worst = entry.weakest_class
         cells = [
@@ -166,8 +169,8 @@ def group_sheet(report: Document, entries: list[GroupEntry]) -> Sheet:
         ]
         cells.append(Name(f"{label_text(worst.subject)} {worst.value('f1'):.3f}") if worst else "-")
         cells += [figure_text(entry.macro_f1.change)] if "delta" in report else []
-        rows.append(cells + ([entry.verdict or "-"] if "verdict" in report else []))
-    extra = [title for name, title in (("delta", "delta.macro.f1"), ("verdict", "verdict")) if name in report]
+        rows.append(cells + ([entry.verdict or "-"] if is_gated else []))
+    extra = [*(["delta.macro.f1"] if "delta" in report else []), *(["verdict"] if is_gated else [])]
     lead = ".".join(lead_metric(report)).removeprefix("overall.")
     return Sheet(["groups", "rows", lead, "macro.f1", "lowest f1", *extra], rows)
 
@@ -175,21 +178,24 @@ def group_sheet(report: Document, entries: list[GroupEntry]) -> Sheet:
 def monitoring_sheets(report: Document) -> Iterator[Sheet]:
     """The groups' estimates and drift stand apart from what was measured in them."""
     groups, accuracy, rows = [entry.group for entry in group_entries(report)], accuracy_name(report), []
-    is_uneven = has_finding(report, "truth_missing_unevenly")
+    verdict = ["verdict"] if has_gates_on("estimated", report) else []
+    is_news = verdict or has_finding(report, "truth_missing_unevenly")
     for group in groups:
-        if (own := group.get("estimated")) and (is_uneven or own["basis"] == "forecast"):  # else it repeats the rest
+        if (own := group.get("estimated")) and (is_news or own["basis"] == "forecast"):  # else it repeats the rest
             numbers = figure(own, "rows"), figure(own["overall"], accuracy), figure(own["macro"], "f1")
             error = figure(own.get("backtest", {}), "mean_error")
             rows.append([Name(group_text(group)), own["basis"], *map(figure_text, (*numbers, error))])
-    yield Sheet(["estimated", "basis", "rows", accuracy, "macro.f1", "past error"], rows, left=2)
+            rows[-1] += [verdict_on("estimated", group) or "-"] if verdict else []
+    yield Sheet(["estimated", "basis", "rows", accuracy, "macro.f1", "past error", *verdict], rows, left=2)
     drifts = [(group, group["drift"]) for group in groups if "drift" in group]
-    names = drift_distances(report)
+    names, verdict = drift_distances(report), ["verdict"] if has_gates_on("drift", report) else []
     answers = {True: "yes", False: "no", None: "-"}
     rows = [
         [Name(group_text(group)), *(figure_text(figure(own, name)) for name in names), answers[own["detected"]]]
+        + ([verdict_on("drift", group) or "-"] if verdict else [])
         for group, own in drifts
     ]
-    yield Sheet(["drift", *names, "detected"], rows)
+    yield Sheet(["drift", *names, "detected", *verdict], rows)
 
 
 def comparison_line(report: Document) -> str:

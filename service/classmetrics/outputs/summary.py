@@ -5,15 +5,18 @@ import json
 from classmetrics.core.checks.findings import group_phrase
 from classmetrics.core.evidence import GroupId
 from classmetrics.core.metrics.confusions import Weakness
-from classmetrics.errors import quote
+from classmetrics.errors import class_phrase, quote
+from classmetrics.outputs.gate_notes import WITHOUT_VALUE
 from classmetrics.outputs.latest import histories, start_of
 from classmetrics.outputs.tables import GateEntry, accuracy_name, gate_entries, has_finding, positive_class
 from classmetrics.schemas.formats import Document
 
 
 def summary_of(report: Document, weakness: Weakness | None) -> str:
-    sentences = _how_good(report, weakness), _of_tags(report), _verdict(report) or _what_else(report)
-    return " ".join(filter(None, sentences))
+    verdict = _verdict(report)
+    of_groups = (_weak_group(report), _drift(report, is_gated=bool(verdict))) if "groups" in report else ()
+    rest = (verdict, *of_groups) if verdict or any(of_groups) else (_of_scores(report),)
+    return " ".join(filter(None, (_how_good(report, weakness), _of_tags(report), *rest)))
 
 
 def _of_tags(report: Document) -> str | None:
@@ -140,7 +143,7 @@ def _reason(entry: GateEntry) -> str:
     where = f" for {class_phrase(entry.labels[0])}" if entry.labels and "per_class" in entry.gate else ""
     where += f" in {_group(entry.group)}" if entry.group else ""
     notes = [note[0].lower() + note[1:].rstrip(".").replace(". T", ", and t") for note in entry.notes]
-    if value is None:
+    if value is None or (notes and entry.notes[0] in WITHOUT_VALUE):
         return f"{notes[0] if notes else 'there is no value'}{where}"
     kind = "estimate" if entry.is_estimated else "value"
     reason = f"the {kind} is {value:{',.0f' if entry.figure.is_count and value % 1 == 0 else form}}{where}"
@@ -154,14 +157,29 @@ def _reason(entry: GateEntry) -> str:
     return f"{reason}, but {notes[0]}" if notes else reason
 
 
-def _what_else(report: Document) -> str | None:
+def _weak_group(report: Document) -> str | None:
+    """The finding has the numbers."""
+    found = {finding["code"]: finding for finding in report["findings"]}
+    if weak := found.get("weak_class_in_group"):
+        return f"Its recall of {class_phrase(weak['labels'][0])} is clearly lower in {_group(weak['groups'][0])}."
+    if weak := found.get("weak_group"):
+        return f"It is clearly worse in {_group(weak['groups'][0])}."
+    return None
+
+
+def _drift(report: Document, is_gated: bool) -> str | None:
+    """Beside a verdict, only bad news is worth a sentence."""
     for finding in report["findings"]:
         if finding["code"] == "drift":
             return f"Its predictions or scores have drifted, most in {_group(finding['groups'][0])}."
-    detected = {group["drift"]["detected"] for group in report.get("groups", ()) if "drift" in group}
-    if False in detected:
+    detected = {group["drift"]["detected"] for group in report["groups"] if "drift" in group}
+    if False in detected and not is_gated:
         which = " that could be tested" if None in detected else ""
         return f"No window{which} has clearly drifted from the reference."
+    return None
+
+
+def _of_scores(report: Document) -> str | None:
     if (positive := positive_class(report)) is None or has_finding(report, "truth_missing_unevenly"):
         return None
     for row in report["per_class"]:
@@ -171,11 +189,6 @@ def _what_else(report: Document) -> str | None:
                 f"precision of {row['average_precision']:.3f}."
             )
     return None
-
-
-def class_phrase(label: object) -> str:
-    """A bare number would read as a value."""
-    return quote(label) if isinstance(label, str) else f"class {quote(label)}"
 
 
 def _group(group: Document) -> str:

@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from classmetrics.core.arrays import ROUNDING
-from classmetrics.core.checks.gates import VERDICTS, Gate
+from classmetrics.core.checks.gates import VERDICTS, Gate, worst_verdict
 from classmetrics.core.metrics.registry import COUNT_METRICS, GAP_RATIOS, SCORE_METRICS
 from classmetrics.core.results import AVERAGES
 from classmetrics.errors import printable
 from classmetrics.schemas.formats import Document
 from classmetrics.schemas.roles import ROLE_NAMED
 
+Basis = Literal["measured", "estimated", "drift"]
 MAIN_RATIOS = ("precision", "recall", "f1", "fbeta")
 MAIN_COLUMNS = (*MAIN_RATIOS, "support", "predicted", "roc_auc", "average_precision")
 NO_ANSWER, NO_SPAN = "(no answer)", "(no span)"
@@ -328,6 +330,21 @@ class GroupEntry(NamedTuple):
         return 3 * (*VERDICTS, None).index(self.verdict) + (2 if f1 is None else f1)
 
 
+def verdict_on(kind: Basis, group: Document) -> str | None:
+    """Of a group's gates on numbers of this kind. A pass of its estimate must not read as if it had been measured."""
+    return worst_verdict(gate["verdict"] for gate in group.get("gates", ()) if _basis(gate["gate"]) == kind)
+
+
+def has_gates_on(kind: Basis, report: Document) -> bool:
+    return any(verdict_on(kind, group) for group in report.get("groups", ()))
+
+
+@lru_cache(maxsize=128)
+def _basis(gate: str) -> str:
+    source = Gate.parse(gate).source
+    return source if source in get_args(Basis) else "measured"
+
+
 def group_entries(report: Document) -> list[GroupEntry]:
     entries = []
     for group in report.get("groups", ()):
@@ -336,7 +353,7 @@ def group_entries(report: Document) -> list[GroupEntry]:
         entries.append(
             GroupEntry(
                 group,
-                group.get("verdict"),
+                verdict_on("measured", group),
                 Figure(group["rows"], is_count=True),
                 overall_entry(group, *lead_metric(report)),
                 overall_entry(group, "macro", "f1"),

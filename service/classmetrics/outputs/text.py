@@ -72,6 +72,8 @@ def heading(report: Document) -> Iterator[str]:
     counts = [f"{name} {report[name]:,}" for name in _SIZES if report.get(name) or name == "rows"]
     options = report["options"]
     yield "  ".join(counts + [f"{name} {label_text(options[name])}" for name in _CONVENTIONS if name in options])
+    if "inputs" in report:
+        yield "  ".join(f"{side} {printable(names)}" for side, names in report["inputs"].items())
     for title, named in (("read", parts_read(report)), ("columns", columns_used(report))):
         if named:
             yield "  ".join([title, *(f"{what} {label_text(name)}" for what, name in named.items())])

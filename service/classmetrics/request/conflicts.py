@@ -82,7 +82,7 @@ def _check_columns(roles: Set[Role], table: Table, task: Task) -> None:
         fixes = leaving_out("If the rows have no weights", SQUARED_WEIGHT, table)
         raise invalid("sample_weight_squared needs sample_weight.", *fixes)
     if table.options.uses_time and TIMESTAMP not in roles:
-        raise invalid("window, since and until need the column timestamp.")
+        raise invalid("window, since and until need the column timestamp.", table.options.without_time())
     for role in task.refused_roles:
         if role in roles:
             raise invalid(f"{role.name} cannot go with {task.holds}.", *leaving_out("To do without it", role, table))

@@ -25,6 +25,7 @@ WITHOUT_TRUTH = (
 OBJECTIVES = ("target_precision", "target_recall", "target_fpr", "cost_fp")  # what best_threshold can aim for
 NEED_SCORES = frozenset({"pos_label", "threshold", "score_labels", "top_k", "score_type", "cost_fn", *OBJECTIVES})
 _OF_SCORES = tuple(f".{name}" for name in SCORE_METRICS)  # how the path of such a metric ends
+_OF_TIME = ("window", "since", "until", "reference_until", "timezone", "gate_on")
 _LABEL = "{label}"
 Include = Literal["counts", "confusion_matrix", "curves", "gaps", "mistakes"]
 
@@ -338,6 +339,10 @@ class Options(TableOptions, CompareOptions, SpanOptions, MultilabelOptions, Sing
     @property
     def uses_time(self) -> bool:
         return (self.window, self.since, self.until) != (None, None, None)
+
+    def without_time(self) -> Fix:
+        names = [name for name in self.given() if name in _OF_TIME or name.startswith("timestamp_")]
+        return Fix("To score all rows, whatever their time", dict.fromkeys(names))
 
     @property
     def uses_all_rows(self) -> bool:

@@ -12,7 +12,7 @@ from classmetrics.core.metrics.thresholds import OperatingPoint
 from classmetrics.core.metrics.unseen import count_unseen
 from classmetrics.core.outcomes import FN, FP, TP, Outcomes
 from classmetrics.core.results import MOST_LABELS, Results
-from classmetrics.errors import quote, quote_some, short_time
+from classmetrics.errors import class_phrase, classes_phrase, quote, short_time
 
 SMALL_SUPPORT = 10
 
@@ -77,7 +77,7 @@ def never_predicted(facts: Facts) -> Hits:
         known = 1 - (high[group] - low[group])
         without = f"{low[group] / known:.3f}" if known > ROUNDING else "undefined"
         message = (
-            f"Never predicted, so precision is 0/0: {quote_some(labels)}. Macro precision is {low[group]:.3f} "
+            f"Never predicted, so precision is 0/0: {classes_phrase(labels)}. Macro precision is {low[group]:.3f} "
             f"with zero_division=0, {high[group]:.3f} with 1 and {without} with nan."
         )
         yield group, labels, message
@@ -92,7 +92,7 @@ def never_true(facts: Facts) -> Hits:
     without = divide(classes.sum(np.where(kept, f1, 0)), classes.sum(kept))
     for group, labels, _ in flagged:
         message = (
-            f"Predicted but never true: {quote_some(labels)}. Macro F1 is "
+            f"Predicted but never true: {classes_phrase(labels)}. Macro F1 is "
             f"{facts.macro.value('f1')[group]:.3f}, and {_ratio(without[group])} without such classes."
         )
         yield group, labels, message
@@ -102,7 +102,7 @@ def absent_class(facts: Facts) -> Hits:
     low, high = facts.macro["f1"].certain
     for group, labels, _ in facts.flagged(~(facts.occurs | facts.is_predicted), facts.support):
         message = (
-            f"In labels but in neither column: {quote_some(labels)}. Such a class enters the macro average as "
+            f"In labels but in neither column: {classes_phrase(labels)}. Such a class enters the macro average as "
             f"zero_division: macro F1 is {low[group]:.3f} with 0 and {high[group]:.3f} with 1; nan leaves it out."
         )
         yield group, labels, message
@@ -124,9 +124,9 @@ def weak_class(facts: Facts) -> Hits:
     lowest = np.fmin(precision, recall)
     for group, labels, worst in facts.flagged(lowest < facts.results.classes.spread(micro * 0.5 - ROUNDING), lowest):
         message = (
-            f"Precision or recall is under half of micro F1 ({micro[group]:.3f}) for {quote_some(labels)}. "
-            f"{quote(labels[0])} has precision {_ratio(precision[worst])}, recall {_ratio(recall[worst])}, "
-            f"F1 {_ratio(facts.ratio('f1')[worst])}."
+            f"Precision or recall is under half of micro F1 ({micro[group]:.3f}) for {classes_phrase(labels)}. "
+            f"{class_phrase(labels[0], starts_sentence=True)} has precision {_ratio(precision[worst])}, "
+            f"recall {_ratio(recall[worst])}, F1 {_ratio(facts.ratio('f1')[worst])}."
         )
         yield group, labels, message
 
@@ -135,9 +135,9 @@ def over_predicted(facts: Facts) -> Hits:
     ceiling = facts.per_class.value("precision_ceiling")
     for group, labels, worst in facts.flagged(np.logical_and(ceiling < 0.5 - ROUNDING, facts.support), ceiling):
         message = (
-            f"Predicted over twice as often as true: {quote_some(labels)}. {quote(labels[0])} has "
-            f"{_count(facts.predicted[worst])} predictions for a support of {_count(facts.support[worst])}, "
-            f"so its precision cannot pass {ceiling[worst]:.3f}."
+            f"Predicted over twice as often as true: {classes_phrase(labels)}. "
+            f"{class_phrase(labels[0], starts_sentence=True)} has {_count(facts.predicted[worst])} predictions for a "
+            f"support of {_count(facts.support[worst])}, so its precision cannot pass {ceiling[worst]:.3f}."
         )
         yield group, labels, message
 
@@ -163,7 +163,7 @@ def no_better_than_majority(facts: Facts) -> Hits:
                 continue
             label = facts.results.labels[outcomes.label[slots][support.index(largest)]]
             message = (
-                f"Always answering {quote(label)} would have an accuracy of {largest / totals[group]:.3f}. "
+                f"Always answering {class_phrase(label)} would have an accuracy of {largest / totals[group]:.3f}. "
                 f"The model's is {accuracy:.3f}."
             )
             yield group, [label], message
@@ -176,7 +176,7 @@ def small_support(facts: Facts) -> Hits:
     for group, labels, worst in facts.flagged(rows < SMALL_SUPPORT, rows):
         message = (
             f"Under {SMALL_SUPPORT} true {facts.unit}s, so one {facts.unit} moves their scores far: "
-            f"{quote_some(labels)}. {quote(labels[0])} has {rows[worst]:.0f}."
+            f"{classes_phrase(labels)}. {class_phrase(labels[0], starts_sentence=True)} has {rows[worst]:.0f}."
         )
         yield group, labels, message
 
@@ -236,7 +236,7 @@ def target_not_met(facts: Facts) -> Hits:
         else:
             aim = f"finds a true row within a false-positive rate of {conventions.target_fpr:g}"
         surely = "" if conventions.costs else with_confidence(conventions.confidence_level)
-        yield group, labels, f"No threshold {aim}{surely}, for {quote_some(labels)}."
+        yield group, labels, f"No threshold {aim}{surely}, for {classes_phrase(labels)}."
 
 
 def with_confidence(level: float | None) -> str:
@@ -248,8 +248,8 @@ def class_regressed(facts: Facts) -> Hits:
     before, delta = results.models[1]["per_class"]["f1"].value, results.delta["per_class"]["f1"].value
     for group, labels, worst in facts.flagged(regressed_classes(facts.outcomes), delta):
         message = (
-            f"Clearly worse than the baseline: {quote_some(labels)}. The F1 of {quote(labels[0])} fell from "
-            f"{before[worst]:.3f} to {facts.ratio('f1')[worst]:.3f}, while macro F1 moved by "
+            f"Clearly worse than the baseline: {classes_phrase(labels)}. The F1 of {class_phrase(labels[0])} "
+            f"fell from {before[worst]:.3f} to {facts.ratio('f1')[worst]:.3f}, while macro F1 moved by "
             f"{results.delta['macro']['f1'].value[group]:+.3f}."
         )
         yield group, labels, message
@@ -264,9 +264,8 @@ def baseline_never_true(facts: Facts) -> Hits:
     is_stray = (share >= _STRAY_SHARE) & (outcomes.label < len(labels)) & ~ours.counts[FN:].any(axis=0)
     for group, slot in dict(zip(group_of[is_stray].tolist(), is_stray.nonzero()[0].tolist(), strict=True)).items():
         label = labels[outcomes.label[slot]]
-        message = (
-            f"The baseline answers {quote(label)}, which is never true, in {share[slot]:.1%} of the {facts.unit}s."
-        )
+        where = f"{share[slot]:.1%} of the {facts.unit}s"
+        message = f"The baseline answers {class_phrase(label)}, which is never true, in {where}."
         yield group, [label], f"{message} Does it name the classes otherwise?"
 
 

@@ -65,6 +65,12 @@ class Gate:
         """Its last part."""
         return self.path.rpartition(".")[2]
 
+    def with_path(self, path: str) -> str:
+        """The text of the same condition on another number."""
+        if self.label is not None:
+            path = path.replace("per_class.", f"per_class[{json.dumps(self.label, ensure_ascii=False)}].")
+        return f"{path} {'>' if self.sign > 0 else '<'}= {self.text.rpartition('=')[2].strip()}"
+
     def verdicts(self, low: Floats, high: Floats) -> Ints:
         """Pass or fail only if the whole range does. NaN does neither."""
         worst, best = (low, high) if self.sign > 0 else (high, low)

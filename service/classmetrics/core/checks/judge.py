@@ -13,7 +13,7 @@ from classmetrics.core.checks.gates import FAIL, INCONCLUSIVE, PASS, VERDICTS, G
 from classmetrics.core.inference.power import Shortfall
 from classmetrics.core.metrics.registry import METRICS, SCORE_METRICS, Need
 from classmetrics.core.results import AVERAGES, MOST_LABELS, Estimate, Results, Scope
-from classmetrics.errors import invalid, quote, suggest
+from classmetrics.errors import ClassmetricsError, Fix, invalid, nearest, quote
 
 _AVERAGE = re.compile(rf"\b({'|'.join(AVERAGES)})\.")
 
@@ -68,6 +68,20 @@ def deciding(judgements: Sequence[Judgement]) -> int:
         return (*VERDICTS, None).index(own.verdict), math.inf if own.value is None else own.gate.sign * own.value
 
     return min(range(len(judgements)), key=standing)
+
+
+class MisnamedGate(Exception):
+    """A fix replaces all the gates, so it is made where all are known."""
+
+    def __init__(self, cause: str, gate: Gate, paths: list[str]) -> None:
+        self.cause, self.gate, self.paths = cause, gate, paths
+
+    def among(self, gates: list[Gate]) -> ClassmetricsError:
+        fixes = []
+        for path in self.paths:
+            texts = [gate.with_path(path) if gate.text == self.gate.text else gate.text for gate in gates]
+            fixes.append(Fix(f"To gate on {path}", {"gates": texts}))
+        return invalid(self.cause, *fixes)
 
 
 class Strictness(NamedTuple):
@@ -189,9 +203,19 @@ class Judge:
                 need = "the columns y_score and y_baseline_score" if ".".join(parts[1:]) in self.paths else None
             elif parts[0] in lacking:
                 need = "the column y_baseline"
-        way_out = f" It needs {need}." if need else suggest(gate.path, self.paths)
-        way_out = way_out or " Paths look like macro.f1, overall.accuracy or per_class[rare].recall."
-        raise invalid(f"The gate {quote(gate.text)} names nothing in this report.{way_out}")
+        cause = f"The gate {quote(gate.text)} names nothing in this report."
+        if need:
+            raise invalid(f"{cause} It needs {need}.")
+        if not (meant := self._near(gate.path)):
+            raise invalid(f"{cause} Paths look like macro.f1, overall.accuracy or per_class[rare].recall.")
+        raise MisnamedGate(f"{cause} Did you mean {meant[0]}?", gate, meant)
+
+    def _near(self, path: str) -> list[str]:
+        """A metric without its scope, or a slip."""
+        for scopes in (("overall",), ("macro", "micro", "per_class")):
+            if scoped := [f"{scope}.{path}" for scope in scopes if f"{scope}.{path}" in self.paths]:
+                return scoped
+        return list(filter(None, [nearest(path, self.paths)]))
 
     def _items(self, gate: Gate) -> tuple[Ints, Segments]:
         """Which of the estimate's values the gate is about, and the group of each."""

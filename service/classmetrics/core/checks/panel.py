@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from classmetrics.core.checks.drift_gates import check_drift_gate, judge_drift
 from classmetrics.core.checks.gates import FAIL, INCONCLUSIVE, PASS, VERDICTS, WHOLE_SOURCES, Gate
-from classmetrics.core.checks.judge import Judge, Judgement, Reason, Strictness
+from classmetrics.core.checks.judge import Judge, Judgement, MisnamedGate, Reason, Strictness
 from classmetrics.core.inference.distributions import z_score
 from classmetrics.core.lazy import cached_property
 from classmetrics.core.metrics.registry import COUNT_METRICS, METRICS
@@ -131,7 +131,17 @@ def _checked_against(measured: Judgement, estimated: Judgement | None) -> Judgem
 def judge_all(
     panels: Sequence[Panel], gates: list[Gate], level: float | None, looks: float
 ) -> list[list[list[Judgement]]]:
-    """[panels][groups][gates]. One failure raises the alarm, so each must be rare enough for all gates and looks."""
+    """[panels][groups][gates]"""
+    try:
+        return _judge_all(panels, gates, level, looks)
+    except MisnamedGate as misnamed:
+        raise misnamed.among(gates) from None
+
+
+def _judge_all(
+    panels: Sequence[Panel], gates: list[Gate], level: float | None, looks: float
+) -> list[list[list[Judgement]]]:
+    """One failure raises the alarm, so each must be rare enough for all gates and looks."""
     comparisons = round(looks * sum(panel.comparisons(gate) for panel in panels for gate in gates))
     strictness = None
     if level:  # Bonferroni's, and one-sided

@@ -1,5 +1,7 @@
 """Which classes and groups are clearly worse, allowing for how many were looked at."""
 
+from typing import NamedTuple, SupportsFloat
+
 import numpy as np
 
 from classmetrics.core.arrays import Bools, Floats, Segments, divide, fill
@@ -14,6 +16,31 @@ from classmetrics.core.metrics.ratios import ClassRatios
 from classmetrics.core.metrics.registry import F1, RECALL
 from classmetrics.core.outcomes import Outcomes
 from classmetrics.core.sample import effective_size
+
+
+class Contrast(NamedTuple):
+    """Of groups, or of the classes in them: each one's share of right rows, against that of its peers."""
+
+    is_weak: Bools
+    share: Floats
+    rest: Floats
+    size: Floats  # in independent units
+
+    def of_series(self, item: int, series: Bools, peers: Bools) -> tuple[float, float] | None:
+        """If the item's other windows are weak too, and it is like them: the share of all, and that of the rest."""
+        alone, outside = np.arange(len(series)) == item, peers & ~series
+        if self._is_below(alone, series & ~alone, np.count_nonzero(series)):
+            return None
+        is_lasting = self._is_below(series & ~alone, outside, 1)
+        return (self._pooled(series)[0], self._pooled(outside)[0]) if is_lasting else None
+
+    def _pooled(self, items: Bools) -> tuple[float, float]:
+        size = fill(self.size[items], 0)
+        return float(divide(fill(self.share[items], 0) @ size, size.sum())), float(size.sum())
+
+    def _is_below(self, items: Bools, others: Bools, looked_at: SupportsFloat) -> bool:
+        share, size = np.array([self._pooled(items), self._pooled(others)]).T
+        return bool(share[0] < share[1] and log_likelihood_ratio(share, size) > np.log(float(looked_at) / FALSE_ALARMS))
 
 
 def regressed_classes(outcomes: Outcomes) -> Bools:
@@ -38,8 +65,8 @@ def _design_effects(outcomes: Outcomes, rows: Floats) -> Floats:
     return np.array([np.fmax(divide(rows, sizes), common), np.full(len(rows), common)])
 
 
-def weak_groups(outcomes: Outcomes, counted: Bools) -> tuple[Bools, Floats, Floats]:
-    """Groups that get clearly fewer rows right than the rest; with each group's share, and the rest's."""
+def weak_groups(outcomes: Outcomes, counted: Bools) -> Contrast:
+    """Groups that get clearly fewer rows right than the rest."""
     cells, mass = outcomes.cells, outcomes.mass
     own = cells.sum(np.array([mass.weight * outcomes.models[0].correct, mass.weight, mass.square])) * counted
     rest = np.maximum(own.sum(axis=1, keepdims=True) - own, 0)
@@ -49,14 +76,16 @@ def weak_groups(outcomes: Outcomes, counted: Bools) -> tuple[Bools, Floats, Floa
         size /= _design_effects(outcomes, size[0])
     evidence = log_likelihood_ratio(share, size)
     looked_at = np.count_nonzero(size[0]) or 1
-    return (share[0] < share[1]) & (evidence > np.log(looked_at / FALSE_ALARMS)), share[0], share[1]
+    is_weak = (share[0] < share[1]) & (evidence > np.log(looked_at / FALSE_ALARMS))
+    return Contrast(is_weak, share[0], share[1], size[0])
 
 
-def weak_classes_in_groups(outcomes: Outcomes, counted: Bools) -> tuple[Bools, Floats, Floats]:
-    """Slots whose recall is clearly below the class's in the other groups; with each one's, and the others'."""
+def weak_classes_in_groups(outcomes: Outcomes, counted: Bools) -> Contrast:
+    """Slots whose recall is clearly below the class's in the other groups."""
     recall = ClassRatios(outcomes.models[0], table_of((RECALL,)))
     # Under a review queue, each miss stands for many, also in a group whose sample happens to hold none.
     units = fill(divide(outcomes.models[0].support, recall.unit_weight), 0)
     (own,), (size,) = recall.certain[0], units * (outcomes.shown & counted[outcomes.slots.index])
     evidence, rest = against_the_rest(own, size, Segments(outcomes.label, len(outcomes.evidence.labels) + 1))
-    return (own < rest) & (evidence > np.log(max(int(np.count_nonzero(size)), 1) / FALSE_ALARMS)), own, rest
+    is_weak = (own < rest) & (evidence > np.log(max(int(np.count_nonzero(size)), 1) / FALSE_ALARMS))
+    return Contrast(is_weak, own, rest, size)

@@ -11,7 +11,7 @@ from classmetrics.core.monitoring.estimation import Estimation
 from classmetrics.core.monitoring.strata import Imbalance, Strata
 from classmetrics.core.monitoring.traffic import Traffic
 from classmetrics.core.results import MOST_LABELS, Results
-from classmetrics.errors import quote, quote_some
+from classmetrics.errors import class_phrase, classes_phrase
 
 _NO_ESTIMATE = Found(
     "no_estimate",
@@ -62,7 +62,7 @@ def _cause(traffic: Traffic, imbalance: Imbalance, where: str = "") -> Found:
         what = "the score" if cause == "score" else "whether the baseline agrees"
         message = f"Within a prediction, the share with truth depends on {what}: {share:.1%} against {others:.1%}."
         return Found("truth_missing_unevenly", message)
-    which = f"predicted {quote_some(labels)}" if labels else "with no prediction"
+    which = f"predicted {classes_phrase(labels)}" if labels else "with no prediction"
     if cause == "group":
         which = f"with {group_phrase(traffic.scored.group_ids[traffic.groups.index[row]]._replace(window_start=None))}"
     message = f"Truth is there for {share:.1%} of the rows {which}{where}, and for {others:.1%} of the others."
@@ -80,7 +80,7 @@ def _correction(group: int, measured: Results, estimation: Estimation) -> str:
         before, after = before[ours], np.append(after, np.nan)[there]
         if len(before) and (size := fill(abs(after - before), 0)).any():
             most = size.argmax()
-            label = quote(measured.names(ours)[most])
+            label = class_phrase(measured.names(ours)[most])
             changes.append(
                 (size[most], f"the {name} of {label} is about {after[most]:.3f} (measured: {before[most]:.3f})")
             )
@@ -116,7 +116,7 @@ def drift(traffic: Traffic, shifts: Mapping[int, Shift], estimation: Estimation 
     message = (
         f"{len(clear):,} of {len(shifts):,} later windows {'lies' if len(clear) == 1 else 'lie'} clearly beyond the "
         f"spread of the reference. In the furthest, {group_phrase(ids[clear[0]])}, "
-        f"{quote(labels[0]) if labels else 'no answer'} is {worst.share:.1%} of the predictions, against "
+        f"{class_phrase(labels[0]) if labels else 'no answer'} is {worst.share:.1%} of the predictions, against "
         f"{worst.share_before:.1%} before."
     )
     if worst.scores is not None:

@@ -41,8 +41,8 @@ def charts(report: Document) -> Iterator[Chart]:
     # The other class's curves say nothing new about the one score, and flatter it.
     classes = [row for row in classes if row["label"] == positive_class(report)] or classes
     is_alone = len(classes) == 1
-    note = "The thresholds here are rounded: point at a curve for exact ones."
-    note += " A ring is the best threshold." * any(row["best_threshold"] for row in classes)
+    note = "Point at a curve for its exact thresholds."
+    note += " A ring is the best one, which the legend gives in full." * any(row["best_threshold"] for row in classes)
     if len(classes) > MOST_LINES:
         note = f"The {MOST_LINES} of {len(classes):,} classes with the lowest average precision. {note}"
         classes = sorted(classes, key=lambda row: row["average_precision"])[:MOST_LINES]
@@ -69,8 +69,8 @@ def _line(report: Document, row: Document, plot: _Plot, has_texts: bool) -> Line
 
     rings = []
     if best := row["best_threshold"]:
-        rings.append(replace(mark(best[plot.x], best[plot.y_metric], best["threshold"]), is_ringed=True))
-        summary += f", ring at {_rounded(cutoff(report, row['label'], best['threshold']))}"
+        rings.append(replace(mark(best[plot.x], best[plot.y_metric], best["threshold"]), is_ringed=True, text=""))
+        summary += f", ring at {words.typeset(cutoff(report, row['label'], best['threshold']))}"
     points = zip(curve[plot.x], curve[plot.y], curve["threshold"], strict=True)
     tipped = _spread([mark(*point) for point in points if point[2] is not None], _TIPS_APART, rings)
     written = _spread([point for point in tipped if point.text], _TEXTS_APART, rings)
@@ -88,10 +88,10 @@ def _spread(points: list[Point], apart: float, taken: list[Point]) -> list[Point
 
 
 def _rounded(rule: Cutoff) -> str:
-    """Probabilities crowd near 1, and must not all read 1."""
+    """It has no sign, since it is no rule to type back. Probabilities crowd near 1, and must not all read 1."""
     least = 2 if abs(rule.value) < 1 else 4
     texts = (f"{rule.value:.{digits}g}" for digits in range(least, 18))
-    return f"{words.typeset(rule.sign)} {next(text for text in texts if text != '1' or rule.value == 1)}"
+    return f"≈ {next(text for text in texts if text != '1' or rule.value == 1)}"
 
 
 def _steps(curve: Document) -> list[Point]:

@@ -24,7 +24,9 @@ from classmetrics.outputs.tables import (
     estimate_of,
     estimated_names,
     figure,
+    has_gates_on,
     positive_class,
+    verdict_on,
 )
 from classmetrics.schemas.formats import Document
 
@@ -38,7 +40,8 @@ def grids(report: Document) -> Iterator[Grid]:
         classes, averages = (own(estimate, positive=positive_class(report)) for own in (class_entries, average_entries))
         yield with_undefined_explained(_by_class(classes), report)
         yield _by_average(averages)
-    if groups := [(position, group) for position, group in enumerate(report.get("groups", ())) if estimate_of(group)]:
+    is_gated, every = has_gates_on("estimated", report), enumerate(report.get("groups", ()))
+    if groups := [(place, group) for place, group in every if (group["estimated"] if is_gated else estimate_of(group))]:
         yield _by_group(report, groups)
 
 
@@ -66,13 +69,14 @@ def _cells(subject: str, entry: Entry, metrics: list[str]) -> list[Cell]:
 
 
 def _by_group(report: Document, groups: list[tuple[int, Document]]) -> Grid:
-    accuracy = accuracy_name(report)
+    accuracy, gated = accuracy_name(report), has_gates_on("estimated", report)
     has_forecasts = any("backtest" in group["estimated"] for _, group in groups)
 
     def cells(entry: tuple[int, Document]) -> list[Cell]:
         own = entry[1]["estimated"]
         return [
             group_cell(*entry),
+            *([Cell(verdict_on("estimated", entry[1]) or "")] if gated else []),
             Cell(own["basis"].capitalize()),
             number(figure(own, "rows")),
             as_estimate(bar(figure(own["overall"], accuracy))),
@@ -82,6 +86,7 @@ def _by_group(report: Document, groups: list[tuple[int, Document]]) -> Grid:
 
     columns = [
         group_heading(report),
+        *([Heading("≈ Verdict", "verdict")] if gated else []),
         Heading("Basis", "name"),
         Heading("For rows"),
         Heading(f"≈ {words.title(accuracy)}", "bar"),

@@ -11,7 +11,9 @@ from classmetrics.outputs.tables import (
     figure,
     gap_entries,
     group_entries,
+    has_gates_on,
     lead_metric,
+    verdict_on,
 )
 from classmetrics.schemas.formats import Document
 
@@ -30,7 +32,7 @@ def group_cell(position: int, group: Document) -> Cell:
 
 
 def side_by_side(report: Document) -> Grid | None:
-    gated, compared = any(group.get("verdict") for group in report.get("groups", ())), "delta" in report
+    gated, compared = has_gates_on("measured", report), "delta" in report
     if not (report.get("groups") and (report["rows"] or gated)):
         return None
     is_partial = bool(report["rows_dropped"])
@@ -94,17 +96,23 @@ def gaps(report: Document) -> Grid | None:
 def drift(report: Document) -> Grid | None:
     if not (distances := drift_distances(report)):
         return None
+    gated = has_gates_on("drift", report)
 
     def cells(placed: tuple[int, Document]) -> list[Cell]:
         own = placed[1]["drift"]
         answer = Cell(_DRIFTED[own["detected"]], tone="warning" if own["detected"] else "")
-        return [group_cell(*placed), answer, *(bar(figure(own, distance)) for distance in distances)]
+        verdict = [Cell(verdict_on("drift", placed[1]) or "")] if gated else []
+        return [group_cell(*placed), *verdict, answer, *(bar(figure(own, distance)) for distance in distances)]
 
     def standing(placed: tuple[int, Document]) -> float:
         own = placed[1]["drift"]
         return float(-2 * bool(own["detected"]) - max(own[distance] or 0 for distance in distances))
 
-    columns = [group_heading(report), Heading("Clearly drifted", "name")]
+    columns = [
+        group_heading(report),
+        *([Heading("Verdict", "verdict")] if gated else []),
+        Heading("Clearly drifted", "name"),
+    ]
     columns += [Heading(words.title(distance), "bar") for distance in distances]
     later = [(position, group) for position, group in enumerate(report["groups"]) if "drift" in group]
     return WorstFirst("later windows", "Clearest and largest drift", standing).grid(columns, later, cells)

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from classmetrics.outputs.figures import count_text
+from classmetrics.outputs.gaps import about_gaps
 from classmetrics.outputs.html import (
     curves,
     estimates,
@@ -97,6 +98,7 @@ def render(report: Document) -> bytes:
         timeline=list(timeline.charts(report)),
         groups=groups.side_by_side(report),
         gaps=groups.gaps(report),
+        about_gaps=about_gaps(report),
         drift=groups.drift(report),
     ).encode()
 

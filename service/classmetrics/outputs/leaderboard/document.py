@@ -7,7 +7,7 @@ from typing import Any
 from classmetrics.core.checks.findings import Found
 from classmetrics.core.leaderboard.ranks import Place
 from classmetrics.core.results import MOST_LABELS
-from classmetrics.errors import quote, quote_some
+from classmetrics.errors import class_phrase, classes_phrase, quote
 from classmetrics.outputs.document import finding_data, metrics_data
 from classmetrics.outputs.leaderboard.summary import summary_of
 from classmetrics.schemas.formats import Document
@@ -56,8 +56,8 @@ def _never_true(ranking: list[Document], has_labels: bool) -> Iterator[Found]:
         else:
             share = f"{row['predicted'] / (row['predicted'] + row['tn']):.1%} of the rows"
         message = (
-            f"Predicted but never true: {quote_some(labels)}. {quote(model['name'])} answers {quote(row['label'])} in "
-            f"{share}. Such an answer is a miss."
+            f"Predicted but never true: {classes_phrase(labels)}. {quote(model['name'])} answers "
+            f"{class_phrase(row['label'])} in {share}. Such an answer is a miss."
         )
         message += "" if has_labels else " The macro averages of all models are over the true classes."
         yield Found("never_true", message, labels[:MOST_LABELS])

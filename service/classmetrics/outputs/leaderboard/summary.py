@@ -1,9 +1,8 @@
 """The comparison in plain sentences: who wins, who cannot be told apart, and where the winner loses."""
 
 from classmetrics.core.metrics.registry import metrics_in
-from classmetrics.errors import quote, quote_some
+from classmetrics.errors import class_phrase, quote, quote_some
 from classmetrics.outputs.leaderboard.classes import class_metric, class_standings
-from classmetrics.outputs.summary import class_phrase
 from classmetrics.schemas.formats import Document
 
 

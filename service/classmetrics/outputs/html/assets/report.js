@@ -3,6 +3,7 @@
 const collate = new Intl.Collator(undefined, { numeric: true }).compare;
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const nameIn = (cell) => (cell.querySelector("bdi") ?? cell).textContent;
+const sorted = new Map(); // each table's rows as the reader has sorted them, to which a filter returns
 
 // Numbers come first. The collator alone would take a minus for a dash.
 function byName(a, b) {
@@ -23,19 +24,28 @@ function sortBy(header) {
   const others = cells.filter((cell) => !("value" in cell.dataset)); // names, or undefined values, which stay last
   valued.sort((a, b) => sign * (a.dataset.value - b.dataset.value));
   others.sort((a, b) => sign * byName(nameIn(a), nameIn(b)));
+  sorted.set(body, [...valued, ...others].map((cell) => cell.parentElement));
+  arrange(body, sorted.get(body));
+}
+
+function arrange(body, rows) {
+  if (rows.every((row, place) => row.previousElementSibling === (rows[place - 1] ?? null))) return;
   body.replaceChildren(); // at once, as rows that leave one by one take quadratic time
-  body.append(...[...valued, ...others].map((cell) => cell.parentElement));
+  body.append(...rows);
 }
 
 function addFilter(box) {
   const input = make("input", { type: "search", placeholder: "Filter by name", ariaLabel: `Filter ${box.ariaLabel}` });
   const status = make("output");
-  const rows = [...box.querySelector("tbody").rows];
+  const body = box.querySelector("tbody");
+  const rows = [...body.rows];
+  const namesIn = (row) => [...row.querySelectorAll("bdi")].map((name) => name.textContent.toLowerCase());
   input.addEventListener("input", () => {
     const wanted = input.value.trim().toLowerCase();
-    for (const row of rows) {
-      row.hidden = ![...row.querySelectorAll("bdi")].some((name) => name.textContent.toLowerCase().includes(wanted));
-    }
+    for (const row of rows) row.hidden = !namesIn(row).some((name) => name.includes(wanted));
+    const ordered = sorted.get(body) ?? rows;
+    const exact = new Set(ordered.filter((row) => namesIn(row).includes(wanted)));
+    arrange(body, [...exact, ...ordered.filter((row) => !exact.has(row))]);
     const shown = rows.filter((row) => !row.hidden).length;
     status.textContent = wanted && `Only the ${shown.toLocaleString("en")} with “${wanted}” shown.`;
   });
