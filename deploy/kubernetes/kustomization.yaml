@@ -13,4 +13,4 @@ resources:
   - cronjob.yaml
 images:
   - name: classmetrics # add newName: the registry that you pushed it to
-    newTag: 0.2.0
+    newTag: 0.3.0

@@ -1,3 +1,3 @@
 """The release. The package's metadata is built from it."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

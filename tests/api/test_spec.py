@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+import re
 
 import httpx
 import pandas
@@ -13,7 +14,7 @@ from classmetrics import evaluate_files
 from classmetrics.api.app import create_app
 from classmetrics.api.routes import SCORING_ROUTES
 from classmetrics.api.spec import build_spec
-from classmetrics.api.spec.examples import REFUSED
+from classmetrics.api.spec.examples import REFUSED, objects_of
 from classmetrics.api.spec.portable import make_portable, referred, types_of, within
 from classmetrics.api.spec.several_files import FILES
 from classmetrics.schemas.formats import FORMATS, LEADERBOARD_FORMATS
@@ -22,7 +23,7 @@ from classmetrics.settings import Settings
 from tests.serving import ROOT
 
 SPEC = build_spec()
-SCHEMAS, PARAMETERS, REFUSALS = (SPEC["components"][name] for name in ("schemas", "parameters", "responses"))
+SCHEMAS, PARAMETERS, RESPONSES = (SPEC["components"][name] for name in ("schemas", "parameters", "responses"))
 OPERATIONS = {(method, path): found for path, item in SPEC["paths"].items() for method, found in item.items()}
 POSTS = {path: operation for (method, path), operation in OPERATIONS.items() if method == "post"}
 JSON = "application/json"
@@ -61,6 +62,26 @@ def examples(holder):
     return [holder["example"]] if "example" in holder else [own["value"] for own in holder.get("examples", {}).values()]
 
 
+def success_of(path):
+    return RESPONSES[referred(POSTS[path]["responses"]["200"])]
+
+
+def fields_of(name):
+    """A member that is explained elsewhere has its example there."""
+    fields = {}
+    for key, field in SCHEMAS[name]["properties"].items():
+        same = (SCHEMAS[other]["properties"].get(key, {}) for other in SCHEMAS)
+        explained = [one for one in same if one.get("description") == field["description"] and "examples" in one]
+        if pointer := re.fullmatch(r"As in `(\w+)`\.", field["description"]):
+            explained = [SCHEMAS[pointer[1]]["properties"][key]]
+        fields[key] = field | (explained[0] if explained and "examples" not in field else {})
+    return fields
+
+
+def test_it_stays_short():
+    assert len((ROOT / "openapi/openapi.json").read_bytes()) < 280_000
+
+
 def test_the_file_is_not_stale():
     def rounded(text):  # the last digits of an interval vary with the processor and NumPy's version
         return json.dumps(json.loads(text, parse_float=lambda number: f"{float(number):.9g}"))
@@ -91,15 +112,15 @@ def test_every_example_fits_its_schema():
         for example in schema.get("examples", ()):
             assert not faults(example, schema), place
     for place, holder in (members("content") | members("headers")).items():
-        is_long = place.endswith("text/html") or (COMPARE in place and "/200/" in place)
-        assert examples(holder) or holder["schema"].get("format") == "binary" or is_long, place
+        is_reply = re.search("/responses/(.*Report|Leaderboard)/", place)
+        assert examples(holder) or holder["schema"].get("format") == "binary" or is_reply, place
         for example in examples(holder):
             assert not faults(example, holder["schema"]), place
 
 
 @pytest.mark.parametrize("path", POSTS)
 def test_every_format_is_declared_and_json_is_first(path):
-    declared = list(POSTS[path]["responses"]["200"]["content"])
+    declared = list(success_of(path)["content"])
     names = LEADERBOARD_FORMATS if COMPARE in path else FORMATS
     assert {FORMATS[name].media_type.partition(";")[0] for name in names} == set(declared)
     assert declared[0] == JSON
@@ -115,6 +136,7 @@ def options_of(path):
 def test_each_verb_lists_only_its_own_options(path):
     of_evaluate = options_of(path.replace("compare", "evaluate"))
     assert not of_evaluate & COMPARE_ONLY
+    of_evaluate |= set(JOIN_OPTIONS) if path.endswith("upload") else set()  # the models' files are matched
     assert options_of(path) == of_evaluate - EVALUATE_ONLY | (
         COMPARE_ONLY if "parameters" in POSTS[path] else {"metric"}
     )
@@ -174,7 +196,7 @@ def bodies(path):
 
 @pytest.mark.parametrize("route", SCORING_ROUTES, ids=lambda route: route.path)
 def test_example_bodies_get_a_report_that_fits_here_and_on_the_plain_route(http, route):
-    schema = POSTS[route.path]["responses"]["200"]["content"][JSON]["schema"]
+    schema = success_of(route.path)["content"][JSON]["schema"]
     for body in bodies(route.path):
         reply = send(http, route.path, *body)
         assert reply.status_code == 200, reply.text
@@ -188,15 +210,13 @@ def test_the_baseline_part_is_told_of_and_works(http):
     assert "`baseline`" in POSTS[path]["requestBody"]["description"]
     report = send(http, path, media_type, body | {"baseline": body["truth"].replace("0,cat", "0,dog")}).json()
     assert "baseline" in report
-    assert not faults(report, POSTS[path]["responses"]["200"]["content"][JSON]["schema"])
+    assert not faults(report, success_of(path)["content"][JSON]["schema"])
 
 
-@pytest.mark.parametrize("path", [path for path in POSTS if not path.startswith(f"{COMPARE}/")])
+@pytest.mark.parametrize("path", [*REQUESTS, f"{SINGLE}/spans", COMPARE])
 def test_example_replies_are_those_to_the_first_example_body(http, path):
-    success = POSTS[path]["responses"]["200"]
-    request_id = success["headers"]["X-Request-ID"]["example"]
-    shown = {JSON: success["content"][JSON]} if path == COMPARE else success["content"]
-    assert examples(shown[JSON])
+    request_id, shown = SPEC["components"]["headers"]["RequestId"]["example"], success_of(path)["content"]
+    assert examples(shown["text/plain"])
     for media_type, holder in shown.items():
         reply = send(http, path, *bodies(path)[0], headers={"accept": media_type, "x-request-id": request_id})
         assert (reply.headers["content-type"].partition(";")[0], reply.headers["x-request-id"]) == (
@@ -214,7 +234,7 @@ def test_example_replies_of_probes(http, path):
 
 
 def problems(status):
-    return examples(REFUSALS[f"Problem{status}"]["content"]["application/problem+json"])
+    return examples(RESPONSES[f"Problem{status}"]["content"]["application/problem+json"])
 
 
 def test_example_problems_are_what_the_service_says(http, monkeypatch):
@@ -235,21 +255,20 @@ def test_example_problems_are_what_the_service_says(http, monkeypatch):
     replies += [send(http, SINGLE, media_type, body) for body, media_type in REFUSED.values()]
     for status in set(map(int, POSTS[SINGLE]["responses"])) - {200, 408}:
         assert problems(status) == [reply.json() for reply in replies if reply.status_code == status]
-    assert replies[1].headers["retry-after"] == str(REFUSALS["Problem503"]["headers"]["Retry-After"]["example"])
+    assert replies[1].headers["retry-after"] == str(RESPONSES["Problem503"]["headers"]["Retry-After"]["example"])
 
 
 def test_the_members_of_replies_show_values_from_real_ones(http, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in FILES.items():
         (tmp_path / name).write_text(text)
-    replies = [
-        send(http, path, *body).json() for path in POSTS if "parameters" not in POSTS[path] for body in bodies(path)
-    ]
+    routes = [route for route in SCORING_ROUTES if route.body == "object"]
+    replies = [http.post(route.path, json=body).json() for route in routes for body in objects_of(route).values()]
     replies += [*problems(400), *problems(422), evaluate_files(list(FILES), include=["mistakes"]).to_dict()]
     seen = [pair for reply in replies for _, part in walk(reply) for pair in part.items()]
     bare = set()
     for name in SCHEMAS.keys() - {*CLOSED, "Counts", "MultilabelCounts", "Options"}:
-        for key, field in SCHEMAS[name]["properties"].items():
+        for key, field in fields_of(name).items():
             assert all((key, example) in seen for example in field.get("examples", ())), (name, key)
             if "examples" not in field and not any(map(referred, within(field))):
                 bare.add(f"{name}.{key}")
@@ -302,7 +321,7 @@ def assert_one_works(name, replies):
 def test_the_example_of_every_column_and_option_works(http, path):
     schema = SCHEMAS[REQUESTS[path]]
     assert all(http.post(path, json=body).is_success for body in schema["examples"])
-    for name, field in schema["properties"].items():
+    for name, field in fields_of(REQUESTS[path]).items():
         (example,) = field["examples"]
         companions = [TWO_TABLES] if name in ("truth", "predictions") else COMPANIONS
         assert_one_works(name, (http.post(path, json=COLUMNS[path] | own | {name: example}) for own in companions))
@@ -319,7 +338,7 @@ def as_comparison(request, path):
 def test_the_example_of_every_member_of_a_comparison_works(http, path, columns):
     schema = SCHEMAS[COMPARISONS[path]]
     assert all(http.post(path, json=body).is_success for body in schema["examples"])
-    for name, field in (schema["properties"] | SCHEMAS[MODELS[path]]["properties"]).items():
+    for name, field in (fields_of(COMPARISONS[path]) | fields_of(MODELS[path])).items():
         (example,) = field["examples"]
         tries = (as_comparison(columns | own | {name: example}, path) for own in COMPANIONS)
         assert_one_works(name, (http.post(path, json=body) for body in tries))
@@ -371,8 +390,8 @@ def as_tables(request):
 
 @pytest.mark.parametrize("path", REQUESTS)
 def test_the_example_of_every_parameter_works(http, path):
-    fields = SCHEMAS[REQUESTS[path]]["properties"]
-    for name in map(referred, POSTS[f"{path}/upload"]["parameters"]):
+    fields = fields_of(REQUESTS[path])
+    for name in map(referred, POSTS[f"{path}/join"]["parameters"]):
         example = example_of(name)
         column = {example: fields[example]["examples"][0]} if name.endswith("_column") and example in [*fields] else {}
         tries = (http.post(path, **as_tables(COLUMNS[path] | own | column | {name: example})) for own in COMPANIONS)

@@ -17,7 +17,7 @@ import pytest
 
 from classmetrics.api.spec.examples import COMPARISONS, OBJECTS
 from classmetrics.api.spec.portable import reference, referred
-from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS
+from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, SPANS
 from tests.helpers import parquet
 from tests.serving import EXAMPLES, ROOT
 from tests.test_docs import ADDRESS, blocks
@@ -68,6 +68,7 @@ SINGLE = [
     {"y_true": ["NA", "猫"], "y_pred": ["NA", "x"], "na_values": [], "label_map": {"x": "猫"}, "zero_division": "nan"},
 ]
 SETS = [*OBJECTS[LABEL_SETS].values(), {"y_true": [[], [1]], "y_pred": [None, [1, 2]], "missing_prediction": "wrong"}]
+SENTENCES = [body | {"include": ["counts", "mistakes"]} for body in OBJECTS[SPANS].values()]
 RECORDS = [{"y_true": "cat", "y_pred": "dog"}, {"y_true": "dog", "y_pred": "dog"}]
 UPLOAD = {"file": ("table.csv", b"y_true,y_pred\ncat,cat\n")}
 JOIN = {
@@ -126,6 +127,7 @@ def later_version(http):
             headers = {name: self.headers.get(name, "") for name in ("content-type", "accept")}
             reply = http.post(self.path, content=body, headers=headers)
             success = SPEC["paths"][self.path.partition("?")[0]]["post"]["responses"]["200"]
+            success = SPEC["components"]["responses"][referred(success)]
             schema = reference("Problem") if reply.is_error else success["content"]["application/json"]["schema"]
             content = json.dumps(with_new_members(reply.json(), schema)).encode()
             self.send_response_only(reply.status_code)
@@ -185,7 +187,7 @@ def essence(value):
 def test_requests_and_reports_pass_through_the_types_unchanged(built, http, later_version):
     language, folder, _ = built
     inputs = {"single": SINGLE, "sets": SETS, "records": RECORDS, "ranked": RANKED, "ranked_sets": RANKED_SETS}
-    for name, data in inputs.items():
+    for name, data in (inputs | {"spans": SENTENCES}).items():
         (folder / f"{name}.json").write_text(json.dumps(data))
     for name, content in (*(UPLOAD | JOIN).values(), *WIDE.values(), *MODELS.items()):
         (folder / name).write_bytes(content)
@@ -193,6 +195,7 @@ def test_requests_and_reports_pass_through_the_types_unchanged(built, http, late
     replies = [
         *(http.post("/v1/evaluate", json=body) for body in SINGLE),
         *(http.post("/v1/evaluate/multilabel", json=body) for body in SETS),
+        *(http.post("/v1/evaluate/spans", json=body) for body in SENTENCES),
         http.post("/v1/evaluate?labels=dog&labels=cat&beta=0.5", json=RECORDS),
         http.post("/v1/evaluate", files=UPLOAD),
         http.post("/v1/evaluate?id_column=doc&id_column=word", files=JOIN),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from classmetrics.schemas.options import COMPARE_ONLY, EVALUATE_ONLY
+from classmetrics.schemas.options import COMPARE_ONLY, EVALUATE_ONLY, JOIN_OPTIONS
 from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, SPANS, TASKS, Task
 
 BodyKind = Literal["object", "table", "upload", "join"]
@@ -24,9 +24,11 @@ class ScoringRoute:
         return "/v1/" + "/".join(self.steps)
 
     @property
-    def foreign_options(self) -> set[str]:
-        """Those that it does not take."""
-        return self.task.foreign_options | (EVALUATE_ONLY if self.verb == "compare" else COMPARE_ONLY)
+    def needless_options(self) -> set[str]:
+        """Those that cannot apply to its kind of body."""
+        of_others = self.task.foreign_options | (EVALUATE_ONLY if self.verb == "compare" else COMPARE_ONLY)
+        is_one_table = self.verb == "evaluate" and self.body != "join"
+        return of_others | {*JOIN_OPTIONS} - {"id_column"} if is_one_table else of_others
 
 
 SCORING_ROUTES = [

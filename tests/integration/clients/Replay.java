@@ -5,6 +5,7 @@ import classmetrics.model.CompareRequest;
 import classmetrics.model.EvaluateRequest;
 import classmetrics.model.MultilabelCompareRequest;
 import classmetrics.model.MultilabelRequest;
+import classmetrics.model.SpansRequest;
 import com.fasterxml.jackson.core.type.TypeReference;
 import java.io.File;
 import java.util.ArrayList;
@@ -24,6 +25,9 @@ public class Replay {
         }
         for (var request : json.readValue(new File("sets.json"), MultilabelRequest[].class)) {
             reports.add(api.evaluateMultilabel(request));
+        }
+        for (var request : json.readValue(new File("spans.json"), SpansRequest[].class)) {
+            reports.add(api.evaluateSpans(request));
         }
         var records = json.readValue(new File("records.json"), new TypeReference<List<Map<String, Object>>>() {});
         reports.add(api.evaluateTable(EvaluateApi.APIEvaluateTableRequest.newBuilder()

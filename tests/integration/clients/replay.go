@@ -34,6 +34,9 @@ func main() {
 	for _, request := range read[[]client.MultilabelRequest]("sets.json") {
 		show(api.EvaluateMultilabel(ctx).MultilabelRequest(request).Execute())
 	}
+	for _, request := range read[[]client.SpansRequest]("spans.json") {
+		show(api.EvaluateSpans(ctx).SpansRequest(request).Execute())
+	}
 	records := read[[]map[string]any]("records.json")
 	show(api.EvaluateTable(ctx).RequestBody(records).Labels([]string{"dog", "cat"}).Beta(0.5).Execute())
 	show(api.EvaluateUpload(ctx).File(must(os.Open("table.csv"))).Execute())

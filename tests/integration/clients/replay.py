@@ -13,6 +13,7 @@ from classmetrics_client import (
     EvaluateRequest,
     MultilabelCompareRequest,
     MultilabelRequest,
+    SpansRequest,
 )
 
 
@@ -25,6 +26,7 @@ api, ranker = EvaluateApi(client), CompareApi(client)
 for report in (
     *(api.evaluate(EvaluateRequest(**request)) for request in read("single.json")),
     *(api.evaluate_multilabel(MultilabelRequest(**request)) for request in read("sets.json")),
+    *(api.evaluate_spans(SpansRequest(**request)) for request in read("spans.json")),
     api.evaluate_table(read("records.json"), labels=["dog", "cat"], beta=0.5),
     api.evaluate_upload(file="table.csv"),
     api.evaluate_join(truth="truth.csv", predictions="predictions.parquet", id_column=["doc", "word"]),

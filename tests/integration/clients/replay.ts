@@ -9,6 +9,7 @@ const show = (reply: { data?: object; error?: object }) => console.log(JSON.stri
 
 for (const body of read("single.json")) show(await client.POST("/v1/evaluate", { body }));
 for (const body of read("sets.json")) show(await client.POST("/v1/evaluate/multilabel", { body }));
+for (const body of read("spans.json")) show(await client.POST("/v1/evaluate/spans", { body }));
 
 const params = { query: { labels: ["dog", "cat"], beta: 0.5 } };
 show(await client.POST("/v1/evaluate/table", { params, body: read("records.json") }));

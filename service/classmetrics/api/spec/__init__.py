@@ -1,7 +1,13 @@
 """The OpenAPI spec, built from the schemas and from real replies. `make openapi` writes it to openapi/openapi.json."""
 
 from classmetrics.api.spec.components import build_schemas
-from classmetrics.api.spec.operations import build_parameters, build_paths, build_refusals
+from classmetrics.api.spec.operations import (
+    REQUEST_ID_HEADER,
+    build_parameters,
+    build_paths,
+    build_refusals,
+    build_replies,
+)
 from classmetrics.api.spec.portable import Json
 from classmetrics.version import VERSION
 
@@ -20,17 +26,18 @@ _API_KEY = {"type": "http", "scheme": "bearer", "description": "Needed only if t
 
 
 def build_spec(root_path: str = "") -> Json:
-    schemas = build_schemas()
     return {
         "openapi": "3.1.0",
         "info": {"title": "classmetrics", "version": VERSION, "description": _DESCRIPTION},
         "servers": [{"url": root_path or "/"}],
+        "security": [{}, {"apiKey": []}],
         "tags": [{"name": name, "description": description} for name, description in _TAGS.items()],
         "paths": build_paths(),
         "components": {
-            "schemas": schemas,
-            "parameters": build_parameters(schemas["Options"]),
-            "responses": build_refusals(),
+            "schemas": build_schemas(),
+            "parameters": build_parameters(),
+            "responses": build_replies() | build_refusals(),
+            "headers": {"RequestId": REQUEST_ID_HEADER},
             "securitySchemes": {"apiKey": _API_KEY},
         },
     }

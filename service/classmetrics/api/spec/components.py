@@ -12,6 +12,7 @@ from classmetrics.api.spec import examples, several_files
 from classmetrics.api.spec.portable import Json, make_portable, reference, referred, within
 from classmetrics.leaderboard import Leaderboard
 from classmetrics.report import Report
+from classmetrics.schemas.options import Options
 from classmetrics.schemas.problem import Problem
 from classmetrics.schemas.request import (
     CompareRequest,
@@ -29,6 +30,7 @@ _REQUESTS = {
     "compare": {SINGLE_LABELS: CompareRequest, LABEL_SETS: MultilabelCompareRequest, SPANS: SpansCompareRequest},
 }
 _REPORTS = {SINGLE_LABELS: "Report", LABEL_SETS: "MultilabelReport", SPANS: "MultilabelReport"}
+_LEADING = ("EvaluateRequest", "MultilabelRequest", "SpansRequest", "CompareRequest", "Report", "ClassMetrics")
 _COUNTS = {SINGLE_LABELS: "Counts", LABEL_SETS: "MultilabelCounts"}
 
 
@@ -53,7 +55,25 @@ def build_schemas() -> Json:
     _split_reports(schemas)
     make_portable(schemas, closed=requests, sent=sent)
     _take_examples_from_replies(schemas, sent)
+    _say_once(schemas)
     return schemas
+
+
+def option_schemas() -> Json:
+    schemas = _definitions(Options)
+    make_portable(schemas, closed=(), sent=())
+    return dict(schemas["Options"]["properties"])
+
+
+def _say_once(schemas: Json) -> None:
+    """Generators need each object to list all its members. Only the first that has a member explains it in full."""
+    first: dict[tuple[str, ...], str] = {}
+    for name in (*_LEADING, *sorted(schemas.keys() - _LEADING)):
+        for key, field in schemas[name]["properties"].items():
+            owner = first.setdefault((key, field["description"], repr(field.get("examples"))), name)
+            if owner != name:
+                field.pop("examples", None)
+                field["description"] = min(field["description"], f"As in `{owner}`.", key=len)
 
 
 def _definitions(*models: type[BaseModel]) -> Json:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 from pydantic import SecretStr
@@ -22,6 +23,7 @@ from classmetrics.schemas.options import Options
 from classmetrics.schemas.tasks import LABEL_SETS, SINGLE_LABELS, SPANS, Task
 
 REQUEST_ID = "7f3c"
+_MOST_SHOWN = 6  # of a route's JSON objects
 _BOUNDARY = "example"
 _PLAIN_ROUTE = ScoringRoute(SINGLE_LABELS, "object")
 _LINES = (JSON_LINES, "application/jsonl")
@@ -35,12 +37,11 @@ _TAGS = {"y_true": [["cat", "dog"], ["dog"], ["cat"]], "y_pred": [["cat"], ["dog
 _TAG_SCORES = {"y_score": [[0.9, 0.4], [0.2, 0.8], [0.7, 0.6]], "score_labels": ["cat", "dog"]}
 _SENTENCES = {"y_true": [["B-PER", "I-PER", "O"], ["B-LOC"]], "y_pred": [["B-PER", "O", "O"], ["B-LOC"]]}
 
-# JSON objects, by their task. Between them, their replies show every member of a report.
+# JSON objects, by their task. The first few are shown. Between them, their replies show every member of a report.
 OBJECTS: dict[Task, dict[str, Json]] = {
     SINGLE_LABELS: {
         "Labels": _PETS,
         "Scores and a gate": _PETS | _SCORES | {"gates": ["macro.f1 >= 0.8"], "confidence_level": 0.95, "beta": 2},
-        "A threshold by costs": _PETS | _SCORES | {"cost_fp": 1, "cost_fn": 5, "include": ["curves"]},
         "Scores for each class": {
             "y_true": ["cat", "dog", "fox", "fox"],
             "y_score": [[0.7, 0.2, 0.1], [0.3, 0.6, 0.1], [0.1, 0.5, 0.4], [0.1, 0.1, 0.8]],
@@ -58,6 +59,13 @@ OBJECTS: dict[Task, dict[str, Json]] = {
             "gates": ["per_class.recall >= 0.6"],
             "include": ["gaps"],
         },
+        "A tally": {
+            "y_true": ["cat", "cat", "dog", "dog"],
+            "y_pred": ["cat", "dog", "cat", "dog"],
+            "count": [40, 2, 5, 53],
+            "include": ["confusion_matrix", "counts"],
+        },
+        "A threshold by costs": _PETS | _SCORES | {"cost_fp": 1, "cost_fn": 5, "include": ["curves"]},
         "Late truth and drift": {
             "timestamp": [f"2025-03-0{day}" for day in range(1, 6) for _ in range(3)],
             "y_true": ["cat", "cat", "dog"] * 4 + [None] * 3,
@@ -74,12 +82,6 @@ OBJECTS: dict[Task, dict[str, Json]] = {
             "y_pred": ["cat", "cat", "cat"],
             "zero_division": "nan",
             "confidence_level": 0.95,
-        },
-        "A tally": {
-            "y_true": ["cat", "cat", "dog", "dog"],
-            "y_pred": ["cat", "dog", "cat", "dog"],
-            "count": [40, 2, 5, 53],
-            "include": ["confusion_matrix", "counts"],
         },
         "Truth in a table of its own": {
             "truth": [{"id": 1, "label": "cat"}, {"id": 2, "label": "dog"}],
@@ -135,11 +137,15 @@ COMPARISONS: dict[Task, dict[str, Json]] = {
 }
 
 
+def objects_of(route: ScoringRoute) -> dict[str, Json]:
+    return (COMPARISONS if route.verb == "compare" else OBJECTS)[route.task]
+
+
 def bodies(route: ScoringRoute) -> dict[str, dict[str, Any]]:
     """For each media type: examples by their summary. Tables and uploads hold the rows of the first JSON object."""
-    objects = (COMPARISONS if route.verb == "compare" else OBJECTS)[route.task]
+    objects = objects_of(route)
     if route.body == "object":
-        return {JSON: objects}
+        return {JSON: dict(islice(objects.items(), _MOST_SHOWN))}
     columns = next(iter(objects.values()))
     if route.verb == "compare":
         return {MULTIPART: {"A file a model": _model_parts(columns, has_truth_apart=route.body == "join")}}
@@ -194,8 +200,8 @@ def first_reply(route: ScoringRoute, format: Format) -> str:
 
 
 def replies(route: ScoringRoute) -> list[Json]:
-    """To its examples in JSON."""
-    return [json.loads(_answer(body, JSON, route)) for body in bodies(route)[JSON].values()]
+    """To all its JSON objects, shown or not."""
+    return [json.loads(_answer(body, JSON, route)) for body in objects_of(route).values()]
 
 
 def _answer(body: Any, media_type: str, route: ScoringRoute = _PLAIN_ROUTE, format: Format = "json") -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from classmetrics.api.routes import SCORING_ROUTES, BodyKind, ScoringRoute
 from classmetrics.api.spec import examples
-from classmetrics.api.spec.components import reply_of, request_of
+from classmetrics.api.spec.components import option_schemas, reply_of, request_of
 from classmetrics.api.spec.portable import Json, reference
 from classmetrics.errors import CODES
 from classmetrics.formats.kinds import BINARY, JSON, MULTIPART
@@ -33,13 +33,12 @@ _MODEL_PARTS = "A table for each model, which is called by its file name without
 _PART_FORMAT = "A part's content type, else its file name, says its format."
 # Told in words, and not declared: Java's client would need it in every call.
 _BASELINE_PART = "A third part, `baseline`, may hold another model's predictions for the same rows."
-_HEADERS = {
-    "X-Request-ID": {
-        "description": "Names the request in the logs: the caller's own, or a new one.",
-        "schema": _TEXT,
-        "example": examples.REQUEST_ID,
-    }
+REQUEST_ID_HEADER = {
+    "description": "Names the request in the logs: the caller's own, or a new one.",
+    "schema": _TEXT,
+    "example": examples.REQUEST_ID,
 }
+_HEADERS = {"X-Request-ID": reference("RequestId", "headers")}
 _RETRY_AFTER = {"description": "Seconds to wait before trying again.", "schema": {"type": "integer"}, "example": 1}
 
 
@@ -116,20 +115,12 @@ def _scoring(route: ScoringRoute) -> Json:
         "tags": [route.verb],
         "summary": f"{words.action} {route.task.holds}{source}",
         "description": words.description,
-        "security": [{}, {"apiKey": []}],
         "requestBody": {"description": body, "required": True, "content": _bodies(route)},
-        "responses": {
-            "200": {
-                "description": f"The {words.reply}: JSON, unless `format` or the Accept header asks for another.",
-                "headers": _HEADERS,
-                "content": _replies(route),
-            },
-            **_refusals(*examples.problems()),
-        },
+        "responses": {"200": reference(_reply_name(route), "responses"), **_refusals(*examples.problems())},
     }
     if route.body == "object":
         return operation
-    parameters = [reference(name, "parameters") for name in Options.model_fields if name not in route.foreign_options]
+    parameters = [reference(name, "parameters") for name in Options.model_fields if name not in route.needless_options]
     # Without the extension, a Java call has every one of them as a positional argument.
     return operation | {"parameters": parameters, "x-group-parameters": True}
 
@@ -151,31 +142,43 @@ def _part(name: str, example: str | list[str]) -> Json:
     return _BYTES | {"description": _PARTS[name], "examples": [example]}
 
 
-def _replies(route: ScoringRoute) -> Json:
-    replies: Json = {}
+def _reply_name(route: ScoringRoute) -> str:
+    return "Leaderboard" if route.verb == "compare" else "".join(map(str.title, route.task.route)) + "Report"
+
+
+def build_replies() -> Json:
+    """One for all the operations of a task. The first of them gives the example."""
+    routes = {_reply_name(route): route for route in reversed(SCORING_ROUTES)}
+    return {name: _reply(route) for name, route in sorted(routes.items())}
+
+
+def _reply(route: ScoringRoute) -> Json:
+    content: Json = {}
     for name in LEADERBOARD_FORMATS if route.verb == "compare" else FORMATS:
         media_type = FORMATS[name].media_type.partition(";")[0]  # Prometheus's is plain text with a version
-        if media_type not in replies:
+        if media_type not in content:
             schema = reference(reply_of(route)) if name == "json" else _TEXT
-            replies[media_type] = {"schema": schema} | _reply_example(route, name)
-    return replies
+            content[media_type] = {"schema": schema} | _reply_example(route, name)
+    description = f"The {_WORDS[route.verb].reply}: JSON, unless `format` or the Accept header asks for another."
+    return {"description": description, "headers": _HEADERS, "content": content}
 
 
 def _reply_example(route: ScoringRoute, format: Format) -> Json:
-    """A page is too long to show. A leaderboard is long too, and alike on all routes, so only one has it."""
-    if format == "html" or (route.verb == "compare" and (format != "json" or route.steps != [route.verb])):
-        return {}
-    reply = examples.first_reply(route, format)
-    return {"example": json.loads(reply) if format == "json" else reply}
+    """A leaderboard's JSON is too long to show, and so are a page and flat rows."""
+    if format == "json" and route.verb == "evaluate":
+        return {"example": json.loads(examples.first_reply(route, format))}
+    return {"example": examples.first_reply(route, format)} if format == "text" else {}
 
 
 def _content(schema: Json, named: dict[str, Any]) -> Json:
+    if len(named) == 1:
+        return {"schema": schema, "example": next(iter(named.values()))}
     keyed = {re.sub(r"\W+", "_", words.lower()): {"summary": words, "value": value} for words, value in named.items()}
     return {"schema": schema, "examples": keyed}
 
 
-def build_parameters(options: Json) -> Json:
-    return {name: _parameter(name, options["properties"][name]) for name in Options.model_fields}
+def build_parameters() -> Json:
+    return {name: _parameter(name, field) for name, field in option_schemas().items()}
 
 
 def _parameter(name: str, field: Json) -> Json:
