@@ -154,16 +154,14 @@ def test_a_broken_link_is_caught(tmp_path):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.+?\]\(docs/(.+?)\)", README.read_text(), re.MULTILINE)
+    listed = re.findall(r"\(docs/([\w-]+\.md)\)", README.read_text().partition("## The manual")[2])
     assert sorted(listed) == sorted(page.name for page in DOCS)
 
 
-def test_the_readmes_three_ways_print_the_same_report(service, tmp_path):
-    (tmp_path / "examples").symlink_to(EXAMPLES)
-    curl, python, command = runnable(README)[:3]
-    expected = tidy(run_shell(command.code, tmp_path))
+def test_the_readme_opens_with_one_call_made_in_two_ways(service, tmp_path):
+    python, curl = runnable(README)[:2]
+    expected = tidy(run_python(python.code, tmp_path, python.place, {}))
     assert tidy(run_shell(curl.code.replace(ADDRESS, service.url), tmp_path)) == expected
-    assert tidy(run_python(python.code, tmp_path, python.place, {})) == expected
 
 
 @pytest.mark.parametrize("page", [page for page in (README, *DOCS) if runnable(page)], ids=lambda page: page.name)
