@@ -41,7 +41,7 @@ def charts(report: Document) -> Iterator[Chart]:
     # The other class's curves say nothing new about the one score, and flatter it.
     classes = [row for row in classes if row["label"] == positive_class(report)] or classes
     is_alone = len(classes) == 1
-    note = "Point at a curve for its exact thresholds."
+    note = "The numbers are rounded thresholds: point at a curve for exact ones."
     note += " A ring is the best one, which the legend gives in full." * any(row["best_threshold"] for row in classes)
     if len(classes) > MOST_LINES:
         note = f"The {MOST_LINES} of {len(classes):,} classes with the lowest average precision. {note}"
