@@ -1,4 +1,4 @@
-"""Real predictions, as populations to draw samples from. docs/intervals.md names the files and their authors."""
+"""Real predictions, as populations to draw samples from. docs/coverage.md names their authors."""
 
 from pathlib import Path
 
