@@ -57,3 +57,8 @@ def test_the_lowest_pins_are_the_declared_minimums():
     minimums = versions(DECLARED, ">=")
     pins = versions((ROOT / "requirements/lowest.txt").read_text().splitlines(), "==")
     assert {name: pins.get(name, "no pin") for name in minimums} == minimums
+
+
+def test_the_images_pins_leave_out_matplotlib():
+    """The service draws nothing with it. `make pin` must name the other extras for this file."""
+    assert "matplotlib" not in versions((ROOT / "requirements/runtime.txt").read_text().splitlines(), "==")

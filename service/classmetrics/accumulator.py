@@ -14,6 +14,7 @@ from classmetrics.intake.python.arguments import read_data, read_options
 from classmetrics.intake.python.backlog import Backlog, held
 from classmetrics.intake.python.columns import copied
 from classmetrics.keywords import ColumnKeywords, Data, OptionKeywords, spelled_out
+from classmetrics.library import report_of
 from classmetrics.report import Report
 from classmetrics.request.ages import ages_in
 from classmetrics.request.plan import Plan
@@ -115,7 +116,7 @@ class Accumulator:
         if not (seen := self._seen):
             raise ClassmetricsError("no_rows", "There are no rows. At least one is needed.")
         prepared = pipeline.prepare(add_up(seen.tallies, seen.plan), seen.plan, seen.findings).prepared
-        return Report.from_dict(pipeline.report(prepared))
+        return report_of(prepared)
 
     def __repr__(self) -> str:
         rows = sum(tally.origin.rows for tally in self._seen.tallies) if self._seen else 0

@@ -18,7 +18,8 @@ from classmetrics.keywords import (
     spelled_out,
 )
 from classmetrics.leaderboard import Leaderboard
-from classmetrics.report import Report
+from classmetrics.mixups import Mixups
+from classmetrics.report import Report, drawable
 from classmetrics.request.value import Request
 from classmetrics.schemas.roles import COLUMN_NAMES
 from classmetrics.schemas.tasks import take_task, task_for
@@ -38,7 +39,7 @@ def evaluate(y_true: Data | None = None, y_pred: Data | None = None, **options: 
     Raises `ClassmetricsError` for input that has no right answer.
     """
     plain = None if options else pipeline.read_plain(two_lists(y_true, y_pred), local_limits())
-    return Report.from_dict(pipeline.report(plain or read_columns(y_true, y_pred, **options).prepared))
+    return report_of(plain or read_columns(y_true, y_pred, **options).prepared)
 
 
 @spelled_out
@@ -59,7 +60,7 @@ def evaluate_files(
     With `sql`, the table is the result of that DuckDB query, in which `$files` stands for `paths`. `truth_sql` does
     the same for the truth.
     """
-    return Report.from_dict(pipeline.report(read_files(paths, truth, baseline, **options).prepared))
+    return report_of(read_files(paths, truth, baseline, **options).prepared)
 
 
 @spelled_out
@@ -81,6 +82,10 @@ def compare_files(
     With `model_columns`, the files are one table, which has a column for each model.
     """
     return Leaderboard.from_dict(comparing.leaderboard(read_model_files(paths, truth, **options)))
+
+
+def report_of(prepared: pipeline.Prepared) -> Report:
+    return drawable(pipeline.report(prepared), Mixups.of(prepared.evidence))
 
 
 def read_columns(

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from classmetrics.core.arrays import Label
 from classmetrics.errors import invalid, quote, quote_some
+from classmetrics.mixups import Mixups
 from classmetrics.outputs import render
 from classmetrics.outputs.flat_metrics import flat_metrics
 from classmetrics.schemas.fields import optional, required
@@ -13,6 +14,15 @@ from classmetrics.schemas.formats import Document, Format
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.reply import ClassMetrics, Counts, Group, Part, Whole
 from classmetrics.tally.counts import merged_counts
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from classmetrics.plots.display import ReportDisplay
+
+_MOST_CLASSES_ON_A_PAGE = 30  # for a matrix that was not asked for, as in the service's HTML
+_ASK_FOR_THE_MATRIX = 'This report was saved without its confusion matrix. Ask for include=["confusion_matrix"].'
+_NO_MATRIX_OF_SETS = 'Label sets have no confusion matrix. plot("classes") shows how each label does.'
 
 
 class Printable(Part):
@@ -60,6 +70,60 @@ class Report(Whole, Printable):
     def __contains__(self, label: object) -> bool:
         return (label.value if isinstance(label, Enum) else label) in [row.label for row in self.per_class]
 
+    def render(self, format: Format) -> str:
+        document = self.to_dict()
+        if format == "html" and self._is_matrix_due and (mixups := self._mixups()):
+            labels = [row.label for row in self.per_class]
+            document["confusion_matrix"] = mixups.matrix(labels, labels).tolist()
+        return render(document, format).decode()
+
+    def _repr_html_(self) -> str:
+        is_lacking = self._is_matrix_due and not self._mixups()
+        return super()._repr_html_() + f"<p>{_ASK_FOR_THE_MATRIX}</p>" * is_lacking
+
+    def plot(
+        self,
+        kind: Literal["classes", "confusion_matrix"] | None = None,
+        *,
+        ax: "Axes | Iterable[Axes] | None" = None,
+        max_classes: int = 20,
+    ) -> "ReportDisplay":
+        """Draws each class's precision, recall and F1, and the confusion matrix, or only the `kind` named.
+
+        It draws on `ax`, which holds axes for each picture, or else on a new pyplot figure. The result has `figure_`,
+        `ax_` and `axes_`. Of over `max_classes` classes, it shows those with the lowest F1. It needs Matplotlib.
+        """
+        if kind not in (None, "classes", "confusion_matrix"):
+            raise invalid(f'plot draws "classes" or "confusion_matrix", not {quote(kind)}.')
+        if max_classes < 1:
+            raise invalid("max_classes should be at least 1.")
+        if not self.per_class:
+            raise invalid("No row of this report has truth, so there is nothing to plot.")
+        mixups = None if kind == "classes" else self._mixups()
+        if kind == "confusion_matrix" and not mixups:
+            raise invalid(_ASK_FOR_THE_MATRIX if self._has_pairs else _NO_MATRIX_OF_SETS)
+        note = _ASK_FOR_THE_MATRIX if kind is None and self._has_pairs and not mixups else None
+
+        from classmetrics.plots.display import display  # it loads Matplotlib
+
+        return display(self, self.options.confidence_level, kind != "confusion_matrix", mixups, ax, max_classes, note)
+
+    @property
+    def _has_pairs(self) -> bool:
+        """Whether its rows say what was taken for what, as label sets do not."""
+        return self.top_confusions is not None
+
+    @property
+    def _is_matrix_due(self) -> bool:
+        """Whether the service's page would have a matrix that this reply lacks."""
+        return self._has_pairs and self.confusion_matrix is None and 0 < len(self.per_class) <= _MOST_CLASSES_ON_A_PAGE
+
+    def _mixups(self) -> Mixups | None:
+        kept: Mixups | None = vars(self).get("_kept_mixups")
+        if kept or self.confusion_matrix is None:
+            return kept
+        return Mixups.of_matrix([row.label for row in self.per_class], self.confusion_matrix)
+
     def to_metrics(self, groups: bool = False, separator: str | None = None) -> dict[str, float]:
         """Every number under its gate path, such as `macro.f1`, `per_class[cat].recall` or `estimated.macro.f1`.
 
@@ -93,6 +157,14 @@ class Report(Whole, Printable):
         import polars
 
         return polars.DataFrame(self.to_records(groups), infer_schema_length=None)
+
+
+def drawable(document: Document, mixups: Mixups | None) -> Report:
+    """A report that can draw its confusion matrix, whether or not the reply has it."""
+    report = Report.from_dict(document)
+    # As a cached property would be: Pydantic copies and pickles it, but unlike a private attribute, never compares it.
+    vars(report)["_kept_mixups"] = mixups
+    return report
 
 
 def _flat(row: Document) -> dict[str, Any]:

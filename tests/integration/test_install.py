@@ -80,6 +80,12 @@ def test_a_push_over_otlp_asks_for_its_extra(home):
     assert 'pip install ".[otlp]"' in done.stderr
 
 
+def test_a_plot_asks_for_its_extra(home):
+    command = [home / "venv/bin/python", "-c", "import classmetrics; classmetrics.evaluate([0], [0]).plot()"]
+    done = subprocess.run(command, cwd=home, env=ENVIRONMENT, capture_output=True, text=True)
+    assert 'pip install ".[plot]"' in done.stderr.splitlines()[-1]
+
+
 @pytest.mark.parametrize("format", ["json", "text", "html", "prometheus"])
 def test_it_serves_what_the_checkout_serves(installed, http, format):
     request = {"content": SAMPLE.read_bytes(), "headers": {"content-type": "text/csv"}, "params": {"format": format}}

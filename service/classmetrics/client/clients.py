@@ -21,7 +21,9 @@ from classmetrics.keywords import (
 )
 from classmetrics.leaderboard import Leaderboard
 from classmetrics.library import read_columns, read_files, read_model_files, read_models
-from classmetrics.report import Report
+from classmetrics.mixups import Mixups
+from classmetrics.pipeline import Read
+from classmetrics.report import Report, drawable
 from classmetrics.schemas.formats import Document
 from classmetrics.sources.files import Paths
 
@@ -64,6 +66,11 @@ def _http_options(url: str, api_key: str | None, timeout: float, others: dict[st
     return others | {"base_url": address, "timeout": timeout, "headers": headers}
 
 
+def _reduced(read: Read) -> tuple[Payload, Mixups | None]:
+    """What is sent and what is kept, so that the rows need not wait for the answer."""
+    return Payload.of(read), Mixups.of(read.prepared.evidence)
+
+
 class Client:
     """Asks a service at `url`. Inputs are reduced to their tally before they are sent.
 
@@ -82,7 +89,8 @@ class Client:
         self, y_true: Data | None = None, y_pred: Data | None = None, **options: Unpack[EvaluateKeywords]
     ) -> Report:
         """As `classmetrics.evaluate`."""
-        return Report.from_dict(self.send(Payload.of(read_columns(y_true, y_pred, **options))))
+        payload, mixups = _reduced(read_columns(y_true, y_pred, **options))
+        return drawable(self.send(payload), mixups)
 
     @spelled_out
     def evaluate_files(
@@ -94,7 +102,8 @@ class Client:
         **options: Unpack[FileKeywords],
     ) -> Report:
         """As `classmetrics.evaluate_files`."""
-        return Report.from_dict(self.send(Payload.of(read_files(paths, truth, baseline, **options))))
+        payload, mixups = _reduced(read_files(paths, truth, baseline, **options))
+        return drawable(self.send(payload), mixups)
 
     @spelled_out
     def compare(self, y_true: Data, models: Models | None = None, **options: Unpack[CompareKeywords]) -> Leaderboard:
@@ -145,8 +154,8 @@ class AsyncClient:
         self, y_true: Data | None = None, y_pred: Data | None = None, **options: Unpack[EvaluateKeywords]
     ) -> Report:
         """As `classmetrics.evaluate`."""
-        payload = await asyncio.to_thread(lambda: Payload.of(read_columns(y_true, y_pred, **options)))
-        return Report.from_dict(await self.send(payload))
+        payload, mixups = await asyncio.to_thread(lambda: _reduced(read_columns(y_true, y_pred, **options)))
+        return drawable(await self.send(payload), mixups)
 
     @spelled_out
     async def evaluate_files(
@@ -158,8 +167,8 @@ class AsyncClient:
         **options: Unpack[FileKeywords],
     ) -> Report:
         """As `classmetrics.evaluate_files`."""
-        payload = await asyncio.to_thread(lambda: Payload.of(read_files(paths, truth, baseline, **options)))
-        return Report.from_dict(await self.send(payload))
+        payload, mixups = await asyncio.to_thread(lambda: _reduced(read_files(paths, truth, baseline, **options)))
+        return drawable(await self.send(payload), mixups)
 
     @spelled_out
     async def compare(

@@ -1,0 +1,1 @@
+"""A report's pictures, with Matplotlib. Only `Report.plot` loads them."""
