@@ -19,6 +19,7 @@ _MODULE_OF = {
     "evaluate": "library",
     "evaluate_files": "library",
     "merge_counts": "report",
+    "scorer": "scoring",
 }
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from classmetrics.library import evaluate_files as evaluate_files
     from classmetrics.report import Report as Report
     from classmetrics.report import merge_counts as merge_counts
+    from classmetrics.scoring import scorer as scorer
 else:  # hidden from type checkers, which would then accept any name
     __all__ = list(_MODULE_OF)
 

@@ -41,7 +41,7 @@ class ColumnKeywords(_RowKeywords, total=False):
     confusion_matrix: Data | None
 
 
-class _CommonKeywords(TypedDict, total=False):
+class ScorerKeywords(TypedDict, total=False):
     multilabel: bool
     spans: bool
     labels: _Classes | None
@@ -52,11 +52,6 @@ class _CommonKeywords(TypedDict, total=False):
     na_values: str | float | Iterable[str | float] | None
     label_match: Literal["strict", "loose", "exact"] | None
     label_map: Mapping[Any, _Class] | None
-    on_doubt: Literal["refuse", "warn"] | None
-    format: Literal["json"] | None
-    confidence_level: float | None
-    score_labels: _Classes | None
-    score_type: Literal["logits", "raw"] | None
     threshold: float | Iterable[float] | None
     # One label a row
     unknown_prediction: Literal["class", "wrong"] | None
@@ -64,11 +59,19 @@ class _CommonKeywords(TypedDict, total=False):
     pos_label: _Class | None
     top_k: int | None
     ordinal: bool | None
+    # Spans
+    scheme: Literal["iob2", "iobes", "bilou"] | None
+
+
+class _CommonKeywords(ScorerKeywords, total=False):
+    on_doubt: Literal["refuse", "warn"] | None
+    format: Literal["json"] | None
+    confidence_level: float | None
+    score_labels: _Classes | None
+    score_type: Literal["logits", "raw"] | None
     # Label sets
     label_format: Literal["sets", "indicator"] | None
     label_separator: str | None
-    # Spans
-    scheme: Literal["iob2", "iobes", "bilou"] | None
     # Tables and data frames
     id_column: str | Iterable[str] | None
     y_true_column: str | None
