@@ -1,10 +1,9 @@
-"""The upload page and the API explorer, in real Chromium and Firefox."""
+"""The upload page, in real Chromium and Firefox."""
 
 import gzip
 import json
 import os
 import re
-import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,10 +14,24 @@ from playwright.sync_api import expect
 
 import classmetrics
 from tests.api.web.test_contents import FILES, workbook
+from tests.integration.browsing import (
+    PETS,
+    PETS_ROWS,
+    choose,
+    chosen,
+    class_rows,
+    document_of,
+    download,
+    drop,
+    evaluate,
+    paste,
+    report_in,
+    run_copied_command,
+    set_options,
+    unnamed_html,
+)
 from tests.serving import EXAMPLES, serving, wait_until
 
-PETS = "y_true,y_pred\ncat,cat\ncat,dog\ndog,dog\ndog,dog\n"
-PETS_ROWS = [["cat", "1.000", "0.500", "0.667", "2", "1"], ["dog", "0.667", "1.000", "0.800", "2", "3"]]
 HOSTILE = "<img src=x onerror=alert(1)></script>'$(touch hit)`touch hit`"
 
 
@@ -26,90 +39,6 @@ HOSTILE = "<img src=x onerror=alert(1)></script>'$(touch hit)`touch hit`"
 def home(page, service):
     page.goto(service.url)
     return page
-
-
-def settle(page):
-    expect(page.locator("[aria-busy=true]")).to_have_count(0)
-
-
-def choose(page, content, name="table.csv", into="#file"):
-    buffer = content.encode() if isinstance(content, str) else content
-    with page.expect_response("**/page/contents?*"):
-        page.set_input_files(into, {"name": name, "mimeType": "application/octet-stream", "buffer": buffer})
-    settle(page)
-
-
-def paste(page, text):
-    with page.expect_response("**/page/contents?*"):
-        page.get_by_label("Or paste a table").fill(text)
-    settle(page)
-
-
-def set_options(page, **values):
-    """By their controls' ids, as a person would: the section is opened, and the field must be there to be seen."""
-    for name, value in values.items():
-        control = page.locator(f"#{name}")
-        for summary in page.locator(f"details:not([open]):has(#{name}) > summary").all():
-            summary.click()
-        if value is True:
-            control.check()
-        elif control.evaluate("control => 'options' in control"):
-            control.select_option(value)
-        else:
-            control.fill(value)
-            control.blur()
-        settle(page)
-
-
-def chosen(page, name):
-    return page.locator(f"#{name} option:checked")
-
-
-def document_of(page):
-    """Evaluates, and gives the report as data."""
-    with page.expect_response("**/v1/evaluate**"):
-        evaluate(page)
-    expect(page.locator("progress")).to_be_hidden()
-    assert page.get_by_role("alert").all_inner_texts() == []
-    return json.loads(download(page, "Download JSON"))
-
-
-def evaluate(page):
-    page.get_by_role("button", name="Evaluate").click()
-
-
-def report_in(page):
-    report = page.frame_locator("iframe")
-    expect(report.locator("#classes button").first).to_be_visible()
-    return report
-
-
-def class_rows(report):
-    """What can be seen of the per-class table, without the intervals."""
-    return report.locator("#classes tbody tr").evaluate_all(
-        "rows => rows.map(row => [...row.cells].filter(c => c.checkVisibility()).map(c => c.firstChild.textContent))"
-    )
-
-
-def download(page, button):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=button).click()
-    return started.value.path().read_text()
-
-
-def unnamed_html(page):
-    """The saved report, without the names of its files, which only the page knows."""
-    html, names = re.subn("(<title>|<h1>)Report of [^<]+", r"\1Classification report", download(page, "Download HTML"))
-    assert names == 2
-    return html
-
-
-def run_copied_command(page, folder, **variables):
-    page.get_by_role("button", name="Copy curl command").click()
-    expect(page.locator("#copied")).to_have_text("Copied.")
-    command = page.evaluate("navigator.clipboard.readText()")
-    subprocess.run(["sh", "-c", command], cwd=folder, env=os.environ | variables, check=True, capture_output=True)
-    return command, max(folder.glob("*-report.html"), key=os.path.getmtime).read_text()
 
 
 def test_the_sample_takes_one_key_press_and_its_downloads_and_command_agree(home, tmp_path):
@@ -164,10 +93,7 @@ def test_columns_are_chosen_from_the_files_own_header(home, name):
 
 
 def test_a_dropped_file_is_read(home):
-    dragged = home.evaluate_handle(
-        "text => { const data = new DataTransfer(); data.items.add(new File([text], 'pets.csv')); return data }", PETS
-    )
-    home.dispatch_event("#drop", "drop", {"dataTransfer": dragged})
+    drop(home, PETS, "pets.csv")
     evaluate(home)
     assert class_rows(report_in(home)) == PETS_ROWS
 
@@ -182,7 +108,7 @@ def test_pasted_text_is_read(home, text, tmp_path):
 
 def test_label_sets_are_not_taken_for_the_header(home):
     choose(home, "labels,predictions\na|b|c,a|b\nc,c\n")
-    home.select_option("#route", label="Several (multilabel)")
+    home.select_option("#task", label="Several (multilabel)")
     evaluate(home)
     assert class_rows(report_in(home))[2] == ["c", "1.000", "0.500", "0.667", "2", "1"]
 
@@ -337,14 +263,6 @@ def test_it_works_with_a_key_and_under_a_prefix(page, tmp_path):
         expect(page.locator(".opblock").first).to_be_visible()
 
 
-def test_the_api_explorer_can_make_a_request(page, service):
-    page.goto(f"{service.url}/docs")
-    page.locator('.opblock-summary-path[data-path="/v1/evaluate"]').click()
-    page.get_by_role("button", name="Try it out").click()
-    page.get_by_role("button", name="Execute").click()
-    expect(page.locator(".live-responses-table tbody .response-col_status")).to_have_text("200")
-
-
 def test_nothing_is_wider_than_a_phone(home):
     home.set_viewport_size({"width": 360, "height": 700})
     long = "W" * 300
@@ -393,14 +311,14 @@ def test_new_data_starts_clean_and_the_earlier_settings_can_be_had_back(home, gi
     with_options = document_of(home)
     assert (fresh["overall"]["accuracy"], with_options["overall"]["accuracy"]) == (1, 0.4)
 
-    set_options(home, route="v1/evaluate/multilabel")
+    set_options(home, task="multilabel")
     give(home, SCORES)
     expect(home.locator("#result")).to_be_hidden()
     assert document_of(home) == fresh
 
     home.get_by_role("button", name="Restore the earlier ones").click()
-    expect(chosen(home, "route")).to_have_text("Several (multilabel)")
-    set_options(home, route="v1/evaluate")
+    expect(chosen(home, "task")).to_have_text("Several (multilabel)")
+    set_options(home, task="")
     assert document_of(home) == with_options
 
 
@@ -539,7 +457,7 @@ def test_the_truth_may_be_a_file_of_its_own(home, tmp_path):
     choose(home, files["answers.csv"], "answers.csv")
     set_options(home, gates="overall.accuracy >= 0.1")
     choose(home, files["gold.csv"], "gold.csv", into="#truth-file")
-    expect(home.locator("#id option")).to_have_text(["key (found)", "Their order", "key"])
+    expect(home.locator("#id option")).to_have_text(["key (found)", "Their order", "batch", "key", "y_pred"])
     set_options(home, id="key")
     document = document_of(home)
     assert (document["overall"]["accuracy"], len(document["gates"])) == (0.75, 1)
@@ -584,10 +502,8 @@ def test_ids_may_have_another_name_in_the_truth(home):
     choose(home, "id,y_pred\nb,dog\na,cat\n")
     choose(home, "pet_id,y_true\na,cat\nb,dog\n", "gold.csv", into="#truth-file")
     evaluate(home)
-    home.get_by_role("button", name="Id's name in the truth: pet_id").click()
-    expect(home.locator("#tables th small")).to_have_text(
-        ["Prediction", "Match rows by", "True label", "Match rows by"]
-    )
+    home.get_by_role("button", name="Truth's id: pet_id").click()
+    expect(home.locator("#tables th small")).to_have_text(["Prediction", "Id", "True label", "Id"])
     assert document_of(home)["overall"]["accuracy"] == 1
 
 
@@ -618,14 +534,6 @@ def test_of_two_sheets_that_fit_one_is_chosen_by_a_button(home):
     home.get_by_role("button", name='To read "Test"').click()
     expect(home.locator("figcaption")).to_contain_text("sheet “Test”")
     expect(report_in(home).locator("header")).to_contain_text("4 rows")
-
-
-def test_a_sheet_that_is_asked_for_is_the_one_shown(home):
-    rows = [line.split(",") for line in PETS.split()]
-    choose(home, workbook(Train=rows[:2], Test=rows), "all.xlsx")
-    set_options(home, others="sheet=Test")
-    expect(home.locator("figcaption")).to_contain_text("sheet “Test”")
-    assert document_of(home)["rows"] == 4
 
 
 @pytest.mark.parametrize(

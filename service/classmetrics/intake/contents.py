@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+from msgspec import structs
 
 from classmetrics.columns.choice import listed_names
 from classmetrics.columns.finding import find_columns
-from classmetrics.columns.pairs import find_ids
+from classmetrics.columns.pairs import find_ids, own_ids
 from classmetrics.columns.wanted import Wanted
 from classmetrics.errors import ClassmetricsError, invalid
 from classmetrics.formats.json.objects import JsonObject
@@ -18,7 +19,7 @@ from classmetrics.intake.open_side import OpenSide
 from classmetrics.intake.tables import filled_files
 from classmetrics.request.value import Request
 from classmetrics.schemas.roles import Y_PRED, Y_TRUE
-from classmetrics.sources.source import Sides
+from classmetrics.sources.source import Sides, Source
 from classmetrics.values.codes import Column, as_list, code, is_absent
 
 _ROWS_SHOWN = 5
@@ -38,23 +39,38 @@ class Contents:
 
 def contents_of(sides: Sides, request: Request) -> list[Contents]:
     """Of the predictions, and then of the truth if that is a table of its own."""
-    predictions, truth, _ = sides
+    predictions, truth, rival = sides
+    if truth is None and rival is not None:  # the first of several models, whose columns stand for those of all
+        files = OpenSide(predictions, None, request)
+        return [_of_side(files, own_ids(files.side), request)]
     if truth is None:
         wanted = Wanted(request.options, request.task)
         content = next(filled_files(predictions, wanted, request)).content
         return [
             _of_object(content, request) if isinstance(content, JsonObject) else _of_table(content, wanted, request)
         ]
-    predicted, true = OpenSide(predictions, Y_PRED, request), OpenSide(truth, Y_TRUE, request)
+    predicted, true = OpenSide(predictions, Y_PRED, request), _open_truth(truth, request)
     true_ids, predicted_ids = find_ids(true.side, predicted.side) or (None, None)
-    return [
-        _of_table(files.first, files.side.wanted, request, files.side.no_labels(ids), ids)
-        for files, ids in ((predicted, predicted_ids), (true, true_ids))
-    ]
+    return [_of_side(predicted, predicted_ids, request), _of_side(true, true_ids, request)]
+
+
+def _open_truth(truth: Source, request: Request) -> OpenSide:
+    """If it lacks the predictions' sheet, its own must still be listed, for one of them to be chosen."""
+    try:
+        return OpenSide(truth, Y_TRUE, request)
+    except ClassmetricsError:
+        if request.options.sheet is None:
+            raise
+        return OpenSide(truth, Y_TRUE, structs.replace(request, options=request.options.without({"sheet"})))
+
+
+def _of_side(files: OpenSide, ids: Sequence[str] | None, request: Request) -> Contents:
+    present = [own for name in ids or () if (own := files.side.name_like(name))]
+    return _of_table(files.first, files.side.wanted, request, files.side.no_labels(ids), present)
 
 
 def _of_table(
-    table: RawTable, wanted: Wanted, request: Request, no_labels: Sequence[str] = (), ids: Sequence[str] | None = None
+    table: RawTable, wanted: Wanted, request: Request, no_labels: Sequence[str] = (), ids: Sequence[str] = ()
 ) -> Contents:
     sample, candidates = table.sample, find_columns(table.sample, wanted, no_labels)
     found: dict[str, list[str]] = {"id": [name.strip() for name in ids]} if ids else {}
@@ -62,15 +78,23 @@ def _of_table(
         if len(names := candidates.names_of(key)) == 1 and names[0] in sample.names:
             found.setdefault(key.role.name, []).append(names[0].strip())
     columns, classes = listed_names(sample), []
-    if Y_TRUE.name in found or sample.may_grow:  # the class that a score is for is often the rare one
+    has_classes = Y_TRUE.name in found and not request.task.has_sets
+    if has_classes or sample.may_grow:  # the class that a score is for is often the rare one
         name = (candidates.names_of(Y_TRUE) or sample.names)[0]
         batches = list(_as_far_as_possible(table.read(Selection([name], {name})), table.is_json, request))
         columns = list(dict.fromkeys(chain(columns, *(batch.new_names for batch in batches))))
         truth = [list(sample.cells.get(name, ())), *(batch.columns[name] for batch in batches if batch.rows)]
-        classes = _classes(truth, request) if Y_TRUE.name in found else []
-    return Contents(
-        columns, {name.strip(): _shown(cells) for name, cells in sample.first_rows}, found, classes, table.sheets
-    )
+        classes = _classes(truth, request) if has_classes else []
+    first_rows = {
+        name.strip(): _shown(_as_sentences(cells) if sample.ends_in_labels else cells)
+        for name, cells in sample.first_rows
+    }
+    return Contents(columns, first_rows, found, classes, table.sheets)
+
+
+def _as_sentences(cells: Sequence[object]) -> list[object]:
+    """A cell of CoNLL is a list of tokens or of tags."""
+    return [" ".join(cell) if isinstance(cell, list) else cell for cell in cells[:_ROWS_SHOWN]]
 
 
 def _of_object(content: JsonObject, request: Request) -> Contents:
@@ -83,7 +107,8 @@ def _of_object(content: JsonObject, request: Request) -> Contents:
     for key, name in table.names.items():
         found.setdefault(key.role.name, []).append(name)
     first_rows = {table.names[key]: _shown(as_list(column[:_ROWS_SHOWN])) for key, column in first.columns.items()}
-    classes = _classes([batch.columns[Y_TRUE] for batch in batches if batch.rows], request)
+    truth = [batch.columns[Y_TRUE] for batch in batches if batch.rows]
+    classes = [] if request.task.has_sets else _classes(truth, request)
     return Contents(list(table.names.values()), first_rows, found, classes, has_header=False)
 
 

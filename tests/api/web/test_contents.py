@@ -153,6 +153,28 @@ def test_each_side_of_a_join_is_read_as_the_join_reads_it(http):
     assert refused.json()["detail"].startswith("In the truth: This is a PDF")
 
 
+def test_a_truth_lists_its_sheets_though_it_lacks_that_of_the_predictions(http):
+    files = {
+        "predictions": ("p.xlsx", workbook(New=[["id", "y_pred"], [1, "a"]])),
+        "truth": ("t.xlsx", workbook(Gold=[["key", "y_true"], [1, "a"]])),
+    }
+    predictions, truth = http.post("/page/contents", files=files, params={"sheet": "New", "id_column": "id"}).json()
+    assert truth["sheets"] == [["Gold", ["key", "y_true"]]]
+    assert (predictions["found"]["id"], truth["found"].get("id")) == (["id"], None)
+
+
+def test_a_model_with_a_rival_is_read_as_a_comparison_reads_it(http):
+    table = ("a.csv", "id,y_true,mine\n1,a,a\n2,b,a\n")
+    (first,) = http.post("/page/contents", files={"predictions": table, "baseline": table}).json()
+    assert first["found"] == {"id": ["id"], "y_true": ["y_true"], "y_pred": ["mine"]}
+
+
+def test_with_spans_text_is_conll_and_a_row_is_a_sentence(http):
+    (table,) = http.post("/page/contents/spans", files={"file": ("a.txt", "Ada B-PER O\nwrote O O\n")}).json()
+    assert table["first_rows"] == {"1": ["Ada wrote"], "2": ["B-PER O"], "3": ["O O"]}
+    assert (table["found"], table["classes"]) == ({"y_true": ["2"], "y_pred": ["3"]}, [])
+
+
 @pytest.mark.parametrize("content", ["", "[]", "[{}]", '{"y_true": [], "y_pred": [1]}', "{}", "\0\1\2"])
 @pytest.mark.parametrize("name", ["a.csv", "a.json"])
 def test_what_holds_no_table_is_refused(http, name, content):

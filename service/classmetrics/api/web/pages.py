@@ -1,6 +1,7 @@
 """The pages for people. They use local assets and relative links, so they work offline and under any prefix."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib.resources import files
 
 from fastapi import FastAPI
@@ -9,6 +10,7 @@ from starlette.responses import Response
 
 from classmetrics.errors import ClassmetricsError
 from classmetrics.outputs.html import SCRIPT_HASH, STYLE_HASH, THEME, policy
+from classmetrics.schemas.tasks import TASKS, Task
 
 REPORT_POLICY = f"{policy()}; frame-ancestors 'none'"
 # The upload page shows the report in a frame, which inherits this policy.
@@ -23,7 +25,7 @@ _DOCS_POLICY = (
 _MEDIA_TYPES = {"js": "text/javascript", "css": "text/css", "csv": "text/csv"}
 
 
-def add_pages(app: FastAPI, look: Callable[[Request], Awaitable[Response]]) -> None:
+def add_pages(app: FastAPI, look: Callable[[Request, Task], Awaitable[Response]]) -> None:
     own, swagger = files("classmetrics.api.web") / "static", files("fastapi_swagger") / "resources"
     assets = {
         file.name: (file.read_bytes(), _MEDIA_TYPES[suffix])
@@ -38,10 +40,12 @@ def add_pages(app: FastAPI, look: Callable[[Request], Awaitable[Response]]) -> N
     async def home() -> Response:
         return Response(home_page, headers={"content-security-policy": _HOME_POLICY}, media_type="text/html")
 
-    @app.post("/page/contents", include_in_schema=False)
-    async def contents(request: Request) -> Response:
+    async def contents(task: Task, request: Request) -> Response:
         """The page's own, and free to change with it. It takes what a request for a report does."""
-        return await look(request)
+        return await look(request, task)
+
+    for task in TASKS:
+        app.add_route("/".join(["/page/contents", *task.route]), partial(contents, task), ["POST"])
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:

@@ -1,9 +1,12 @@
 // The form holds the options, and nothing else does. A control with a name is the option of that name.
+// A fieldset with a name is a control too: a list of picks, with a checkbox for each.
 
 export const form = document.querySelector("form");
 export const byId = (id) => document.getElementById(id);
 export const controlsOf = (name) => [...form.querySelectorAll(`[name="${CSS.escape(name)}"]`)];
-export const isMultilabel = () => byId("route").selectedIndex === 1;
+export const on = (id, event, listener) => byId(id).addEventListener(event, listener);
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const labelOf = (control) => (control.labels?.[0] ?? control.querySelector("legend")).textContent.trim();
 
 const lines = (text) =>
   text
@@ -32,6 +35,7 @@ export const isAmongOthers = (name) => otherOptions().some(([, own]) => own === 
 /** A blank control says nothing. A choice marked data-empty sends its option with no value, which means "none". */
 export function valuesOf(control) {
   if (control.type === "checkbox") return control.checked ? [control.value] : [];
+  if (control.type === "fieldset") return [...control.elements].flatMap(valuesOf);
   if (control.type === "textarea") return lines(control.value);
   if (control.selectedOptions?.[0]?.hasAttribute("data-empty")) return [""];
   return control.value ? [control.value] : [];
@@ -41,7 +45,7 @@ export function valuesOf(control) {
 export function setOption(name, texts) {
   const controls = controlsOf(name);
   for (const control of controls) setControl(control, texts);
-  const isSaid = JSON.stringify(controls.flatMap(valuesOf)) === JSON.stringify(texts);
+  const isSaid = JSON.stringify(controls.flatMap(valuesOf).sort()) === JSON.stringify(texts.toSorted());
   if (!isSaid) for (const control of controls) setControl(control, []);
   const others = otherOptions()
     .filter(([, own]) => own !== name)
@@ -51,9 +55,23 @@ export function setOption(name, texts) {
 
 export function setControl(control, texts) {
   if (control.type === "checkbox") control.checked = texts.includes(control.value);
+  else if (control.type === "fieldset") offerPicks(control, picksOf(control), texts);
   else if (!control.options) control.value = texts.join("\n");
   else if (texts.length === 1) choiceOf(control, texts[0]).selected = true;
   else control.selectedIndex = 0;
+}
+
+const picksOf = (list) => [...list.elements].map((box) => box.value);
+const pickFor = (value) =>
+  element("label", {}, element("input", { type: "checkbox", value }), element("bdi", {}, value));
+
+/** The boxes are kept if they can be, since one of them may have the focus. */
+export function offerPicks(list, offered, chosen) {
+  const names = [...new Set([...offered, ...chosen])];
+  if (JSON.stringify(names) !== JSON.stringify(picksOf(list))) {
+    list.querySelector("div").replaceChildren(...names.map(pickFor));
+  }
+  for (const box of list.elements) setControl(box, chosen);
 }
 
 /** A menu takes what it lacks, such as a pattern of columns. */
@@ -68,9 +86,9 @@ export function choiceOf(menu, text) {
   return added;
 }
 
-/** All that says how to score, as {route, query}. */
-export const settingsOf = () => ({ route: byId("route").value, query: queryOf() });
-export const areAlike = (one, other) => one.route === other.route && `${one.query}` === `${other.query}`;
+/** All that says how to score, as {task, query}. */
+export const settingsOf = () => ({ task: byId("task").value, query: queryOf() });
+export const areAlike = (one, other) => one.task === other.task && `${one.query}` === `${other.query}`;
 
 export function clearSettings() {
   for (const choice of form.querySelectorAll("[data-added]")) choice.remove();
@@ -79,43 +97,7 @@ export function clearSettings() {
   byId("key").value = key;
 }
 
-export function restoreSettings({ route, query }) {
-  byId("route").value = route;
+export function restoreSettings({ task, query }) {
+  byId("task").value = task;
   for (const name of new Set([...queryOf().keys(), ...query.keys()])) setOption(name, query.getAll(name));
-}
-
-const goalFields = () => [...form.querySelectorAll("[data-objective]")];
-
-/** The menu of objectives is no option. It says which of their numbers to ask for. */
-export function takeObjective() {
-  for (const input of goalFields())
-    input.value = input.dataset.objective === byId("objective").value ? input.dataset.start : "";
-}
-
-/** A field with data-if shows when it could apply. One that is set always shows, so that no option acts unseen. */
-export function showWhatApplies({ hasTruthFile, found }) {
-  const query = queryOf();
-  const goal = goalFields().find((input) => input.value);
-  if (goal) byId("objective").value = goal.dataset.objective;
-  else if (!goalFields().includes(document.activeElement)) byId("objective").value = "";
-  const scores = found.y_score?.length ?? 0;
-  const applies = {
-    truth: hasTruthFile,
-    scores: scores > 0,
-    "one-score": scores === 1 && !isMultilabel(),
-    threshold: scores === 1 || (scores > 1 && isMultilabel()),
-    groups: query.has("group_by"),
-    window: query.has("window"),
-    "one-label": !isMultilabel(),
-    multilabel: isMultilabel(),
-    [byId("objective").value]: true,
-  };
-  for (const field of form.querySelectorAll("[data-if]")) {
-    const isSet = [...field.querySelectorAll("[name]")].some((control) => valuesOf(control).length);
-    field.hidden = !applies[field.dataset.if] && !isSet && !field.querySelector("[aria-invalid]");
-  }
-  for (const section of form.querySelectorAll("details")) {
-    const set = [...section.querySelectorAll("[name], #others")].filter((control) => valuesOf(control).length);
-    section.querySelector("summary").dataset.set = set.length ? `${set.length} set` : "";
-  }
 }

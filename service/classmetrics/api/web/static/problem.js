@@ -1,5 +1,5 @@
 // A refusal in the page's words, at the control that can settle it, with its fixes as buttons.
-import { byId, controlsOf, element, form, isAmongOthers, setOption } from "./form.js";
+import { byId, controlsOf, element, form, isAmongOthers, labelOf, setOption, valuesOf } from "./form.js";
 
 // Where a cause speaks to the author of a request, what it means here.
 const OWN_WORDS = [
@@ -17,6 +17,8 @@ const OWN_WORDS = [
   [/There is no column "y_pred"\./, "Choose the column of the predictions."],
   [/ Name the right one with the option [\w ]+\./g, ""],
   [/(?<=Choose the column[^.]*\.) The columns are: (?:"(?:[^"\\]|\\.)*"|[^".])*\./g, ""],
+  [/To score one model, use evaluate\./, "Tick another column, or add a file of another name."],
+  [/It is for evaluate\./, "It is for the report of one model."],
   [/name it with id_column/, "choose it under id_column"],
   [/give that file as truth \(--truth\)/, "press Choose the truth"],
 ];
@@ -24,8 +26,13 @@ const ABOUT_THE_SOURCE = ["unreadable_body", "unsupported_media_type", "limit_ex
 // Quoted text is the user's, and could spell anything. Outside it, a word with an underscore may be an option or a role.
 const QUOTED_OR_NAME = /("(?:[^"\\]|\\.)*"|(?<![.\w])[a-z]+(?:_[a-z]+)+\b)/;
 
-const controlFor = (name) => controlsOf(name)[0] ?? controlsOf(`${name}_column`)[0];
-const labelOf = (name) => controlFor(name)?.labels[0].textContent.trim();
+/** Of an option's several controls, one that is set. */
+function controlFor(name) {
+  const controls = [...controlsOf(name), ...controlsOf(`${name}_column`)];
+  return controls.find((control) => valuesOf(control).length) ?? controls[0];
+}
+
+const titleOf = (name) => controlFor(name) && labelOf(controlFor(name));
 
 export function clearProblem() {
   byId("problem")?.remove();
@@ -61,25 +68,29 @@ function inOwnWords(text) {
   return text.split(QUOTED_OR_NAME).map((piece, position) => {
     if (position % 2 === 0) return piece;
     if (piece.startsWith('"')) return element("bdi", {}, piece);
-    return labelOf(piece) ? element("b", {}, labelOf(piece)) : element("code", {}, piece);
+    return titleOf(piece) ? element("b", {}, titleOf(piece)) : element("code", {}, piece);
   });
 }
 
-function buttonFor({ description, options, multilabel }, retry) {
-  const changes = Object.entries(options).map(([name, value]) => [name, textsOf(value)]);
-  const route = multilabel === undefined ? null : byId("route").options[Number(multilabel)];
-  const effects = [
-    ...(route ? [`${byId("route").labels[0].textContent}: ${route.text}`] : []),
-    ...changes.map(effectOf),
-  ];
+/** The choice in the menu of tasks, if the fix needs another route. */
+function taskOf({ multilabel, spans }) {
+  if (multilabel === undefined && spans === undefined) return null;
+  const task = spans ? "spans" : multilabel ? "multilabel" : "";
+  return [...byId("task").options].find(({ value }) => value === task);
+}
+
+function buttonFor(fix, retry) {
+  const changes = Object.entries(fix.options).map(([name, value]) => [name, textsOf(value)]);
+  const task = taskOf(fix);
+  const effects = [...(task ? [`${labelOf(byId("task"))}: ${task.text}`] : []), ...changes.map(effectOf)];
   const button = element(
     "button",
     { type: "button" },
-    ...inOwnWords(description),
+    ...inOwnWords(fix.description),
     element("small", {}, effects.join(" · ")),
   );
   button.addEventListener("click", () => {
-    if (route) route.selected = true;
+    if (task) task.selected = true;
     for (const [name, texts] of changes) setOption(name, texts);
     retry();
   });
@@ -97,7 +108,7 @@ function effectOf([name, texts]) {
   const control = controlFor(name);
   const choices = [...(control?.options ?? [])].filter(({ value }) => value);
   const said = (text) => choices.find(({ value }) => value === text)?.text || text || control?.dataset.none || "None";
-  return `${labelOf(name) ?? name}: ${texts.map(said).join(", ") || "Not set"}`;
+  return `${titleOf(name) ?? name}: ${texts.map(said).join(", ") || "Not set"}`;
 }
 
 /** That of the best fix, or else of the first option that the cause names. */
@@ -106,9 +117,11 @@ function controlToSettle({ code, message, fixes = [] }) {
   const placeOf = (name) => (isAmongOthers(name) ? byId("others") : controlFor(name));
   if (fixes.length) {
     const names = Object.keys(fixes[0].options);
-    return fixes[0].multilabel === undefined ? (names.map(placeOf).find(Boolean) ?? byId("evaluate")) : byId("route");
+    return taskOf(fixes[0]) ? byId("task") : (names.map(placeOf).find(Boolean) ?? byId("evaluate"));
   }
   if (form.hidden || ABOUT_THE_SOURCE.includes(code)) return byId("choose");
+  const models = byId("model_columns");
+  if (message.startsWith("Two or more models") && valuesOf(models).length) return models;
   const prose = message.replace(/"(?:[^"\\]|\\.)*"/g, "");
   if (/\bgate\b/i.test(prose)) return byId("gates");
   if (isAmongOthers(message.match(/^"?([^" ]*)/)[1])) return byId("others");

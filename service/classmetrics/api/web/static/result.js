@@ -1,6 +1,9 @@
-// The report on the page. It keeps the request that made it, so its downloads are its own whatever the form says by now.
-import { areAlike, byId, element } from "./form.js";
-import { curlCommand, send } from "./request.js";
+// The report on the page. It keeps the request that made it, so its downloads are its own whatever the form says.
+import { byId, element, on } from "./form.js";
+import { addressOf, curlCommand, isComparison, send } from "./request.js";
+import { track } from "./track.js";
+
+const MOST_FILES_NAMED = 5;
 
 let shown = null; // {request, html}
 let frame = document.querySelector("iframe");
@@ -10,9 +13,16 @@ const inFormat = (request, format) => ({
   query: new URLSearchParams([...request.query, ["format", format]]),
 });
 const stemOf = (name) => name.replace(/\.(gz|zstd?)$/i, "").replace(/(?<=.)\.\w+$/, "");
-const fileName = ({ sources }, extension) => `${stemOf(sources[0].name)}-report.${extension}`;
 
-const titleOf = ({ sources }) => `Report of ${sources.map(({ name }) => name).join(", against the truth in ")}`;
+function fileName({ models }, extension) {
+  return `${models.length > 1 ? "comparison" : stemOf(models[0].name)}-report.${extension}`;
+}
+
+function titleOf({ query, models, truth }) {
+  const names = models.length > MOST_FILES_NAMED ? `${models.length} files` : models.map(({ name }) => name).join(", ");
+  const kind = isComparison(query, models) ? "Comparison" : "Report";
+  return `${kind} of ${names}${truth ? `, against the truth in ${truth.name}` : ""}`;
+}
 
 export async function showReport(request, transfer) {
   const asked = inFormat(request, "html");
@@ -37,8 +47,10 @@ export function dropReport() {
 /** `request` is what Evaluate would send now. */
 export function markIfStale(request) {
   if (!shown) return;
-  const hasItsSources = [0, 1].every((side) => request.sources[side] === shown.request.sources[side]);
-  byId("stale").hidden = hasItsSources && areAlike(request, shown.request);
+  const { parts } = shown.request;
+  const isItsSource = ([, source], position) => source === parts[position][1];
+  const hasItsSources = request.parts.length === parts.length && request.parts.every(isItsSource);
+  byId("stale").hidden = hasItsSources && addressOf(request) === addressOf(shown.request);
 }
 
 function save(text, name, type) {
@@ -48,19 +60,28 @@ function save(text, name, type) {
 }
 
 /** A report from the service holds no file's name, so it is written in here. */
-export function saveHtml() {
-  const title = element("span", { textContent: titleOf(shown.request) }).innerHTML;
-  const named = shown.html.replace(/(?<=<(?:title|h1)>)Classification report/g, () => title);
+function saveHtml() {
+  const title = new XMLSerializer().serializeToString(new Text(titleOf(shown.request)));
+  const named = shown.html.replace(/(?<=<(?:title|h1)>)(Classification report|Model comparison)/g, () => title);
   save(named, fileName(shown.request, "html"), "text/html");
 }
 
-export async function saveJson(transfer) {
+// A track of its own, so that a download and an evaluation do not cancel each other.
+const saving = track((isBusy) => (byId("copied").textContent = isBusy ? "Preparing the download…" : ""));
+
+async function saveJson() {
   const own = shown;
-  own.json ??= await send(inFormat(own.request, "json"), transfer);
-  save(own.json, fileName(own.request, "json"), "application/json");
+  try {
+    await saving(async (transfer) => {
+      own.json ??= await send(inFormat(own.request, "json"), transfer);
+      save(own.json, fileName(own.request, "json"), "application/json");
+    });
+  } catch (error) {
+    byId("copied").textContent = `The download failed. ${error.message}`;
+  }
 }
 
-export async function copyCommand() {
+async function copyCommand() {
   try {
     await navigator.clipboard.writeText(byId("curl").textContent);
     byId("copied").textContent = "Copied.";
@@ -72,6 +93,9 @@ export async function copyCommand() {
   }
 }
 
+on("save-html", "click", saveHtml);
+on("save-json", "click", saveJson);
+on("copy", "click", copyCommand);
 addEventListener("message", ({ source, data }) => {
   if (source === frame.contentWindow && data.reportHeight) frame.style.height = `${data.reportHeight + 1}px`;
 });

@@ -1,15 +1,15 @@
 // What is to be scored. The service tells its format, by its name and first bytes.
-import { Refusal } from "./request.js";
+import { Refusal, noAnswer } from "./request.js";
+import { sniff } from "./sniffing.js";
 
 const GLANCE_BYTES = 8e6;
 const NEWLINE = 10;
-const HAS_LINES = /\.(csv|tsv|txt|jsonl|ndjson)$/i;
+const HAS_LINES = /\.(csv|tsv|txt|jsonl|ndjson|conll)$/i;
 
-/** {name, bytes, type}, and where curl finds the same bytes: {file}, {url} or {text}. */
+/** {name, bytes}, what they show, and where curl finds the same bytes: {file}, {url} or {text}. */
 function sourceOf(name, buffer, origin) {
   const bytes = new Uint8Array(buffer);
-  const isUtf16 = ["255,254", "254,255"].includes(bytes.subarray(0, 2).join()) && (bytes[2] || bytes[3]);
-  return { name, bytes, type: isUtf16 ? "text/plain;charset=utf-16" : "", ...origin };
+  return { name, bytes, ...sniff(name, bytes, "text" in origin), ...origin };
 }
 
 export const fromText = (text) => sourceOf("Pasted text", new TextEncoder().encode(text), { text });
@@ -25,9 +25,10 @@ export async function fromFile(file) {
 }
 
 export async function fromAddress(url) {
-  const reply = await fetch(url);
+  const lost = () => Promise.reject(noAnswer());
+  const reply = await fetch(url).catch(lost);
   if (!reply.ok) throw new Refusal({ detail: `The sample did not load: status ${reply.status}.` });
-  return sourceOf(url.split("/").pop(), await reply.arrayBuffer(), { url });
+  return sourceOf(url.split("/").pop(), await reply.arrayBuffer().catch(lost), { url });
 }
 
 /** Whoever corrects a file and evaluates again does not mean the copy. */
