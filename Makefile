@@ -32,7 +32,7 @@ bench: .venv/dev.installed .venv/bench.installed
 
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 pin: .venv/dev.installed
-	$(COMPILE) pyproject.toml --all-extras -o requirements/runtime.txt $(ARGS)
+	$(COMPILE) pyproject.toml --extra otlp --extra sql -o requirements/runtime.txt $(ARGS)
 	$(COMPILE) --group dev -c requirements/runtime.txt -o requirements/dev.txt $(ARGS)
 	$(COMPILE) --group integration -c requirements/runtime.txt -c requirements/dev.txt -o requirements/integration.txt $(ARGS)
 	@# Alone, because what torch needs depends on its build: pip takes the CPU one where its indexes offer that.

@@ -173,7 +173,7 @@ def test_the_recipes_give_scikit_learns_numbers(service, tmp_path):
     shown = run_page(ROOT / "docs/python.md", service.url, tmp_path)
     theirs = cross_validate(shown["classifier"], shown["X"], shown["y"], scoring=["f1_macro", "neg_log_loss"])
     assert shown["folds"]["test_macro.f1"] == pytest.approx(theirs["test_f1_macro"])
-    assert shown["folds"]["test_overall.log_loss"] == pytest.approx(-theirs["test_neg_log_loss"])
+    assert shown["folds"]["test_neg_overall.log_loss"] == pytest.approx(theirs["test_neg_log_loss"])
 
     random = np.random.default_rng(0)
     logits, truth = random.normal(size=(8, 5, 4)).astype(np.float16), random.choice([0, 1, 3, -100], (8, 5))

@@ -85,7 +85,8 @@ def compare_files(
 
 
 def report_of(prepared: pipeline.Prepared) -> Report:
-    return drawable(pipeline.report(prepared), Mixups.of(prepared.evidence))
+    document, pairs = pipeline.report_and_pairs(prepared)
+    return drawable(document, Mixups.of_pairs(pairs, prepared.evidence.labels) if pairs else None)
 
 
 def read_columns(

@@ -7,9 +7,7 @@ import numpy as np
 
 from classmetrics.core.arrays import Floats, Ints, Label
 from classmetrics.core.evidence import Conventions, Evidence
-from classmetrics.core.mass import merge
-from classmetrics.core.metrics.confusions import pairs_of
-from classmetrics.core.metrics.span_errors import WRONG_BOUNDARY
+from classmetrics.core.metrics.confusions import Pairs, pairs_of
 from classmetrics.core.outcomes import Outcomes
 
 
@@ -24,23 +22,16 @@ class Mixups:
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Mixups | None":
-        """None for label sets, which do not say what was taken for what."""
-        truth, prediction, mass = evidence.truth, evidence.predictions[0], evidence.mass
-        if not (isinstance(truth, np.ndarray) and isinstance(prediction, np.ndarray)):
-            return cls._of_spans(evidence) if evidence.has_spans else None
-        if evidence.group_ids or len(evidence.predictions) > 1:  # groups and a baseline split the cells
-            first, mass = merge([truth, prediction], mass)
-            truth, prediction = truth[first], prediction[first]
-        return cls(evidence.labels, truth, prediction, mass.as_counts(mass.weight))
+        """For a client, which makes no report. None for label sets, which do not say what was taken for what."""
+        if evidence.multilabel and not evidence.has_spans:
+            return None
+        outcomes = Outcomes(evidence.labels_only().as_one_group().merged(), Conventions())
+        pairs = pairs_of(outcomes.models.pop())  # a model points back, which would keep the rows for the collector
+        return cls.of_pairs(pairs, evidence.labels) if pairs else None
 
     @classmethod
-    def _of_spans(cls, evidence: Evidence) -> "Mixups":
-        """As in the reply's matrix, only spans whose ends are right count."""
-        outcomes = Outcomes(evidence.labels_only().as_one_group(), Conventions())
-        pairs = pairs_of(outcomes.models.pop())  # a model points back, which would keep the rows for the collector
-        assert pairs
-        size = pairs.mass.as_counts(pairs.mass.weight * (pairs.error != WRONG_BOUNDARY))
-        return cls(evidence.labels, pairs.truth, pairs.prediction, size)
+    def of_pairs(cls, pairs: Pairs, labels: list[Label]) -> "Mixups":
+        return cls(labels, pairs.truth, pairs.prediction, pairs.mass.as_counts(pairs.matrix_weight))
 
     @classmethod
     def of_matrix(cls, labels: list[Label], matrix: list[list[float]]) -> "Mixups":

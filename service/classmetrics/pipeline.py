@@ -15,6 +15,7 @@ from classmetrics.columns.table import Table
 from classmetrics.core.assess import Questions, assess
 from classmetrics.core.checks.findings import Found
 from classmetrics.core.evidence import Evidence
+from classmetrics.core.metrics.confusions import Pairs
 from classmetrics.core.monitoring.estimation import Guards
 from classmetrics.core.monitoring.traffic import Traffic
 from classmetrics.core.outcomes import Outcomes
@@ -169,6 +170,11 @@ def _looks(plan: Plan, evidence: Evidence) -> float:
 
 
 def report(prepared: Prepared) -> Document:
+    return report_and_pairs(prepared)[0]
+
+
+def report_and_pairs(prepared: Prepared) -> tuple[Document, Pairs | None]:
+    """A Python report keeps the pairs of all rows, to draw its matrix from."""
     plan, evidence = prepared.plan, prepared.evidence
     whole = Outcomes(evidence.as_one_group(), plan.conventions)
     groups = Outcomes(evidence, whole.conventions) if evidence.group_ids else None
@@ -186,4 +192,4 @@ def report(prepared: Prepared) -> Document:
     assessed = assess(whole, groups, prepared.traffic, questions)
     whole.models.clear()  # they point back at it, so its arrays would wait for the garbage collector
     document = to_document(assessed, prepared.findings, prepared.counts, prepared.options)
-    return with_inspection(document, prepared.inspection) if prepared.inspection else document
+    return with_inspection(document, prepared.inspection) if prepared.inspection else document, assessed.whole.pairs

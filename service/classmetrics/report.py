@@ -13,6 +13,7 @@ from classmetrics.schemas.fields import optional, required
 from classmetrics.schemas.formats import Document, Format
 from classmetrics.schemas.options import Options
 from classmetrics.schemas.reply import ClassMetrics, Counts, Group, Part, Whole
+from classmetrics.tally.applied import MOST_CLASSES_DRAWN
 from classmetrics.tally.counts import merged_counts
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
     from classmetrics.plots.display import ReportDisplay
 
-_MOST_CLASSES_ON_A_PAGE = 30  # for a matrix that was not asked for, as in the service's HTML
 _ASK_FOR_THE_MATRIX = 'This report was saved without its confusion matrix. Ask for include=["confusion_matrix"].'
 _NO_MATRIX_OF_SETS = 'Label sets have no confusion matrix. plot("classes") shows how each label does.'
 
@@ -116,7 +116,7 @@ class Report(Whole, Printable):
     @property
     def _is_matrix_due(self) -> bool:
         """Whether the service's page would have a matrix that this reply lacks."""
-        return self._has_pairs and self.confusion_matrix is None and 0 < len(self.per_class) <= _MOST_CLASSES_ON_A_PAGE
+        return self._has_pairs and self.confusion_matrix is None and 0 < len(self.per_class) <= MOST_CLASSES_DRAWN
 
     def _mixups(self) -> Mixups | None:
         kept: Mixups | None = vars(self).get("_kept_mixups")

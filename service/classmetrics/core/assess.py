@@ -15,7 +15,7 @@ from classmetrics.core.evidence import Conventions, GroupId
 from classmetrics.core.measure import measure
 from classmetrics.core.metrics.acceptance import Acceptance, auto_accept
 from classmetrics.core.metrics.calibration import Reliability, reliability
-from classmetrics.core.metrics.confusions import Mistakes, Weakness, confusion_matrices, pairs_of, weakest_class
+from classmetrics.core.metrics.confusions import Mistakes, Pairs, Weakness, confusion_matrices, pairs_of, weakest_class
 from classmetrics.core.metrics.gaps import GroupGaps, find_gaps
 from classmetrics.core.metrics.ranked import best_thresholds, class_curves
 from classmetrics.core.metrics.thresholds import OperatingPoint, Traces
@@ -43,6 +43,7 @@ class Assessment(NamedTuple):
 
     results: Results
     findings: list[list[Found]]
+    pairs: Pairs | None
     mistakes: Mistakes | None
     best_thresholds: list[OperatingPoint | None] | None  # for each shown class
     matrices: list[list[list[float]]] | None
@@ -127,6 +128,7 @@ def _assessment(outcomes: Outcomes, parts: Set[str]) -> Assessment:
     assessment = Assessment(
         results,
         find(outcomes, results, thresholds),
+        pairs,
         Mistakes.of(pairs, evidence.labels) if pairs else None,
         thresholds,
         confusion_matrices(pairs, results) if pairs and "confusion_matrix" in parts else None,

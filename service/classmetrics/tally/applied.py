@@ -12,7 +12,7 @@ from classmetrics.values.renaming import plain_map
 
 _CONVENTIONS = ("zero_division", "missing_truth", "missing_prediction", "unknown_prediction", "label_match")
 _conventions = attrgetter(*_CONVENTIONS)
-_MOST_CLASSES_DRAWN = 30
+MOST_CLASSES_DRAWN = 30
 
 
 def conventions_of(plan: Plan) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def included_parts(plan: Plan, evidence: Evidence) -> set[Include]:
     """The optional parts of the overall report. HTML adds the matrix and the curves, if they stay readable."""
     parts = set(plan.options.include or ())
     if "html" in plan.formats:
-        has_few_classes = (evidence.listed or len(evidence.labels)) <= _MOST_CLASSES_DRAWN
+        has_few_classes = (evidence.listed or len(evidence.labels)) <= MOST_CLASSES_DRAWN
         if has_few_classes and (plan.task.has_spans or not plan.task.has_sets):
             parts.add("confusion_matrix")
         if evidence.scores and (has_few_classes or not evidence.scores[0].classes):

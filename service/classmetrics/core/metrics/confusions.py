@@ -24,6 +24,11 @@ class Pairs(NamedTuple):
     mass: Mass
     error: Ints | None = None  # for spans: which kind
 
+    @property
+    def matrix_weight(self) -> Floats:
+        """A matrix of spans has only those whose ends are right."""
+        return self.mass.weight if self.error is None else self.mass.weight * (self.error != WRONG_BOUNDARY)
+
 
 def pairs_of(model: Model) -> Pairs | None:
     """None for label sets, which do not say what was taken for what."""
@@ -96,9 +101,8 @@ def weakest_class(results: Results, mistakes: Mistakes | None) -> Weakness | Non
 
 
 def confusion_matrices(pairs: Pairs, results: Results) -> list[list[list[float]]]:
-    """Each group's dense matrix over its shown classes, truth in rows. Of spans, it has those whose ends are right."""
-    groups, truth, prediction, mass, error = pairs
-    weight = mass.weight if error is None else mass.weight * (error != WRONG_BOUNDARY)
+    """Each group's dense matrix over its shown classes, truth in rows."""
+    (groups, truth, prediction, mass, _), weight = pairs, pairs.matrix_weight
     position = np.full(len(results.labels) + 1, -1)
     matrices = []
     for cells, classes in zip(groups.slices, results.classes.slices, strict=True):
