@@ -64,7 +64,7 @@ def test_every_text_in_the_source():
     found = []
     for path in PACKAGE.rglob("*.py"):
         name = path.relative_to(PACKAGE).as_posix()
-        if name not in READ_ONLY and not name.startswith("outputs/html/"):
+        if name not in READ_ONLY and not name.startswith(("outputs/html/", "plots/")):  # these are drawn
             nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
             texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
             # What cannot be printed, such as a byte order mark, is there to be looked for.

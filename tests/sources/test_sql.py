@@ -57,7 +57,7 @@ def setting(name):
 
 def test_a_query_gives_the_report_of_its_table():
     assert evaluate_files(sql="FROM 'a.csv'").to_dict() == evaluate_files("a.csv").to_dict()
-    assert command("--sql", "FROM 'a.csv';").stdout == command("a.csv").stdout
+    assert command("--sql", "FROM 'a.csv';").stdout == command("a.csv").stdout.replace("a.csv", "a query")
 
 
 def test_the_clients_run_it_themselves(service):

@@ -85,7 +85,8 @@ def test_a_gate_on_picked_rows_stands_only_if_the_estimate_agrees(policy):
     report = score(**QUEUE, **LEVEL, missing_truth=policy, gates=gates)
     assert [gate["verdict"] for gate in report["gates"]] == ["inconclusive", "pass", "pass"]
     assert "0.500" in report["gates"][0]["note"]
-    assert "the recall of 1 is about 0.500 (measured: 0.952)" in finding(report, "truth_missing_unevenly")["message"]
+    message = finding(report, "truth_missing_unevenly")["message"]
+    assert "the recall of class 1 is about 0.500 (measured: 0.952)" in message
 
 
 def test_if_only_flagged_rows_have_truth_nothing_is_estimated_and_only_their_precision_passes():

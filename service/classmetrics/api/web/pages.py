@@ -45,7 +45,8 @@ def add_pages(app: FastAPI, look: Callable[[Request, Task], Awaitable[Response]]
         return await look(request, task)
 
     for task in TASKS:
-        app.add_route("/".join(["/page/contents", *task.route]), partial(contents, task), ["POST"])
+        path = "/".join(["/page/contents", *task.route])
+        app.add_route(path, partial(contents, task), ["POST"], include_in_schema=False)
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:
