@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from classmetrics import ClassmetricsError, evaluate_files
-from tests.helpers import finding, refused
+from tests.helpers import finding, parquet, refused
 
 ROWS = 300
 
@@ -73,6 +73,11 @@ def test_each_table_has_its_own_charset(joined, charsets):
         (fix,) = fixes_of(joined, *both, **options)
         options |= fix
     assert joined(*both, **options)["overall"]["accuracy"] == 1
+
+
+def test_a_charset_that_no_file_needs_is_not_looked_up(joined):
+    truth, predictions = "id,label\n1,caf\u00e9\n".encode(), parquet({"id": [1], "label": ["caf\u00e9"]})
+    assert joined(truth, predictions, charset="klingon", truth_charset="utf-8")["overall"]["accuracy"] == 1
 
 
 def test_only_the_truth_may_lack_a_header(joined):

@@ -59,6 +59,7 @@ CHECKS = (
     Check(Counted, positions.one_hot_positions, LABELS),
     Check(Counted, positions.score_positions, SCORES, "scores"),
     Check(Counted, positions.score_names, SCORES, "scores"),
+    Check(Labelled, labels.two_charsets, LABELS, "text"),
     Check(Labelled, labels.scores_as_labels, LABELS, "answers"),
     Check(Labelled, labels.spellings_of_no_value, LABELS),
     Check(Labelled, labels.lookalikes, LABELS),

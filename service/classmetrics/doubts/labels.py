@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator, Set
+from itertools import chain
 
 from classmetrics.doubts.value import ENOUGH_ROWS, Doubt
 from classmetrics.errors import Fix, quote, quote_some
+from classmetrics.formats.csv.text import is_charset
 from classmetrics.schemas.fields import Spelling
 from classmetrics.schemas.roles import GROUP, LABEL_COLUMNS, Y_PRED, Y_TRUE, Key
 from classmetrics.tally.classes import has_cells
 from classmetrics.tally.label_type import fixes_for_fractions
 from classmetrics.tally.labelling import Labelled
 from classmetrics.values.renaming import LOOSE_OR_EXACT
-from classmetrics.values.spellings import NA_SPELLINGS, Value, label_key, likeness, spelled_value
+from classmetrics.values.spellings import NA_SPELLINGS, Value, label_key, likeness, spelled_value, tidy
 
 _CODE = "ambiguous_labels"
 _DECIMAL_COMMA = re.compile(r"0,[0-9]+")
@@ -103,3 +105,17 @@ def lookalikes(labelled: Labelled) -> Iterator[Doubt]:
                 return
             if place not in free:
                 first[keys[value]] = other_place, other
+
+
+def two_charsets(labelled: Labelled) -> Iterator[Doubt]:
+    """A charset is for several files, and nearly any bytes are valid cp1252, so one in UTF-8 is read with no error."""
+    options = labelled.plan.options
+    for charset in filter(is_charset, filter(None, (options.charset, options.truth_charset))):
+        values = chain.from_iterable(labelled.vocabularies.values())
+        texts = {tidy(value): value for value in values if isinstance(value, str) and not value.isascii()}
+        for text, value in texts.items():
+            garbled = tidy(value.encode(errors="replace").decode(charset, "replace"))
+            if garbled != text and garbled in texts and garbled not in labelled.classes.named_in("labels"):
+                cause = f"{quote(garbled)} is {quote(text)} in UTF-8, read as {quote(charset)}."
+                yield Doubt(f"{cause} The files are not all in one encoding. Save them all as UTF-8.", _CODE)
+                return

@@ -22,20 +22,22 @@ _BY_FIRST_BYTES = (
 )
 
 
+def is_charset(name: str) -> bool:
+    try:
+        "".encode(name)  # codecs that are not for text, such as zlib, refuse
+        return codecs.lookup(name).name not in _NOT_CHARSETS
+    except (LookupError, ValueError):
+        return False
+
+
 def text_blocks(
     stream: IO[bytes], start: bytes, charset: str, reading: Reading, newline: str | None = ""
 ) -> Iterator[str]:
     """`start` is the first bytes. `newline` is as for `open`."""
-    try:
-        if codecs.lookup(charset).name in _NOT_CHARSETS:
-            raise LookupError
-        decoder = io.TextIOWrapper(stream, encoding=charset, newline=newline)
-    except (LookupError, ValueError):
-        cause, fixes = (
-            f"The charset {quote(charset)} is not known.",
-            [Fix("If it is UTF-8", reading.charset_options("utf-8"))],
-        )
-        raise ClassmetricsError("unsupported_media_type", cause, fixes=fixes) from None
+    if not is_charset(charset):
+        fix = Fix("If it is UTF-8", reading.charset_options("utf-8"))
+        raise ClassmetricsError("unsupported_media_type", f"The charset {quote(charset)} is not known.", fixes=[fix])
+    decoder = io.TextIOWrapper(stream, encoding=charset, newline=newline)
     try:
         while block := decoder.read(BLOCK):
             yield block
