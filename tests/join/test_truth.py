@@ -189,6 +189,22 @@ def test_refusals_say_where_and_their_fixes_work(joined, truth, predictions, phr
         assert joined(truth, predictions, **fix.options)["rows"]
 
 
+def test_an_index_that_was_counted_anew_is_told_to_match_by_position(joined):
+    rows = range(2000)  # more than a sample, so the two indexes cannot be compared whole
+    truth = ",y\n" + "".join(f"{row * 7 % 4999},{'ab'[row % 2]}\n" for row in rows)
+    predictions = ",y\n" + "".join(f"{row},{'ab'[row % 2]}\n" for row in rows)
+    with pytest.raises(ClassmetricsError, match="in the same order, set id_column empty"):
+        joined(truth, predictions)
+    assert joined(truth, predictions, id_column="")["overall"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("truth", "is_doubted"), [("id,label\n7,a\n1,b\n", True), ("id,label\n1,b\n", False)])
+def test_rows_left_over_on_both_sides_put_the_ids_in_question(joined, truth, is_doubted):
+    with pytest.raises(ClassmetricsError, match="no truth") as caught:
+        joined(truth, "id,label\n0,a\n1,b\n")
+    assert ("an id means the same row in both" in caught.value.cause) == is_doubted
+
+
 @pytest.mark.parametrize(
     ("truth", "predictions"),
     [

@@ -87,7 +87,11 @@ def indexes_that_differ(pair: Pair) -> Iterator[Doubt]:
         return
     true, predicted = (Profile(sample.names[0], sample) for sample in samples)
     if any(one != other for one, other in zip(true.keys, predicted.keys, strict=False)):
-        cause = "Both tables have an index with no name, and the two differ. If it is an id, give it a name in both."
+        cause = (
+            "Both tables have an index with no name, and the two differ, as when one was counted anew after a split. "
+            "If the rows are in the same order, set id_column empty. "
+            "Only if each row has the same number in both tables, give that column a name in both."
+        )
         yield Doubt(cause, _CODE, [IN_ORDER] if true.is_whole and true.shared_with(predicted) < 1 else [])
 
 

@@ -185,7 +185,7 @@ class _Join:
             )
         unknown = (has_no_truth & ~_any_of(self.predictions.left_out, len(has_no_truth))).nonzero()[0]
         if len(unknown) and self.options.missing_truth == "error" and not self._may_be_out_of_period(self.predictions):
-            raise self._unmatched(self.predictions, unknown, "", *WITHOUT_TRUTH)
+            raise self._unmatched(self.predictions, unknown, self._both_ways(), *WITHOUT_TRUTH)
         if len(self.unanswered) and self.for_unmatched != "drop":
             needed = [
                 name
@@ -200,6 +200,15 @@ class _Join:
             if self.for_unmatched == "error":
                 wrong = Fix("To count them as misses", {"unmatched_truth": "wrong"})
                 raise self._unmatched(self.truth, self.unanswered, "", wrong, drop)
+
+    def _both_ways(self) -> str:
+        """Late truth leaves only predictions over. Two ways of numbering the rows leave some of each."""
+        if not (count := len(self.unanswered)):
+            return ""
+        return (
+            f" And {count:,} of the {self.truth.rows:,} truths {'has' if count == 1 else 'have'} no prediction, "
+            "so first check that an id means the same row in both tables."
+        )
 
     def _unmatched(self, side: HeldSide, rows: Ints, remark: str, *fixes: Fix) -> ClassmetricsError:
         is_truth = side is self.truth

@@ -1,6 +1,7 @@
 """The report in a few plain sentences, for someone who reads nothing else."""
 
 import json
+from collections.abc import Iterator
 
 from classmetrics.core.checks.findings import group_phrase
 from classmetrics.core.evidence import GroupId
@@ -16,13 +17,16 @@ def summary_of(report: Document, weakness: Weakness | None) -> str:
     verdict = _verdict(report)
     of_groups = (_weak_group(report), _drift(report, is_gated=bool(verdict))) if "groups" in report else ()
     rest = (verdict, *of_groups) if verdict or any(of_groups) else (_of_scores(report),)
-    return " ".join(filter(None, (_how_good(report, weakness), _of_tags(report), *rest)))
+    return " ".join(filter(None, (_how_good(report, weakness), *_caveats(report), *rest)))
 
 
-def _of_tags(report: Document) -> str | None:
-    if report["findings"] and has_finding(report, "tags_scored_as_tokens"):
-        return "That is by token, and not the entity F1: for that, score the tags as spans."
-    return None
+def _caveats(report: Document) -> Iterator[str]:
+    """What the first sentence does not cover."""
+    for finding in report["findings"]:
+        if finding["code"] == "tags_scored_as_tokens":
+            yield "That is by token, and not the entity F1: for that, score the tags as spans."
+        elif finding["code"] == "unlisted_class":
+            yield f"Classes that are not in labels, such as {class_phrase(finding['labels'][0])}, are not judged."
 
 
 def _on_spans(report: Document) -> str:

@@ -35,6 +35,26 @@ def test_each_finding_names_its_classes_and_numbers(request_, code, labels, numb
     assert all(number in found["message"] for number in numbers), found["message"]
 
 
+def test_true_classes_that_labels_leaves_out_are_named_worst_first_and_in_the_summary():
+    report = score(list("aabbcc"), list("aababa"), labels=["a"], gates=["per_class.recall >= 0.8"])
+    found = finding(report, "unlisted_class")
+    assert found["labels"] == ["c", "b"]
+    assert '"c" has recall 0.000' in found["message"]
+    assert 'not in labels, such as "c", are not judged. It passes' in report["summary"]
+
+
+def test_each_group_names_its_own_unlisted_classes():
+    report = score(list("abacaa"), list("abacaa"), labels=["a"], group_values={"site": list("xxyyzz")})
+    found = [finding(group, "unlisted_class") for group in report["groups"]]
+    assert [one and one["labels"] for one in found] == [["b"], ["c"], None]
+
+
+@pytest.mark.parametrize("y_pred", [["a", "b"], ["a", "stray"], ["a", None]])
+def test_labels_that_hold_every_true_class_leave_none_unlisted(y_pred):
+    report = score(["a", "b"], y_pred, labels=["a", "b", "c"], missing_prediction="wrong")
+    assert not finding(report, "unlisted_class")
+
+
 def test_one_class_is_not_a_majority():
     assert not finding(score(["a"], ["a"]), "no_better_than_majority")
 

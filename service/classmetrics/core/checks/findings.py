@@ -1,6 +1,8 @@
 """Plain sentences, with numbers, on what the averages hide."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -104,6 +106,22 @@ def absent_class(facts: Facts) -> Hits:
         message = (
             f"In labels but in neither column: {classes_phrase(labels)}. Such a class enters the macro average as "
             f"zero_division: macro F1 is {low[group]:.3f} with 0 and {high[group]:.3f} with 1; nan leaves it out."
+        )
+        yield group, labels, message
+
+
+def unlisted_class(facts: Facts) -> Hits:
+    """A new class would otherwise slip past every gate on the classes."""
+    outcomes, model = facts.outcomes, facts.outcomes.models[0]
+    slots = (~outcomes.shown & (model.support > 0)).nonzero()[0]
+    recalls = model.counts[TP, slots] / model.support[slots]
+    classes = sorted(zip(outcomes.slots.index[slots].tolist(), recalls, outcomes.label[slots], strict=True))
+    for group, members in groupby(classes, key=itemgetter(0)):
+        _, recall, positions = zip(*members, strict=True)
+        labels = [outcomes.evidence.labels[position] for position in positions]
+        message = (
+            f"True but not in labels, so not in per_class, the averages or their gates: {classes_phrase(labels)}. "
+            f"{class_phrase(labels[0], starts_sentence=True)} has recall {recall[0]:.3f}."
         )
         yield group, labels, message
 
@@ -270,7 +288,9 @@ def baseline_never_true(facts: Facts) -> Hits:
 
 
 # What most reports lack, and some rules need.
-When = Literal["always", "baseline", "scores", "undefined ratios", "intervals", "rows dropped", "one label", "sets"]
+When = Literal[
+    "always", "baseline", "scores", "undefined ratios", "labels", "intervals", "rows dropped", "one label", "sets"
+]
 RULES: dict[Callable[[Facts], Hits], When] = {
     class_regressed: "baseline",
     baseline_never_true: "baseline",
@@ -278,6 +298,7 @@ RULES: dict[Callable[[Facts], Hits], When] = {
     never_predicted: "undefined ratios",
     never_true: "undefined ratios",
     absent_class: "undefined ratios",
+    unlisted_class: "labels",
     unseen_classes: "intervals",
     weak_class: "always",
     over_predicted: "always",
@@ -298,6 +319,7 @@ def find(outcomes: Outcomes, results: Results, thresholds: Thresholded) -> list[
         "baseline": results.delta,
         "scores": evidence.scores,
         "undefined ratios": facts.has_undefined,
+        "labels": evidence.listed is not None and not outcomes.shows_all,
         "intervals": outcomes.conventions.confidence_level,
         "rows dropped": np.count_nonzero(evidence.dropped),
         "one label": not evidence.multilabel,

@@ -202,7 +202,7 @@ class Judge:
             if parts[-1] in SCORE_METRICS:
                 need = "the columns y_score and y_baseline_score" if ".".join(parts[1:]) in self.paths else None
             elif parts[0] in lacking:
-                need = "the column y_baseline"
+                need = "a baseline: the column y_baseline, or with files, the option baseline"
         cause = f"The gate {quote(gate.text)} names nothing in this report."
         if need:
             raise invalid(f"{cause} It needs {need}.")

@@ -21,7 +21,7 @@ from classmetrics.schemas.roles import COLUMN_NAMES
 def in_object(members: dict[str, memoryview], request: Request) -> Entries:
     listed = members.pop("models", None)
     if listed is None or listed[0] != ord("["):
-        raise invalid('models is needed: a list such as [{"name": "old", "y_pred": [...]}, {"name": "new", ...}].')
+        raise invalid('models must be a list such as [{"name": "old", "y_pred": [...]}, {"name": "new", ...}].')
     shared = {name: members.pop(name) for name in COLUMN_NAMES if name in members}
     check_shared(shared)
     with decoding.reading("The data"):
