@@ -192,4 +192,6 @@ def report_and_pairs(prepared: Prepared) -> tuple[Document, Pairs | None]:
     assessed = assess(whole, groups, prepared.traffic, questions)
     whole.models.clear()  # they point back at it, so its arrays would wait for the garbage collector
     document = to_document(assessed, prepared.findings, prepared.counts, prepared.options)
-    return with_inspection(document, prepared.inspection) if prepared.inspection else document, assessed.whole.pairs
+    if prepared.inspection:
+        document = with_inspection(document, prepared.inspection)
+    return document, assessed.whole.pairs

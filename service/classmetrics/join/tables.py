@@ -203,21 +203,19 @@ class _Join:
 
     def _both_ways(self) -> str:
         """Late truth leaves only predictions over. Two ways of numbering the rows leave some of each."""
-        if not (count := len(self.unanswered)):
+        if not len(self.unanswered):
             return ""
-        return (
-            f" And {count:,} of the {self.truth.rows:,} truths {'has' if count == 1 else 'have'} no prediction, "
-            "so first check that an id means the same row in both tables."
-        )
+        truths = self._left_over(self.truth, self.unanswered)
+        return f" And {truths}, so first check that an id means the same row in both tables."
+
+    def _left_over(self, side: HeldSide, rows: Ints) -> str:
+        what, lacking = ("truths", "prediction") if side is self.truth else ("predictions", "truth")
+        return f"{len(rows):,} of the {side.rows:,} {what} {'has' if len(rows) == 1 else 'have'} no {lacking}"
 
     def _unmatched(self, side: HeldSide, rows: Ints, remark: str, *fixes: Fix) -> ClassmetricsError:
-        is_truth = side is self.truth
-        ids = self.matched.truth_ids if is_truth else self.matched.prediction_ids
-        what, lacking = ("truths", "prediction") if is_truth else ("predictions", "truth")
-        cause = (
-            f"{len(rows):,} of the {side.rows:,} {what} {'has' if len(rows) == 1 else 'have'} no {lacking}, "
-            f"first {self.matched.id_at(ids, rows[0])} in {side.place(rows[0])}.{remark}"
-        )
+        ids = self.matched.truth_ids if side is self.truth else self.matched.prediction_ids
+        first = f"{self.matched.id_at(ids, rows[0])} in {side.place(rows[0])}"
+        cause = f"{self._left_over(side, rows)}, first {first}.{remark}"
         return ClassmetricsError("missing_values", cause, fixes=fixes)
 
     def findings(self) -> Iterator[Found]:

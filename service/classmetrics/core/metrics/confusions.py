@@ -102,7 +102,8 @@ def weakest_class(results: Results, mistakes: Mistakes | None) -> Weakness | Non
 
 def confusion_matrices(pairs: Pairs, results: Results) -> list[list[list[float]]]:
     """Each group's dense matrix over its shown classes, truth in rows."""
-    (groups, truth, prediction, mass, _), weight = pairs, pairs.matrix_weight
+    groups, truth, prediction, mass, _ = pairs
+    weight = pairs.matrix_weight
     position = np.full(len(results.labels) + 1, -1)
     matrices = []
     for cells, classes in zip(groups.slices, results.classes.slices, strict=True):
